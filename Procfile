@@ -1,0 +1,3 @@
+release: signoff migrate
+web: env HOST="${HOST:-0.0.0.0}" signoff web
+worker: signoff worker
