@@ -1,0 +1,198 @@
+"""The next move for one call: a result, a wait, a sub-agent, a handoff, or its tool."""
+
+from collections.abc import Callable
+
+from agents import entries as e
+from agents.arguments import Arguments
+from agents.catalog import Catalog
+from agents.errors import InvalidArguments
+from agents.gates import ask_about_outcome, deny, not_run, screen
+from agents.handoffs import hand_off
+from agents.journal import Journal
+from agents.limits import fit_result
+from agents.tools import AnyTool
+from agents.transitions import Reach
+from agents.tree import Call
+from agents.work import RunTool
+
+# An idempotent tool that keeps timing out goes to people like any other.
+MAX_UNATTENDED_ATTEMPTS = 3
+_CRASHED = "The worker stopped while the tool was running."
+_RESTORED = "The store was restored from a backup, and this call may have run since that was made."
+
+
+class Admission:
+    def __init__(
+        self, journal: Journal, catalog: Catalog, leave_if_known_elsewhere: Callable[..., None]
+    ) -> None:
+        self._journal = journal
+        self._catalog = catalog
+        self._leave_if_known_elsewhere = leave_if_known_elsewhere
+
+    def next(self, call: Call) -> RunTool | e.Entry | None:
+        move = self._next(call)
+        was_tried = call.progress.vouched and (
+            call.progress.attempts or self._journal.state.standing.restored
+        )
+        if was_tried and isinstance(move, e.Returned) and move.outcome not in ("ok", "error"):
+            # A retry that can't go ahead must not tell the model that nothing ever ran.
+            why = move.content.removeprefix("Not run: ").replace("did not run", "stopped")
+            move.content = (
+                f"Error: an earlier attempt may have taken effect. No retry was made: {why}"
+            )
+        return move
+
+    def _next(self, call: Call) -> RunTool | e.Entry | None:
+        progress, catalog = call.progress, self._catalog
+        if progress.result or call.frame:
+            return None
+        if settled := _settle(call):
+            return settled
+        if call.open_wait and call.open_wait.terms.kind != "approval":
+            return None
+        tool = catalog.tool_at(call.caller.path, call.name)
+        if tool is None:
+            self._leave_if_known_elsewhere(*catalog.first_missing([*call.caller.path, call.name]))
+        if not progress.doubts:
+            return self._admit(call, tool) if tool else self._no_such_tool(call)
+        if tool and _may_repeat(call, tool):
+            move = self._admit(call, tool)
+            if not isinstance(move, e.Returned):  # "Not run" would be a guess by now.
+                return move
+        return ask_about_outcome(self._journal, catalog, call, tool, progress.doubts[-1].why)
+
+    def _admit(self, call: Call, tool: AnyTool) -> RunTool | e.Entry | None:
+        journal, catalog = self._journal, self._catalog
+        if refusal := deny(journal, catalog, call, tool) or self._out_of_place(call, tool):
+            return refusal
+        try:
+            arguments = self._arguments(call, tool)
+        except InvalidArguments as error:
+            return _invalid(call, error)
+        if call.open_wait:
+            return None
+        if journal.state.standing.restored and not (call.progress.vouched or tool.leads_to):
+            return e.Doubted(call=call.id, why=_RESTORED)
+        stop = screen(journal, catalog, call, tool, arguments)
+        if (repeat := self._repeats_the_source(call, tool)) and isinstance(stop, e.Paused):
+            stop.wait.why = repeat
+        if stop:
+            return stop
+        if repeat and not (call.progress.votes or call.progress.vouched):
+            return e.Doubted(call=call.id, why=repeat)
+        if tool.receiver:
+            # Last, so that the receiver's history has a result for every call.
+            others = (each for each in call.caller.calls if each is not call)
+            is_last = all(each.progress.result for each in others)
+            return hand_off(journal, catalog, call, tool, tool.receiver) if is_last else None
+        return self._delegate(call) if tool.agent else RunTool(call, tool, arguments)
+
+    def _out_of_place(self, call: Call, tool: AnyTool) -> e.Returned | None:
+        frame = call.caller
+        agent = self._catalog.agents[frame.agent]
+        if tool.receiver:
+            edges = (
+                each for each in frame.calls if (it := agent.find_tool(each.name)) and it.receiver
+            )
+            if frame.opened_by or next(edges) is not call:
+                return not_run(
+                    call, "only the thread's owner hands it off, and to one agent at a time."
+                )
+            return None
+        why = None
+        if tool not in agent.offered(frame.step):
+            why = f"{tool.name} is not offered in the step {frame.step}"
+        elif tool.moves_to:
+            reach = Reach.of(self._catalog, call)
+            why = reach.why_not(tool.moves_to) if reach else f"{agent.name} has no steps"
+        return (
+            e.Returned(call=call.id, content=f"Not run: {why}.", outcome="out_of_step")
+            if why
+            else None
+        )
+
+    def _repeats_the_source(self, call: Call, tool: AnyTool) -> str | None:
+        """In a fork. Keys differ there, so only a tool that is idempotent without one is spared."""
+        needs_no_key = tool.idempotent and not (tool.parameters.context_name and tool.needs_scopes)
+        return None if needs_no_key else self._journal.state.standing.ran_before.get(call.name)
+
+    def _arguments(self, call: Call, tool: AnyTool) -> Arguments:
+        if call.progress.arguments is None:
+            return tool.parameters.parse(call.written)
+        try:
+            return tool.parameters.restore(call.progress.arguments)
+        except InvalidArguments:
+            fingerprint = call.progress.fingerprint
+            if fingerprint != tool.parameters.fingerprint:
+                self._leave_if_known_elsewhere(call.caller.agent, call.name, fingerprint)
+            raise
+
+    def _no_such_tool(self, call: Call) -> e.Returned:
+        frame = call.caller
+        agent = self._catalog.agent_at(frame.path)
+        if agent is None or call.progress.waits:
+            return not_run(call, f"{call.name} was removed while this call waited.")
+        offered = agent.offered(frame.step, is_owner=not frame.opened_by)
+        names = ", ".join(tool.name for tool in offered) or "none"
+        content = f"Error: there is no tool named {call.name}. The tools are: {names}."
+        return e.Returned(call=call.id, content=content, outcome="invalid")
+
+    def _delegate(self, call: Call) -> e.Entry:
+        for levels, frame in enumerate(reversed(call.caller.lineage), start=1):
+            limit = self._catalog.agents[frame.agent].max_depth
+            if levels > limit:
+                return e.Failed(
+                    why=f"{frame.agent} reached its limit of {limit} levels of sub-agents. "
+                    "If the work needs more, raise Agent(max_depth=...)."
+                )
+        return e.Delegated(call=call.id)
+
+
+def _settle(call: Call) -> e.Entry | None:
+    """What a late result, a crash or a person's last word means for a call."""
+    progress = call.progress
+    # An earlier attempt's error says nothing about a later attempt.
+    if (late := progress.late) and (late.outcome == "ok" or late.attempt == progress.attempts):
+        return e.Returned(call=call.id, content=late.content, outcome=late.outcome, wish=late.wish)
+    if progress.running:
+        return e.Doubted(call=call.id, why=_CRASHED, crashed=True)
+    decision = progress.waits[-1].resolution if progress.waits else None
+    if decision is None:
+        return None
+    reason = f" Reason: {decision.reason}" if decision.reason else ""
+    match decision.verdict:
+        case "reject":
+            content = f"Rejected by {decision.by}, so it did not run.{reason}"
+            return e.Returned(call=call.id, content=content, outcome="rejected")
+        case "expired":
+            content = "Rejected: nobody approved it before it expired, so it did not run."
+            return e.Returned(call=call.id, content=content, outcome="rejected")
+        case "respond":
+            content = (
+                f"Not run: {decision.by} responded instead. "
+                f"These are their words, not the tool's result: {decision.reason}"
+            )
+            return e.Returned(call=call.id, content=content, outcome="responded")
+        case "done":
+            content = (
+                f"Marked done by {decision.by}: it took effect, but its result was lost.{reason}"
+            )
+            return e.Returned(call=call.id, content=content)
+        case "failed":
+            content = f"Error: marked failed by {decision.by}: it did not take effect.{reason}"
+            return e.Returned(call=call.id, content=content, outcome="error")
+    return None
+
+
+def _may_repeat(call: Call, tool: AnyTool) -> bool:
+    # Crashes aren't counted here: they may be a neighbour's fault, and the store limits them.
+    gave_up = sum(not doubt.crashed for doubt in call.progress.doubts) >= MAX_UNATTENDED_ATTEMPTS
+    return tool.idempotent and call.progress.repeatable and not gave_up
+
+
+def _invalid(call: Call, error: InvalidArguments) -> e.Returned:
+    if call.progress.arguments is not None:
+        why = f"{call.name} changed while this call waited, and its arguments no longer fit"
+        return not_run(call, f"{why} ({error}).")
+    content = fit_result(f"Error: invalid arguments. {error}")
+    return e.Returned(call=call.id, content=content, outcome="invalid")

@@ -1,0 +1,107 @@
+"""The policy that gates a tool."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from agents.errors import DefinitionError, require_flags
+from agents.people import as_ids
+
+Policy = Callable[..., Any]  # Takes the arguments, and the context as an optional second parameter.
+
+
+@dataclass(frozen=True)
+class Approval:
+    """Who must agree before a call runs.
+
+    Args:
+        approvers: User or group ids, or a function that returns them. None means the defaults.
+        when: False skips this gate.
+        quorum: How many different people must approve.
+        allow_self: Lets a listed approver decide on their own request.
+        channel: The id of the channel for the card, if not the thread's own.
+        editable: The arguments that approvers may change. By default, all.
+        expires_after: Unanswered for this long, the call is rejected.
+        remind_after: Unanswered for this long, the approvers are reminded.
+        escalate_after: Unanswered for this long, `escalate_to` may decide as well.
+        escalate_to: User or group ids.
+        exclude: Ids that never count, or a function that returns them.
+        preview: Returns facts for the card: a dict or text.
+        check: Runs just before the tool. Text, False or an exception refuses the call.
+    """
+
+    approvers: Sequence[str] | Policy = ()
+    when: Policy | None = None
+    quorum: int = 1
+    allow_self: bool = False
+    channel: str | None = None
+    editable: Sequence[str] | None = None
+    expires_after: timedelta | None = None
+    remind_after: timedelta | None = None
+    escalate_after: timedelta | None = None
+    escalate_to: Sequence[str] = ()
+    exclude: Sequence[str] | Policy = ()
+    preview: Policy | None = None
+    check: Policy | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("when", "preview", "check"):
+            if (function := getattr(self, name)) is not None and not callable(function):
+                raise DefinitionError(f"Approval({name}=...) takes a function of the arguments.")
+        for name in ("approvers", "exclude", "escalate_to", "editable"):
+            self._make_list(name)
+        require_flags(allow_self=self.allow_self)
+        if not isinstance(self.quorum, int) or self.quorum < 1:
+            raise DefinitionError(f"Approval(quorum=...) takes 1 or more, not {self.quorum!r}.")
+        for name in ("expires_after", "remind_after", "escalate_after"):
+            self._check_duration(name)
+        if bool(self.escalate_after) != bool(self.escalate_to):
+            raise DefinitionError("Approval needs both escalate_after and escalate_to, or neither.")
+
+    def _make_list(self, name: str) -> None:
+        value = getattr(self, name)
+        if (callable(value) and name in ("approvers", "exclude")) or (value, name) == (
+            None,
+            "editable",
+        ):
+            return
+        try:
+            object.__setattr__(self, name, as_ids(value))
+        except TypeError as error:
+            raise DefinitionError(f"Approval({name}=...) takes a list of names: {error}.") from None
+
+    def _check_duration(self, name: str) -> None:
+        value = getattr(self, name)
+        if value is None:
+            return
+        if not isinstance(value, timedelta) or value <= timedelta(0):
+            raise DefinitionError(
+                f"Approval({name}=...) takes a positive timedelta, not {value!r}."
+            )
+        if name != "expires_after" and self.expires_after and value >= self.expires_after:
+            raise DefinitionError(f"Approval's {name} must be shorter than its expires_after.")
+
+    @property
+    def named(self) -> list[str]:
+        """The ids that are known without a call."""
+        lists = (self.approvers, self.exclude, self.escalate_to)
+        return [each for ids in lists if not callable(ids) for each in ids]
+
+
+ApprovalSpec = Approval | Sequence[Approval] | bool | None
+
+
+def gates_of(approval: ApprovalSpec) -> tuple[Approval, ...]:
+    """The gates that an `approval=` argument stands for, in order."""
+    if approval is None or approval is False:
+        return ()
+    if approval is True:
+        return (Approval(),)
+    gates = tuple(approval) if isinstance(approval, list | tuple) else (approval,)
+    if not gates or not all(isinstance(gate, Approval) for gate in gates):
+        raise DefinitionError(
+            f"approval= takes True, an Approval or a list of them, not {approval!r}. "
+            "To name people, pass Approval(approvers=[...])."
+        )
+    return gates

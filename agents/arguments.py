@@ -1,0 +1,175 @@
+"""A tool's arguments: their schema, their validation, and the exact form that people approve."""
+
+import hashlib
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from decimal import Decimal
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
+from pydantic_core import to_jsonable_python
+
+from agents.errors import InvalidArguments
+from agents.limits import MAX_ARGUMENT_CHARS, MAX_ARGUMENT_DEPTH
+from agents.masking import find_secrets, holds_secret
+
+JsonObject = dict[str, Any]
+_TOO_DEEP = f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep"
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """Validated arguments, defaults included."""
+
+    values: dict[str, Any]  # What the function receives.
+    stored: JsonObject  # The same as JSON, with secrets in the clear.
+    secrets: tuple[str, ...]
+
+    @property
+    def namespace(self) -> SimpleNamespace:
+        """A copy, so that a policy function can't change what was approved."""
+        return SimpleNamespace(**deepcopy(self.values))
+
+
+class Parameters(ABC):
+    """What a tool accepts."""
+
+    context_name: str | None = None  # The parameter that takes a `ToolContext`.
+
+    def __init__(self, schema: JsonObject) -> None:
+        self.schema = schema
+        properties = schema["properties"].items()
+        self.secret_names = tuple(key for key, part in properties if holds_secret(part, schema))
+        self.fingerprint = hashlib.sha256(json.dumps(schema).encode()).hexdigest()[:8]
+
+    def parse(self, text: str) -> Arguments:
+        """Validate arguments as they were written."""
+        read_json_object(text)
+        return self._validate(text)
+
+    @abstractmethod
+    def _validate(self, text: str) -> Arguments: ...
+
+    def restore(self, stored: JsonObject) -> Arguments:
+        """Arguments that people saw, provided that they still mean exactly what they did."""
+        arguments = self._validate(json.dumps(stored, ensure_ascii=False))
+        now = arguments.stored
+        changed = [name for name in now if name not in stored or now[name] != stored[name]]
+        if changed:
+            raise InvalidArguments(dict.fromkeys(changed, "would differ from what people saw"))
+        return arguments
+
+    def for_review(self, arguments: Arguments) -> Arguments:
+        """Refuse arguments whose stored form would not give the tool these same values."""
+        try:
+            if self.restore(arguments.stored).values == arguments.values:
+                return arguments
+        except InvalidArguments:
+            pass
+        problem = "These arguments change when validated a second time, so nobody can approve them"
+        raise InvalidArguments({"": problem})
+
+    def is_optional(self, name: str) -> bool:
+        """Whether an edit can clear it by leaving it out. Type hints give every one a value."""
+        return False
+
+    def secrets_in(self, data: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(find_secrets(data, self.schema)))
+
+
+def read_json(text: str) -> Any:
+    """Parse JSON, refusing whatever two parsers could read in two ways."""
+    if len(text) > MAX_ARGUMENT_CHARS:
+        raise InvalidArguments({"": f"The arguments are over {MAX_ARGUMENT_CHARS:,} characters"})
+    try:
+        data = json.loads(
+            text, object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite
+        )
+        _check_depth(data, MAX_ARGUMENT_DEPTH)
+        json.dumps(data, ensure_ascii=False).encode()
+    except RecursionError:
+        raise InvalidArguments({"": _TOO_DEEP}) from None
+    except UnicodeEncodeError:
+        raise InvalidArguments({"": "Not valid JSON: it holds half of a character"}) from None
+    except ValueError as error:
+        raise InvalidArguments({"": f"Not valid JSON: {error}"}) from None
+    return data
+
+
+def read_json_object(text: str) -> JsonObject:
+    data = read_json(text)
+    if not isinstance(data, dict):
+        raise InvalidArguments({"": "The arguments must be a JSON object"})
+    return data
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> JsonObject:
+    data: JsonObject = {}
+    for key, value in pairs:
+        if key in data:
+            raise ValueError(f"the key {key!r} appears twice")
+        data[key] = value
+    return data
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("a number is not finite")
+    # Seventeen digits is how some programs write an ordinary float.
+    if len(Decimal(text).normalize().as_tuple().digits) > 17:
+        raise ValueError("a number has more digits than can be kept, so write it as a string")
+    return number
+
+
+def _check_depth(value: Any, levels_left: int) -> None:
+    if isinstance(value, dict | list):
+        if not levels_left:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, levels_left - 1)
+
+
+def exact_json(name: str, value: Any) -> Any:
+    """Like pydantic's JSON mode, but secrets are kept and sets have one order in every process."""
+    if isinstance(value, SecretStr | SecretBytes | Secret):
+        return exact_json(name, value.get_secret_value())
+    if isinstance(value, BaseModel):
+        return exact_json(name, value.model_dump(by_alias=True))
+    if isinstance(value, dict):
+        return to_jsonable_python({key: exact_json(name, item) for key, item in value.items()})
+    if isinstance(value, list | tuple):
+        return [exact_json(name, item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((exact_json(name, item) for item in value), key=json.dumps)
+    if isinstance(value, float | Decimal) and not Decimal(value).is_finite():
+        raise InvalidArguments({name: "Input should be a finite number"})
+    try:
+        return to_jsonable_python(value)
+    except ValueError:
+        raise InvalidArguments({name: "Input can't be written as JSON"}) from None
+
+
+@contextmanager
+def validating() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise InvalidArguments(problems_of(error)) from None
+    except Exception as error:  # A validator's own bug must not wedge the thread.
+        raise InvalidArguments({"": f"Validation raised {type(error).__name__}"}) from None
+
+
+def problems_of(error: ValidationError) -> dict[str, str]:
+    """The first problem of each argument. The input is left out, since it may be a secret."""
+    problems: dict[str, str] = {}
+    for problem in error.errors(include_input=False):
+        name, *inside = map(str, problem["loc"] or [""])
+        message = problem["msg"].removeprefix("Value error, ")
+        problems.setdefault(name, f"{'.'.join(inside)}: {message}" if inside else message)
+    return problems

@@ -1,0 +1,181 @@
+"""The agents of one deployment, checked, with the defaults that their gates fall back on."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+
+from agents.agent import Agent
+from agents.approval import Approval
+from agents.bare import API, bare_agent, bare_tool
+from agents.entries import Asked
+from agents.errors import DefinitionError
+from agents.people import Directory
+from agents.state import State
+from agents.tools import AnyTool
+
+EVERY_MEMBER = "*"
+
+
+class Catalog:
+    _is_for_one_thread = False
+
+    def __init__(
+        self,
+        agents: Iterable[Agent],
+        *,
+        approvers: Sequence[str] = (),
+        admins: Sequence[str] = (),
+        allow_self: bool = False,
+        grants: Mapping[str, Sequence[str]] | None = None,
+        directory: Directory | None = None,
+        policies: Mapping[str, Sequence[Approval]] | None = None,
+    ) -> None:
+        self.policies = dict(policies or {})  # For bare approvals, by name.
+        self.grants = grants  # Scopes by user or group. None turns scopes off.
+        self.directory = directory or Directory()
+        self.approvers = tuple(approvers)
+        self.admins = tuple(admins)
+        self.allow_self = allow_self
+        self.agents: dict[str, Agent] = {}
+        for agent in reachable_agents(agents):
+            # People type names in any case, so case can't tell two agents apart.
+            if agent.name.lower() in map(str.lower, self.agents):
+                raise DefinitionError(f"Two agents are named {agent.name}. Rename one.")
+            self.agents[agent.name] = agent
+        for _, tool in self.tools():
+            self._require_approvers(tool)
+
+    def for_thread(self, state: State) -> "Catalog":
+        """A bare approval brings its own agent. If its policy is gone, that has no tool."""
+        if (asked := state.standing.asked) is None or self._is_for_one_thread:
+            return self
+        tools = []
+        with suppress(DefinitionError):
+            tools.append(self.bare_tool(asked))
+        catalog = copy(self)
+        catalog.agents, catalog._is_for_one_thread = {API: bare_agent(tools)}, True
+        return catalog
+
+    def bare_tool(self, asked: Asked) -> AnyTool:
+        if asked.policy is not None and asked.policy not in self.policies:
+            names = ", ".join(self.policies) or "none"
+            raise DefinitionError(f"There is no policy named {asked.policy}. There are: {names}.")
+        gates = [Approval()] if asked.policy is None else self.policies[asked.policy]
+        self._require_approvers(tool := bare_tool(asked, gates))
+        return tool
+
+    def _require_approvers(self, tool: AnyTool) -> None:
+        if not all(gate.approvers for gate in self.gates(tool)):
+            raise DefinitionError(
+                f"{tool.name} needs approval but has no approvers. "
+                "Set SIGNOFF_APPROVERS or pass Approval(approvers=...)."
+            )
+
+    @property
+    def entry_agents(self) -> list[Agent]:
+        """The agents that people can start."""
+        everyone = self.agents.values()
+        called = {tool.agent for agent, tool in self.tools() if tool.agent is not agent}
+        return [
+            each for each in everyone if (each not in called if each.entry is None else each.entry)
+        ]
+
+    @property
+    def needs_model(self) -> bool:
+        """Another framework's agent brings its own, and a bare approval has none."""
+        return any(agent.engine is None for agent in self.agents.values())
+
+    def tools(self) -> Iterator[tuple[Agent, AnyTool]]:
+        return ((agent, tool) for agent in self.agents.values() for tool in agent.all_tools)
+
+    def agent_at(self, path: Sequence[str]) -> Agent | None:
+        """The last agent of a chain of sub-agents, if every link of the chain still exists."""
+        agent = self.agents.get(path[0])
+        for name in path[1:]:
+            link = agent.find_tool(name) if agent else None
+            agent = link.agent if link else None
+        return agent
+
+    def first_missing(self, path: Sequence[str]) -> Sequence[str]:
+        """Of a chain that is broken: its entry agent, or the first caller and the tool it lacks."""
+        whole = next(size for size in range(len(path)) if not self.agent_at(path[: size + 1]))
+        return path[max(whole - 1, 0) : whole + 1]
+
+    def tool_at(self, path: Sequence[str], name: str) -> AnyTool | None:
+        agent = self.agent_at(path)
+        return agent.find_tool(name) if agent else None
+
+    def gates(self, tool: AnyTool) -> list[Approval]:
+        """A tool's gates with the defaults filled in."""
+        return [
+            replace(
+                gate,
+                approvers=gate.approvers or self.approvers,
+                allow_self=gate.allow_self or self.allow_self,
+            )
+            for gate in tool.gates
+        ]
+
+    def named(self) -> list[str]:
+        """Every user and group that the definitions and the defaults name."""
+        policies = [*(tool.gates for _, tool in self.tools()), *self.policies.values()]
+        in_gates = [each for gates in policies for gate in gates for each in gate.named]
+        requesters = [each for agent in self.agents.values() for each in agent.requesters]
+        holders = [each for each in self.grants or () if each != EVERY_MEMBER]
+        return list(
+            dict.fromkeys([*self.approvers, *self.admins, *in_gates, *requesters, *holders])
+        )
+
+    def is_admin(self, person: str) -> bool:
+        return self.directory.admits(person, self.admins) is not None
+
+    def may_start(self, agent: Agent, person: str) -> bool:
+        if person == API:
+            return not agent.requesters
+        kind = self.directory.kind_of(person)
+        if not agent.requesters:
+            return kind == "member" or (kind == "guest" and agent.allow_guests)
+        if kind == "guest" and agent.allow_guests:
+            return person in self.directory.expand(agent.requesters)
+        return self.directory.admits(person, agent.requesters) is not None
+
+    def scopes_of(self, person: str) -> list[str]:
+        def holds(holder: str) -> bool:
+            if holder == EVERY_MEMBER:
+                return self.directory.kind_of(person) == "member"
+            return self.directory.admits(person, [holder]) is not None
+
+        grants = (self.grants or {}).items()
+        return sorted({scope for holder, scopes in grants if holds(holder) for scope in scopes})
+
+    def definitions(self) -> list[str]:
+        """What this deployment can run, so that processes of two deploys can tell each other."""
+        names = [definition(name) for name in self.agents]
+        names += [definition(API, f"policy {name}") for name in self.policies]
+        for agent in self.agents.values():
+            names += [definition(agent.name, f"step {step.name}") for step in agent.steps]
+        for agent, tool in self.tools():
+            names.append(definition(agent.name, tool.name))
+            names.append(definition(agent.name, tool.name, tool.parameters.fingerprint))
+        return names
+
+
+def definition(*parts: str) -> str:
+    """The name of an agent, of one of its tools, or of one version of that tool's schema."""
+    return "/".join(parts)
+
+
+def is_private(agent: Agent) -> bool:
+    """A private agent stays private however it is reached."""
+    return any(each.private for each in reachable_agents([agent]))
+
+
+def reachable_agents(agents: Iterable[Agent]) -> list[Agent]:
+    found = list(dict.fromkeys(agents))
+    for agent in found:  # It grows as it is walked.
+        agent.check()
+        found.extend(
+            other for tool in agent.all_tools if (other := tool.leads_to) and other not in found
+        )
+    return found

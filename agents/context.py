@@ -1,0 +1,174 @@
+"""What tools and policy functions are told, and how they are called."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic_core import to_json
+
+from agents.arguments import Arguments, exact_json
+from agents.entries import Wish
+from agents.errors import DefinitionError
+from agents.limits import MAX_CHOICES, MAX_REFERENCE_CHARS, accept_request, storable
+
+if TYPE_CHECKING:
+    from agents.tree import Call
+
+
+@dataclass(frozen=True)
+class EarlierCall:
+    """A call that was started. Its secret arguments are masked."""
+
+    thread_id: str
+    tool: str
+    requester: str
+    at: datetime
+    arguments: dict[str, Any]
+    outcome: Literal["ok", "error", "unknown"]
+    """Unknown while it runs, too."""
+
+
+History = Callable[[str | None, timedelta | None], list[EarlierCall]]
+
+
+class MustWait(BaseException):
+    """Unwinds a tool that has to wait, past its own `except Exception`."""
+
+    def __init__(self, **terms: Any) -> None:
+        self.terms = terms
+
+
+@dataclass
+class Replay:
+    """What a tool has waited for already, so that running again from its start gets further."""
+
+    answers: Mapping[str, list[str]]
+    sleeps: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    """Facts about a call that come from Signoff, never from the model."""
+
+    idempotency_key: str
+    """The same for every attempt at this call, and for no other call."""
+    requester: str
+    approvers: tuple[str, ...] = ()
+    """Who approved this call. Empty if it needed no approval."""
+    thread_id: str
+    thread_link: str | None = None
+    step: str | None = None
+    _state: Callable[[], Any] = field(default=lambda: None, repr=False)
+    _history: History = field(default=lambda tool, within: [], repr=False)
+    _call: "Call | None" = field(default=None, repr=False)  # For the tools of another engine.
+    _wish: Wish | None = field(default=None, repr=False)
+    _replay: Replay | None = field(default=None, repr=False)
+
+    @property
+    def state(self) -> Any:
+        """A copy of the agent's state, or of its nearest caller's, as it was before this call."""
+        return self._state()
+
+    def update(self, **fields: Any) -> None:
+        """Change the state if this call succeeds. A field with a reducer accumulates."""
+        self._wished().updates.append(
+            {key: storable(exact_json(key, new)) for key, new in fields.items()}
+        )
+
+    def move(self, step: str, reason: str = "") -> None:
+        """Go to one of the current step's `next` if this call succeeds."""
+        wish = self._wished()
+        wish.move, wish.reason = storable(step), storable(reason)
+
+    def add_reference(self, reference: str) -> None:
+        """If this call succeeds, let signals address the thread by a sender's own id."""
+        if not 0 < len(reference) <= MAX_REFERENCE_CHARS:
+            raise ValueError(f"A reference has 1 to {MAX_REFERENCE_CHARS} characters.")
+        self._wished().references.append(storable(reference))
+
+    def _wished(self) -> Wish:
+        if self._wish is None:
+            raise DefinitionError("Only a tool can change the state. A policy reads it.")
+        return self._wish
+
+    def earlier_calls(
+        self, tool: str | None = None, *, within: timedelta | None = None
+    ) -> list[EarlierCall]:
+        """The other calls of this tool, or of the one named, in every thread. Oldest first.
+
+        A policy that reads them is judged again if another such call starts meanwhile.
+        """
+        return self._history(tool, within)
+
+    def ask(self, question: str, choices: Sequence[str] = ()) -> str:
+        """Ask the requester. The tool stops here, and runs again from its start with the answer."""
+        answers, question = self._replayed().answers, accept_request(question)
+        if answers.get(question):
+            return answers[question].pop(0)
+        options = tuple(dict.fromkeys(accept_request(each).strip() for each in choices))
+        if len(options) > MAX_CHOICES:
+            raise ValueError(f"A question can have at most {MAX_CHOICES} choices.")
+        raise MustWait(kind="question", why=question, choices=options, approvers=(self.requester,))
+
+    def sleep_until(self, time: datetime) -> None:
+        """The tool stops here, and runs again from its start when the time has come."""
+        if time.tzinfo is None:
+            raise ValueError("The time needs a time zone.")
+        replay = self._replayed()
+        if not replay.sleeps:
+            raise MustWait(kind="timer", expires_at=time.astimezone(UTC))
+        replay.sleeps -= 1
+
+    def _replayed(self) -> Replay:
+        if self._replay is None:
+            raise DefinitionError(
+                "Only a tool with idempotent=True can ask or sleep, since it runs again."
+            )
+        return self._replay
+
+
+def call_policy(function: Callable[..., Any], arguments: Arguments, context: ToolContext) -> Any:
+    """Call a policy function with the arguments, and the context if it has a place for it."""
+    _, second, *_ = [*inspect.signature(function).parameters.values(), None, None]
+    if second is None or not _takes_context(second):
+        return awaited(function(arguments.namespace))
+    if second.kind is second.KEYWORD_ONLY:
+        return awaited(function(arguments.namespace, **{second.name: context}))
+    return awaited(function(arguments.namespace, context))
+
+
+def _takes_context(parameter: inspect.Parameter) -> bool:
+    """In `lambda args, limit=100: ...` it doesn't: a context there would make the rule false."""
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        return False
+    is_marked = parameter.name in ("ctx", "context") or "ToolContext" in str(parameter.annotation)
+    return parameter.default is parameter.empty or is_marked
+
+
+def awaited(result: Any) -> Any:
+    """The result of a plain or an `async def` function."""
+    if not inspect.isawaitable(result):
+        return result
+
+    async def wait(pending: Awaitable[Any]) -> Any:
+        return await pending
+
+    # A thread of its own, because the caller's may be running an event loop already.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, wait(result)).result()
+
+
+def as_text(value: Any) -> str:
+    """Never raises: a tool's effect has happened, and an error would invite a repeat of it."""
+    if isinstance(value, str):
+        return value
+    with suppress(Exception):
+        return to_json(value, fallback=str, inf_nan_mode="strings").decode()
+    with suppress(Exception):
+        return repr(value)
+    return f"(a {type(value).__name__} that can't be shown)"

@@ -1,0 +1,256 @@
+"""Whether a person may answer a wait, and the entry that their answer becomes."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from agents.arguments import Arguments, exact_json
+from agents.catalog import Catalog
+from agents.entries import Decided, Reassigned, Verdict, Voted, WaitKind
+from agents.errors import InvalidArguments, Refused, Unavailable
+from agents.journal import Journal
+from agents.limits import accept_request
+from agents.people import as_ids
+from agents.rules import Rule
+from agents.state import changes
+from agents.tools import AnyTool
+from agents.transitions import context_of
+from agents.tree import Wait
+
+VERDICTS: dict[WaitKind, tuple[Verdict, ...]] = {
+    "approval": ("approve", "reject", "respond"),
+    "unknown_outcome": ("retry", "done", "failed"),
+    "suspension": ("resume",),
+    "question": ("answer",),
+    "signal": (),
+    "timer": (),
+}
+ONLY_APPROVER_REMEDY = (
+    "Add another approver to SIGNOFF_APPROVERS or to the tool's Approval. "
+    "To try Signoff alone, set SIGNOFF_ALLOW_SELF=true."
+)
+_QUOTES = re.compile("[\"'“”„‟‘’‚‛]")  # Keyboards swap one kind for another.
+
+
+class NotEntitled(Refused):
+    """This person may not give this answer. `entitled` are those who may."""
+
+    def __init__(self, message: str, entitled: list[str]) -> None:
+        super().__init__(message)
+        self.entitled = entitled
+
+
+class AlreadyDecided(Refused):
+    """The wait has had its one resolution."""
+
+    def __init__(self, wait: Wait) -> None:
+        last = wait.resolution
+        super().__init__(
+            f"This was already decided: {last.verdict}." if last else "This is out of date."
+        )
+        self.wait = wait
+
+
+@dataclass(frozen=True)
+class Answer:
+    by: str
+    verdict: Verdict
+    reason: str = ""  # Or the words of a response, or the answer to a question.
+    edit: Mapping[str, Any] | None = None  # Only the arguments that change.
+
+
+@dataclass(frozen=True)
+class Entitlement:
+    rule: Rule
+    gate: int | None = None
+    via: str | None = None
+
+
+@dataclass(frozen=True)
+class Judged:
+    """An answer that may be given. Judging asks Slack and runs policies, so it holds no lock."""
+
+    decision: Decided
+    quorum: int = 1
+
+    def entry(self, wait: Wait) -> Decided | Voted:
+        """What to record, given the votes that the wait has by now."""
+        decision = self.decision
+        if decision.verdict != "approve" or decision.arguments is not None:
+            return decision
+        voters = {*wait.voters, decision.by}
+        if len(voters) >= self.quorum:
+            return decision
+        if decision.by in wait.voters:
+            raise Refused("You have approved this already. It needs someone else's approval too.")
+        return Voted(wait=wait.terms.id, by=decision.by, via=decision.via, quorum=self.quorum)
+
+
+def judge(journal: Journal, catalog: Catalog, wait: Wait, answer: Answer) -> Judged:
+    """Refuses, or says what to record. The caller checks that the wait is still open."""
+    terms, catalog = wait.terms, catalog.for_thread(journal.state)
+    if answer.verdict not in VERDICTS[terms.kind]:
+        raise Refused(
+            f"The answers to this are {', '.join(VERDICTS[terms.kind]) or 'not for people'}."
+        )
+    if (deadline := _expiry(catalog, wait)) and journal.clock() >= deadline:
+        return Judged(Decided(wait=terms.id, verdict="expired"))
+    right = check_entitled(journal, catalog, wait, answer.by, answer.verdict)
+    decision = Decided(
+        wait=terms.id, verdict=answer.verdict, by=answer.by, reason=_words(wait, answer)
+    )
+    if answer.verdict in ("approve", "retry"):
+        decision.gate, decision.via = right.gate, right.via
+    if answer.edit and answer.verdict == "approve":
+        edited = _edited(catalog, wait, answer.edit, right.rule)
+        if changes(terms.arguments, edited.stored):
+            decision.arguments, decision.secrets = edited.stored, edited.secrets
+            decision.fingerprint = editable_tool(catalog, wait).parameters.fingerprint
+    return Judged(decision, right.rule.quorum)
+
+
+def _words(wait: Wait, answer: Answer) -> str:
+    words = answer.reason.strip()
+    if not words and answer.verdict in ("respond", "answer"):
+        raise InvalidArguments({"": "Write something for the agent."})
+    if choices := wait.terms.choices:
+        if (choice := as_choice(words, choices)) is None:
+            raise InvalidArguments({"": f"Answer with one of: {', '.join(choices)}."})
+        return choice
+    return words and accept_request(words)
+
+
+def as_choice(words: str, choices: tuple[str, ...]) -> str | None:
+    def plain(text: str) -> str:
+        return " ".join(_QUOTES.sub("", text).casefold().split()).strip(".!")
+
+    return (
+        words if words in choices else next((c for c in choices if plain(c) == plain(words)), None)
+    )
+
+
+def _expiry(catalog: Catalog, wait: Wait) -> datetime | None:
+    terms = wait.terms
+    tool = catalog.tool_at(terms.path, terms.tool or "")
+    gate = dict(enumerate(tool.gates)).get(terms.gate) if tool and terms.gate is not None else None
+    today = wait.opened_at + gate.expires_after if gate and gate.expires_after else None
+    return min(filter(None, (today, terms.expires_at)), default=None)
+
+
+def check_entitled(
+    journal: Journal, catalog: Catalog, wait: Wait, person: str, verdict: Verdict
+) -> Entitlement:
+    directory, rules = catalog.directory, _rules(journal, catalog, wait)
+    for index, rule in rules.items():
+        if via := rule.admits(person, directory):
+            return Entitlement(rule, index, via)
+    # Admins keep threads moving, but a gated tool runs only on its approvers' word.
+    admins_may = wait.terms.kind in ("unknown_outcome", "suspension") and (
+        verdict != "retry" or None in rules
+    )
+    if admins_may and catalog.is_admin(person):
+        return Entitlement(Rule((), ()))
+    listed = [each for rule in rules.values() for each in rule.approvers]
+    barred = {person, *(each for rule in rules.values() for each in rule.barred)}
+    others = [
+        each for each in as_ids([*listed, *catalog.admins * admins_may]) if each not in barred
+    ]
+    if not directory.admits(person, listed):
+        raise NotEntitled("You aren't one of the people who can decide this.", others)
+    if person != journal.state.standing.requester:
+        raise NotEntitled("This call's policy excludes you from deciding it.", others)
+    if others:
+        raise NotEntitled("You can't decide on your own request.", others)
+    only = "You can't decide on your own request, and you are its only approver."
+    raise NotEntitled(f"{only} {ONLY_APPROVER_REMEDY}", [])
+
+
+def _rules(journal: Journal, catalog: Catalog, wait: Wait) -> dict[int | None, Rule]:
+    """The rules that govern a wait: today's, or the recorded one where today's is gone."""
+    terms, catalog = wait.terms, catalog.for_thread(journal.state)
+    call = journal.state.calls[terms.call] if terms.call else None
+    if call is None or terms.kind == "question" or not call.gates_opened:
+        return {None: Rule.recorded(terms, None)}
+    indexes = call.gates_opened if terms.gate is None else [terms.gate]
+    rules: dict[int | None, Rule] = dict.fromkeys(indexes, Rule.recorded(terms, call))
+    if (tool := catalog.tool_at(terms.path, call.name)) is None:
+        return rules
+    try:
+        arguments = tool.parameters.restore(terms.arguments)
+    except InvalidArguments:
+        return rules  # Whatever is decided, the call won't run.
+    for index, gate in enumerate(catalog.gates(tool)):
+        try:
+            if index in rules:
+                rules[index] = Rule.today(
+                    context_of(journal, catalog, call), call, arguments, gate, index
+                )
+        except Unavailable:
+            raise
+        except Exception as error:
+            problem = (
+                f"This call's approval rule raised {type(error).__name__}, so nothing changed."
+            )
+            raise Refused(problem) from error
+    return rules
+
+
+def editable_tool(catalog: Catalog, wait: Wait) -> AnyTool:
+    tool = catalog.tool_at(wait.terms.path, wait.terms.tool or "")
+    if tool is None:
+        raise Refused(f"{wait.terms.tool} no longer exists, so this call can't be edited.")
+    return tool
+
+
+def _edited(catalog: Catalog, wait: Wait, edit: Mapping[str, Any], rule: Rule) -> Arguments:
+    parameters, before = editable_tool(catalog, wait).parameters, wait.terms.arguments
+    merged = {**before, **{name: exact_json(name, new) for name, new in edit.items()}}
+    emptied = [name for name in edit if merged[name] is None and (name, None) not in before.items()]
+    for name in filter(parameters.is_optional, emptied):
+        del merged[name]
+    edited = parameters.for_review(parameters.parse(json.dumps(merged, ensure_ascii=False)))
+    given = [name for name in edit if name in merged]
+    strays = {name: next(_dropped_keys(merged[name], edited.stored[name]), None) for name in given}
+    if problems := {name: f"{key}: Unknown key" for name, key in strays.items() if key is not None}:
+        raise InvalidArguments(problems)
+    changed = changes(before, edited.stored)
+    if rule.editable is not None and (
+        fixed := [name for name in changed if name not in rule.editable]
+    ):
+        raise InvalidArguments(dict.fromkeys(fixed, "The policy doesn't allow changing this"))
+    return edited
+
+
+def _dropped_keys(given: Any, kept: Any) -> Iterator[str]:
+    """Nested models ignore unknown keys, so a misspelt one would quietly leave its default."""
+    if isinstance(given, dict) and isinstance(kept, dict):
+        for key, item in given.items():
+            yield from _dropped_keys(item, kept[key]) if key in kept else [key]
+    elif isinstance(given, list) and isinstance(kept, list):
+        for item, kept_item in zip(given, kept, strict=False):
+            yield from _dropped_keys(item, kept_item)
+
+
+def reassignment(
+    journal: Journal, catalog: Catalog, wait: Wait, by: str, people: list[str], reason: str
+) -> Reassigned:
+    """An admin hands one approval to other people. Its quorum and its exclusions still hold."""
+    if not catalog.is_admin(by):
+        raise Refused("Only admins can reassign an approval.")
+    if wait.terms.kind != "approval":
+        raise Refused("Only an approval can be reassigned.")
+    if by in people:
+        raise InvalidArguments({"": "You can't reassign an approval to yourself."})
+    (rule,) = _rules(journal, catalog, wait).values()
+    offered = Rule(as_ids(people), rule.barred)
+    if not all(offered.admits(person, catalog.directory) for person in people):
+        raise InvalidArguments(
+            {"": "Leave out the requester, bots and anyone whom the policy excludes."}
+        )
+    if len(offered.approvers) < rule.quorum:
+        raise InvalidArguments({"": f"This approval needs at least {rule.quorum} people."})
+    words = reason.strip() and accept_request(reason.strip())
+    return Reassigned(wait=wait.terms.id, by=by, to=offered.approvers, reason=words)

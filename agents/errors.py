@@ -1,0 +1,69 @@
+"""Errors whose messages are written for the person who has to act on them."""
+
+from collections.abc import Mapping
+
+
+class SignoffError(Exception):
+    """The base of every error that Signoff raises on purpose."""
+
+
+class DefinitionError(SignoffError):
+    """A tool, an agent or a policy is defined in a way that can't work."""
+
+
+class MissingExtra(DefinitionError):
+    def __init__(self, extra: str, cause: str) -> None:
+        # By path: Signoff isn't on PyPI, so the bare name could install a stranger's package.
+        super().__init__(f"{cause}. Run: pip install '/path/to/signoff[{extra}]'")
+
+
+class Refused(SignoffError):
+    """A request or a decision was not accepted, and nothing changed."""
+
+
+class OverLimit(Refused):
+    """Too many for now. The same may be accepted later."""
+
+
+class InvalidArguments(Refused):
+    """Arguments don't fit their tool. `problems` is keyed by argument; "" means all of them."""
+
+    def __init__(self, problems: Mapping[str, str]) -> None:
+        self.problems = dict(problems)
+        lines = (f"{name}: {text}" if name else text for name, text in problems.items())
+        super().__init__("; ".join(lines))
+
+
+class OutcomeUnknown(SignoffError):
+    """Raise this in a tool that can't tell whether its effect happened. People then decide."""
+
+
+class ModelError(SignoffError):
+    """The model can't give a usable reply, and asking again won't help."""
+
+
+class Unavailable(SignoffError):
+    """Something that the work needs didn't answer. Asking again later may work."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ModelUnavailable(Unavailable):
+    """The model is rate-limited or down."""
+
+
+class LookupFailed(Unavailable):
+    """A person or a group can't be looked up, so nobody can say whose word counts."""
+
+
+class NeedsNewerVersion(SignoffError):
+    """Saved work uses a format or a definition that only another version understands."""
+
+
+def require_flags(**options: object) -> None:
+    """For options that loosen a safeguard, where "no" or a list would count as True."""
+    for name, value in options.items():
+        if not isinstance(value, bool):
+            raise DefinitionError(f"{name}= takes True or False, not {value!r}.")

@@ -1,0 +1,164 @@
+"""Does one piece of work outside: a model call or a tool call. Records what came of it."""
+
+import asyncio
+import contextvars
+import logging
+import re
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+
+from agents import entries as e
+from agents.arguments import read_json_object
+from agents.catalog import Catalog
+from agents.context import MustWait, ToolContext, as_text
+from agents.errors import InvalidArguments, ModelError, OutcomeUnknown
+from agents.journal import Journal, new_id
+from agents.limits import MAX_CALLS_PER_TURN, fit_result, storable
+from agents.masking import Masker
+from agents.messages import CallSlot, Message, calls_in
+from agents.model import Model, Reply
+from agents.tools import is_name
+from agents.transitions import context_of, record_result
+from agents.work import AskModel, RunTool, Work
+
+log = logging.getLogger("signoff.agents")
+_ToolEnd = e.Returned | e.Doubted | e.Paused
+ReportLate = Callable[[e.ReturnedLate], None]
+
+
+def perform(
+    journal: Journal, catalog: Catalog, work: Work, model: Model, report_late: ReportLate
+) -> None:
+    """A tool's attempt must be on record already. `ModelUnavailable` is the caller's to handle."""
+    if isinstance(work, RunTool):
+        end = _run_tool(journal, catalog, work, report_late)
+        if isinstance(end, e.Returned):
+            record_result(journal, catalog, end)
+        else:
+            journal.record(end)
+        return
+    try:
+        _record_reply(journal, work, (work.agent.engine or model).reply(work))
+    except ModelError as error:
+        journal.record(e.Failed(why=fit_result(str(error))))
+
+
+def _record_reply(journal: Journal, work: AskModel, reply: Reply) -> None:
+    slots = list(calls_in(reply.items))
+    if slots and reply.cut:
+        raise ModelError(
+            "The model's reply was cut off at its output limit, so none of its calls ran. "
+            "Raise the limit in the model's options."
+        )
+    if len(slots) > MAX_CALLS_PER_TURN:
+        raise ModelError(
+            f"The model made {len(slots)} calls at once, and the limit is {MAX_CALLS_PER_TURN}. "
+            "None of them ran."
+        )
+    _give_distinct_ids(slots, taken={slot.provider_id for slot in calls_in(work.frame.messages)})
+    current = work.agent.step(work.frame.step)
+    entry = e.Replied(
+        frame=work.frame.id,
+        goes_on=bool(current and (current.next or current.signals)) and not slots,
+        items=reply.items,
+        calls=tuple(new_id(6) for _ in slots),
+        tokens=reply.tokens,
+        cut=reply.cut,
+        model=reply.model,
+        engine=work.agent.engine_name,
+        memory=reply.memory,
+    )
+    problems = [_inspect(work, entry, slot.function) for slot in calls_in(entry.items)]
+    journal.record(entry)
+    for call_id, problem in zip(entry.calls, problems, strict=True):
+        if problem:
+            content = fit_result(f"Error: invalid arguments. {problem}")
+            journal.record(e.Returned(call=call_id, content=content, outcome="invalid"))
+
+
+def _inspect(work: AskModel, entry: e.Replied, function: Message) -> InvalidArguments | None:
+    """Note a call's secrets, and make it fit to replay: servers refuse a bad name or bad JSON."""
+    if not is_name(function["name"]):
+        function["name"] = re.sub(r"[^A-Za-z0-9_-]", "_", function["name"])[:56] + "_invalid"
+    try:
+        data = read_json_object(function["arguments"])
+    except InvalidArguments as error:
+        function["arguments"] = "{}"
+        return error
+    tool = work.agent.find_tool(function["name"])
+    if tool and (secrets := tool.parameters.secrets_in(data)):
+        try:
+            entry.secrets += secrets + tool.parameters.parse(function["arguments"]).secrets
+        except InvalidArguments:
+            entry.stray_secrets += secrets
+    return None
+
+
+def _give_distinct_ids(slots: list[CallSlot], taken: set[str]) -> None:
+    """Providers repeat or omit their ids, and then refuse a history that does."""
+    for slot in slots:
+        given = slot.holder.get(slot.id_key)
+        if not given or not isinstance(given, str) or given in taken:
+            slot.holder[slot.id_key] = new_id(9)
+        taken.add(slot.provider_id)
+
+
+def _run_tool(
+    journal: Journal, catalog: Catalog, work: RunTool, report_late: ReportLate
+) -> _ToolEnd:
+    """Runs in a thread of its own, since that is the only way to stop waiting for it."""
+    call, attempt = work.call, work.call.progress.attempts
+    context = context_of(journal, catalog, call, wish := e.Wish())
+    masker = Masker([*journal.state.standing.valid_secrets, *work.arguments.secrets])
+    outcome: Future[_ToolEnd] = Future()
+
+    def run() -> None:
+        try:
+            result = _invoke(work, context, masker)
+            result.secrets = work.arguments.secrets
+            if isinstance(result, e.Returned) and result.outcome == "ok" and wish != e.Wish():
+                result.wish = wish
+            outcome.set_result(result)
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    def came_late(finished: Future[_ToolEnd]) -> None:
+        if isinstance(result := finished.result(), e.Returned):
+            report_late(as_late(result, attempt))
+
+    limit = work.tool.timeout.total_seconds()
+    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
+    if wait([outcome], limit).done:
+        return outcome.result()
+    outcome.add_done_callback(came_late)
+    why = f"The tool gave no result in {limit:g} s, and may still be running."
+    return e.Doubted(call=call.id, why=why)
+
+
+def _invoke(work: RunTool, context: ToolContext, masker: Masker) -> _ToolEnd:
+    call = work.call
+    try:
+        value = work.tool.invoke(work.arguments, context)
+    except MustWait as asked:
+        terms = e.WaitTerms(
+            id=new_id(), path=call.caller.path, call=call.id, tool=call.name, **asked.terms
+        )
+        return e.Paused(wait=terms)
+    except OutcomeUnknown as error:
+        why = f"The tool doesn't know whether it happened. {error}".strip()
+        return e.Doubted(call=call.id, why=fit_result(why))
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        details = storable(masker.text(traceback.format_exc()))
+        log.warning("%s raised in thread %s\n%s", call.name, context.thread_id, details)
+        content = fit_result(f"Error: {call.name} raised {type(error).__name__}: {error}")
+        return e.Returned(call=call.id, content=content, outcome="error")
+    return e.Returned(
+        call=call.id, content="Done." if value is None else fit_result(as_text(value))
+    )
+
+
+def as_late(result: e.Returned, attempt: int) -> e.ReturnedLate:
+    kept = result.model_dump(include={"call", "content", "outcome", "secrets", "wish"})
+    return e.ReturnedLate(attempt=attempt, **kept)

@@ -1,0 +1,163 @@
+"""What every adapter shares: an agent whose tools mirror a framework's, and its engine."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, NoReturn, TypedDict
+
+from agents.agent import Agent, Suspend
+from agents.approval import ApprovalSpec, gates_of
+from agents.arguments import Arguments, Parameters
+from agents.context import ToolContext
+from agents.engine import Engine
+from agents.entries import Risk
+from agents.errors import DefinitionError, ModelError, ModelUnavailable
+from agents.frameworks.attempt import AsksApproval, Attempt, NotRun
+from agents.frameworks.failures import explain
+from agents.frameworks.marks import Mark, back_to_the_gate, with_mark
+from agents.frameworks.turn import Turn
+from agents.model import Reply
+from agents.people import as_ids
+from agents.tools import Tool
+from agents.work import AskModel
+
+
+class ToolOptions(TypedDict, total=False):
+    scopes: Sequence[str]
+    risk: Risk
+    timeout: timedelta
+
+
+class Options(TypedDict, total=False):
+    """What every `wrap` takes. The first three are by tool name, and the rest as for `Agent`."""
+
+    approvals: Mapping[str, ApprovalSpec]
+    idempotent: Sequence[str]
+    tool_options: Mapping[str, ToolOptions]
+    description: str
+    entry: bool
+    requesters: Sequence[str]
+    allow_guests: bool
+    scopes: Sequence[str]
+    private: bool
+    max_turns: int
+    suspend: Suspend
+
+
+@dataclass(frozen=True)
+class TheirTool:
+    name: str
+    description: str
+    parameters: Parameters
+    mark: Mark = field(default_factory=Mark)
+
+
+class Adapter(Engine):
+    """Every worker thread shares one, so whatever changes lives in the turn or the attempt."""
+
+    model: object  # Theirs, whose keys are kept out of messages.
+
+    @abstractmethod
+    def take(self, turn: Turn) -> Reply:
+        """Run the framework until it answers or wants tools."""
+
+    @abstractmethod
+    def run(self, attempt: Attempt) -> Any:
+        """Run one tool through the framework's own hooks, with `attempt.body` innermost."""
+
+    def reply(self, ask: AskModel) -> Reply:
+        if strays := [tool.name for tool in ask.tools if not isinstance(tool, _Mirror)]:
+            raise ModelError(
+                f"{ask.agent.name} is wrapped, so it can't be given {strays[0]}. "
+                "Give both to an Agent of Signoff's own."
+            )
+        try:
+            return self.take(Turn(ask.frame, self.name))
+        except (ModelError, ModelUnavailable):
+            raise
+        except (Exception, SystemExit, CancelledError) as error:
+            raise explain(error, self.model) from None
+
+    def as_agent(self, name: str, theirs: Sequence[TheirTool], options: Options) -> Agent:
+        if unknown := set(options) - set(Options.__annotations__):
+            raise DefinitionError(f"wrap() has no option {min(unknown)}=.")
+        rest: dict[str, Any] = dict(options)
+        approvals, more = rest.pop("approvals", {}), rest.pop("tool_options", {})
+        try:
+            idempotent = as_ids(rest.pop("idempotent", ()))
+        except TypeError:
+            raise DefinitionError('idempotent= takes tool names, such as ["look_up"].') from None
+        if not isinstance(approvals, Mapping):
+            raise DefinitionError('approvals= takes a dict, such as {"refund": True}.')
+        names = [each.name for each in theirs]
+        require_tools(name, names, "approvals=", list(approvals))
+        require_tools(name, names, "idempotent=", idempotent)
+        require_tools(name, names, "tool_options=", list(more))
+        tools: list[Tool[..., Any]] = [
+            _Mirror(self, each, approvals.get(key), key in idempotent, more.get(key, {}))
+            for key, each in zip(names, theirs, strict=True)
+        ]
+        agent = Agent(name, tools=tools, **rest)
+        agent.engine = self
+        return agent
+
+
+def require_tools(agent: str, names: Sequence[str], place: str, given: Sequence[str]) -> None:
+    """A misspelt name would leave the real tool ungated."""
+    if strays := [each for each in given if each not in names]:
+        raise DefinitionError(
+            f"{place} names {strays[0]}, which is not a tool of {agent}. "
+            f"Its tools are: {', '.join(names) or 'none'}."
+        )
+
+
+def refuse(agent: str, what: str, remedy: str) -> NoReturn:
+    raise DefinitionError(f"{agent} can't be wrapped: {what}. {remedy}.")
+
+
+class _Mirror(Tool[..., Any]):
+    def __init__(
+        self,
+        adapter: Adapter,
+        theirs: TheirTool,
+        approval: ApprovalSpec,
+        idempotent: bool,
+        options: ToolOptions,
+    ) -> None:
+        def mirror() -> None:
+            raise TypeError(f"{theirs.name} belongs to a wrapped agent, whose model calls it.")
+
+        if unknown := set(options) - set(ToolOptions.__annotations__):
+            raise DefinitionError(
+                f"tool_options= takes scopes, risk and timeout, not {min(unknown)}."
+            )
+        given = gates_of(approval)
+        super().__init__(
+            mirror,
+            name=theirs.name,
+            description=theirs.description,
+            approval=with_mark(given, theirs.mark, adapter.name) or None,
+            idempotent=idempotent,
+            parameters=theirs.parameters,
+            **options,
+        )
+        self._adapter, self._has_policy = adapter, bool(given)
+        # Their tools can read the idempotency key, so a fork must not take them for keyless.
+        self.parameters.context_name = "tool_context"
+
+    def invoke(self, arguments: Arguments, context: ToolContext) -> Any:
+        engine, judged = self._adapter.name, self._has_policy
+        attempt = Attempt(context, arguments, engine, judged=judged, idempotent=self.idempotent)
+        try:
+            with attempt.running():
+                return self._adapter.run(attempt)
+        except AsksApproval as asked:
+            if attempt.approved:
+                raise NotRun("It asked for approval again after it had been approved.") from None
+            if not self.gates:
+                raise NotRun(
+                    f"It asked for approval, and has no gate. Name {self.name} in approvals=."
+                ) from None
+            raise back_to_the_gate(str(asked)) from None

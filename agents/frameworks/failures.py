@@ -1,0 +1,79 @@
+"""Turns whatever a framework raised during a turn into an outage or a failure."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+from pydantic import SecretStr
+
+from agents.errors import ModelError, ModelUnavailable
+from agents.limits import storable
+from agents.masking import MASK, Masker
+from agents.model import may_pass
+
+# By name, because each provider's package has classes of its own and may not be installed.
+_PASSING = re.compile(
+    r"(API|Model|Endpoint)(Connection|Timeout)Error|(Connect|Read)TimeoutError|TransportError"
+    r"|Model(RateLimit|Unavailable|Overloaded|Server|InvalidResponse|EmptyResponse)Error"
+    r"|Model(Throttled|Network)Exception|ModelRequestTimeout|IncompleteStreamError"
+)
+_SECRET_NAME = re.compile(r"key|token|secret|password|authorization", re.IGNORECASE)
+_SEARCH_DEPTH = 6
+_KEY = re.compile(r"\bsk-[\w*-]{8,}|(?<=://)[^/\s@]+(?=@)")
+
+
+def explain(error: BaseException, model: object) -> ModelError | ModelUnavailable:
+    chain = list(_chain(error))
+    cause = next((each for each in chain if _status(each)), error)
+    text = Masker(_secrets([dict(os.environ), model], _SEARCH_DEPTH)).text(str(cause))
+    detail = storable(" ".join(_KEY.sub(MASK, text).split()))[:500]
+    if status := _status(cause):
+        message = f"The model's server answered {status}: {detail}"
+        passes = may_pass(status)
+    else:
+        message = f"The agent raised {type(cause).__name__}: {detail}"
+        kinds = (kind.__name__ for each in chain for kind in type(each).__mro__)
+        passes = any(map(_PASSING.fullmatch, kinds))
+    is_out_of_credit = any(getattr(each, "code", None) == "insufficient_quota" for each in chain)
+    if passes and not is_out_of_credit:
+        return ModelUnavailable(message, max(map(_retry_after, chain)))
+    return ModelError(message)
+
+
+def _chain(error: BaseException) -> Iterator[BaseException]:
+    found = [error]
+    for each in found:  # It grows as it is walked.
+        yield each
+        inner = each.exceptions if isinstance(each, BaseExceptionGroup) else [each.__cause__]
+        found.extend(other for other in inner if other and other not in found)
+
+
+def _status(error: BaseException) -> int:
+    status = getattr(error, "status_code", None)
+    if isinstance(response := getattr(error, "response", None), dict):  # From botocore.
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    return status if isinstance(status, int) and status >= 400 else 0
+
+
+def _retry_after(error: Any) -> float:
+    with suppress(AttributeError, ValueError):
+        return max(0, float(error.response.headers.get("retry-after", "")))
+    return 0
+
+
+def _secrets(holder: object, depth: int) -> Iterator[str]:
+    """Servers repeat the key that they refuse, and each model class keeps it somewhere else."""
+    if isinstance(holder, list | tuple):
+        holder = dict(enumerate(holder))
+    parts = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
+    for name, part in list(parts.items()):
+        if isinstance(part, SecretStr):
+            yield part.get_secret_value()
+        elif isinstance(part, str):
+            if _SECRET_NAME.search(str(name)) and len(part) >= 8:
+                yield part.removeprefix("Bearer ")
+        elif depth and not isinstance(part, type | ModuleType):
+            yield from _secrets(part, depth - 1)

@@ -1,0 +1,100 @@
+"""A copy of a `create_agent` graph that starts from a saved state and lends out its tools node."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
+from langgraph._internal._runnable import RunnableCallable
+from langgraph.channels import BinaryOperatorAggregate, EphemeralValue
+from langgraph.graph import START
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command, Overwrite, Send
+
+from agents.event_loops import on_loop
+from agents.frameworks.langgraph_tools import TOOLS, has_async_model_hook, is_review
+from agents.frameworks.turn import MAX_MODEL_CALLS
+
+_RESTORE, _UPDATE, _VISIT = "signoff_restore", "signoff_update", "__signoff_visit"
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One invocation: `saved` is restored, `updates` are applied, and the graph goes on.
+
+    It goes on from its start, or with `call`, or else as if its tools had just run.
+    """
+
+    saved: dict[str, Any]
+    at_tools: Callable[[Any, RunnableConfig], Any]
+    updates: Sequence[dict[str, Any]] = ()
+    from_start: bool = False
+    call: dict[str, Any] | None = None
+
+
+class Graph:
+    """It has no checkpointer, since the journal is the only store."""
+
+    def __init__(self, agent: CompiledStateGraph[Any, Any, Any, Any]) -> None:
+        builder = copy(agent.builder)
+        self.channels = {
+            key: each for key, each in builder.channels.items() if type(each) is not EphemeralValue
+        }
+        (self._entry,) = (end for start, end in builder.edges if start == START)
+        self._has_tools = TOOLS in builder.nodes
+        builder.compiled = False
+        builder.edges = {edge for edge in builder.edges if edge[0] != START} | {(START, _RESTORE)}
+        builder.nodes = {
+            name: replace(spec, runnable=_node(name, spec.runnable))
+            for name, spec in builder.nodes.items()
+        }
+        builder.add_node(_RESTORE, self._restore, destinations=(_UPDATE,))
+        builder.add_node(_UPDATE, self._update, destinations=(self._entry,))
+        self._compiled = builder.compile(store=agent.store, name=agent.name)
+        limit = RunnableConfig(recursion_limit=MAX_MODEL_CALLS * len(builder.nodes))
+        self._config = merge_configs(agent.config, limit)
+
+    def invoke(self, visit: Visit, config: RunnableConfig, context: Any) -> dict[str, Any]:
+        config = merge_configs(self._config, config, {"configurable": {_VISIT: visit}})
+        keys = list(self.channels)
+        state = self._compiled.invoke({"messages": []}, config, context=context, output_keys=keys)
+        return dict(state)
+
+    def _restore(self, state: Any, config: RunnableConfig) -> Command[Any]:
+        def exactly(key: str, value: Any) -> Any:
+            channel = self.channels[key]
+            reduces = isinstance(channel, BinaryOperatorAggregate) and channel.is_available()
+            return Overwrite(value) if reduces else value
+
+        saved = _visit(config).saved
+        return Command(update={key: exactly(key, saved[key]) for key in saved}, goto=_UPDATE)
+
+    def _update(self, state: Any, config: RunnableConfig) -> list[Command[Any]]:
+        visit = _visit(config)
+        goes_to_tools = self._has_tools and not visit.from_start
+        onward: Any = Send(TOOLS, [visit.call] if visit.call else []) if goes_to_tools else None
+        updates: list[Command[Any]] = [Command(update=each) for each in visit.updates]
+        return [*updates, Command(goto=onward or self._entry)]
+
+
+def _visit(config: RunnableConfig) -> Visit:
+    visit: Visit = config["configurable"][_VISIT]
+    return visit
+
+
+def _node(name: str, theirs: Any) -> Any:
+    def at_tools(calls: Any, config: RunnableConfig) -> Any:
+        return _visit(config).at_tools(calls, config) if calls else None
+
+    def awaited(state: Any, config: RunnableConfig) -> Any:
+        return on_loop(theirs.ainvoke(state, config))
+
+    if name == TOOLS:
+        return RunnableCallable(at_tools, trace=False)
+    if is_review(getattr(theirs.func, "__self__", None)):  # Signoff's gates do its work.
+        return RunnableCallable(lambda state: None, trace=False)
+    if theirs.func is None or (name == "model" and has_async_model_hook(theirs)):
+        return RunnableCallable(awaited, trace=False)
+    return theirs

@@ -1,0 +1,180 @@
+"""The tools of a `create_agent` graph: what they take, which ones ask, and how one is run."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import partial
+from typing import Any, TypeGuard, cast
+
+from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import get_runtime
+from pydantic import BaseModel, Field, create_model
+
+from agents.arguments import Parameters
+from agents.event_loops import on_loop
+from agents.frameworks.adapter import TheirTool, refuse, require_tools
+from agents.frameworks.attempt import Attempt
+from agents.frameworks.marks import Mark
+from agents.frameworks.memory import Ask
+from agents.frameworks.parameters import ValidatedParameters
+from agents.schemas import SchemaParameters
+
+TOOLS = "tools"
+Review = HumanInTheLoopMiddleware[Any, Any, Any]
+Handler = Callable[[ToolCallRequest], Any]
+
+
+class Tools:
+    def __init__(self, name: str, agent: CompiledStateGraph[Any, Any, Any, Any]) -> None:
+        nodes: Any = getattr(getattr(agent, "builder", None), "nodes", {})
+        model = getattr(nodes["model"].runnable, "func", None) if "model" in nodes else None
+        if "default_tools" not in _closure(model):
+            what = "it was not made by langchain.agents.create_agent"
+            refuse(name, what, "Signoff can't tell where another graph runs its tools")
+        if any(isinstance(each, dict) for each in _closure(model)["default_tools"]):
+            refuse(name, "its provider runs a tool, unseen by Signoff", "Use a function tool")
+        if agent.interrupt_after_nodes or set(agent.interrupt_before_nodes) - {TOOLS}:
+            what = "it interrupts at a point that is not a tool call"
+            refuse(name, what, "Use HumanInTheLoopMiddleware or approvals=")
+        self._node: ToolNode = nodes[TOOLS].runnable if TOOLS in nodes else ToolNode([])
+        self.model = _closure(model)["model"]
+        self.by_name = self._node.tools_by_name
+        self._all_ask = bool(agent.interrupt_before_nodes)
+        wrappers = list(_middleware_in(self._node._wrap_tool_call))
+        self._wrappers = [each for each in wrappers if not is_review(each)]
+        self._reviews = [each for each in wrappers if is_review(each)]
+        for review in self._reviews:
+            _check_review(name, review, list(self.by_name))
+
+    def listed(self) -> list[TheirTool]:
+        return [
+            TheirTool(name, tool.description, _parameters(tool), self._mark(name))
+            for name, tool in self.by_name.items()
+        ]
+
+    def _rules(self, name: str) -> list[Any]:
+        return [each.interrupt_on[name] for each in self._reviews if name in each.interrupt_on]
+
+    def _mark(self, name: str) -> Mark:
+        rules = self._rules(name)
+        editable = all("edit" in rule["allowed_decisions"] for rule in rules)
+        if self._all_ask or any(rule.get("when") is None for rule in rules):
+            return Mark("always", editable)
+        return Mark("sometimes" if rules else "never", editable)
+
+    def ask_for(self, call: Any, config: RunnableConfig) -> Ask | None:
+        """What the agent's HumanInTheLoopMiddleware says of a call."""
+
+        def judge(request: ToolCallRequest) -> None:
+            for rule in self._rules(call["name"]):
+                if rule.get("when") is None or rule["when"](request):
+                    why = rule.get("description", "")
+                    why = why(call, request.state, get_runtime()) if callable(why) else why
+                    asks.append(Ask(why=str(why)))
+
+        asks: list[Ask] = []
+        try:
+            if self._rules(call["name"]):
+                self._through(judge, call, config)
+        except Exception as error:
+            return Ask(why=f"interrupt_on raised {type(error).__name__}", raised=True)
+        return asks[0] if asks else None
+
+    def run(self, attempt: Attempt, call: Any, config: RunnableConfig) -> Any:
+        def body(request: ToolCallRequest) -> Any:
+            tool, made = request.tool, request.tool_call
+            unchanged = made["args"] == attempt.arguments
+            with attempt.body(made["id"], tool.name if tool else "", unchanged=unchanged):
+                node, own = self._node, request.runtime.config
+                if tool and _is_async_only(tool):
+                    return on_loop(node._execute_tool_async(request, "tool_calls", own))
+                return node._execute_tool_sync(request, "tool_calls", own)
+
+        attempt.judged |= bool(self._rules(attempt.name))  # By interrupt_on, if not by people.
+        handler: Handler = body
+        for middleware in reversed(self._wrappers):
+            handler = partial(_wrapped, middleware, handler)
+        return self._through(handler, call, config)
+
+    def _through(self, handler: Handler, call: Any, config: RunnableConfig) -> Any:
+        """Their own node builds the request, with its ToolRuntime."""
+        node = copy(self._node)
+        node._wrap_tool_call = lambda request, execute: handler(request)
+        return node._func([call], config, get_runtime())
+
+
+def is_review(middleware: object) -> TypeGuard[Review]:
+    return isinstance(middleware, HumanInTheLoopMiddleware)
+
+
+def has_async_model_hook(node: Any) -> bool:
+    wrappers = _middleware_in(_closure(node.func).get("wrap_model_call_handler"))
+    return any(not _defines(each, "wrap_model_call") for each in wrappers)
+
+
+def _check_review(agent: str, review: Review, names: list[str]) -> None:
+    hooks = (
+        key for key, each in vars(HumanInTheLoopMiddleware).items() if inspect.isfunction(each)
+    )
+    for hook in sorted(set(hooks) - {"__init__"} | {"before_model", "before_agent", "after_agent"}):
+        if getattr(type(review), hook) is not getattr(HumanInTheLoopMiddleware, hook):
+            what = f"{type(review).__name__} overrides {hook}, which Signoff would not call"
+            refuse(agent, what, "Use a plain HumanInTheLoopMiddleware")
+    require_tools(agent, names, "interrupt_on", list(review.interrupt_on))
+    for name, rule in review.interrupt_on.items():
+        if "approve" not in rule["allowed_decisions"]:
+            what = f"{name} may not be approved, and every card offers Approve"
+            refuse(agent, what, 'Add "approve" to its allowed_decisions')
+
+
+def _closure(function: Any) -> dict[str, Any]:
+    return dict(inspect.getclosurevars(function).nonlocals) if inspect.isfunction(function) else {}
+
+
+def _middleware_in(chain: Any) -> Iterator[AgentMiddleware[Any, Any, Any]]:
+    """Outermost first. A compiled graph keeps its middleware only in closures."""
+    chain = inspect.unwrap(chain, stop=inspect.ismethod) if chain else None
+    if isinstance(owner := getattr(chain, "__self__", None), AgentMiddleware):
+        yield owner
+    parts = _closure(chain)
+    for name in sorted(parts, key=lambda name: name != "outer"):
+        if inspect.isroutine(parts[name]):
+            yield from _middleware_in(parts[name])
+
+
+def _defines(middleware: object, hook: str) -> bool:
+    return getattr(type(middleware), hook) is not getattr(AgentMiddleware, hook)
+
+
+def _wrapped(middleware: Any, handler: Handler, request: ToolCallRequest) -> Any:
+    if _defines(middleware, "wrap_tool_call"):
+        return middleware.wrap_tool_call(request, handler)
+    return on_loop(middleware.awrap_tool_call(request, lambda it: asyncio.to_thread(handler, it)))
+
+
+def _is_async_only(tool: BaseTool) -> bool:
+    return bool(getattr(tool, "coroutine", None)) and not getattr(tool, "func", None)
+
+
+def _parameters(tool: BaseTool) -> Parameters:
+    shown: Any = tool.tool_call_schema
+    if isinstance(shown, dict):
+        return SchemaParameters(tool.name, shown)
+    if not issubclass(shown, BaseModel) or tool.args_schema is None:
+        return SchemaParameters(tool.name, {"properties": tool.args})
+    if not issubclass(whole := cast(Any, tool.args_schema), BaseModel):
+        return ValidatedParameters.of(tool.name, shown)
+    # The model that is shown has lost the validators, and the whole one has injected fields too.
+    injected: dict[str, Any] = {
+        name: (Any, Field(None, exclude=True))
+        for name in whole.model_fields
+        if name not in shown.model_fields
+    }
+    model = create_model(whole.__name__, __base__=whole, **injected)
+    return ValidatedParameters(tool.name, shown.model_json_schema(), model.model_validate_json)

@@ -1,0 +1,61 @@
+"""What is kept of a framework between turns: a record for each turn, and notes on results."""
+
+import json
+import re
+from copy import deepcopy
+from functools import reduce
+from secrets import token_hex
+from typing import Any, NotRequired, TypedDict
+
+from agents.arguments import JsonObject
+from agents.frameworks import patches
+from agents.limits import storable
+from agents.tree import Frame
+
+_NOTE = re.compile(r"^\[State change ([0-9a-f]{16})\] (.*)\n?", re.MULTILINE)
+
+
+class Ask(TypedDict):
+    """The framework wants a call approved."""
+
+    why: str
+    raised: NotRequired[bool]  # Its rule did, and `why` says what.
+
+
+class Memory:
+    def __init__(self, frame: Frame, engine: str) -> None:
+        self._records = frame.memory if frame.engine == engine else []
+        blank = {"asks": {}, "seal": token_hex(8)}
+        self._last: JsonObject = self._records[-1] if self._records else blank
+
+    def __bool__(self) -> bool:
+        return bool(self._records)
+
+    def state(self) -> JsonObject:
+        """A copy that the framework is free to change."""
+        return deepcopy(self._state())
+
+    def _state(self) -> JsonObject:
+        return reduce(patches.apply, (record["change"] for record in self._records), {})
+
+    def record(self, state: JsonObject, asks: dict[str, Ask]) -> JsonObject:
+        # A number that isn't finite would not come back from every database.
+        plain = json.loads(json.dumps(state), parse_constant=lambda name: None)
+        change = patches.diff(self._state(), storable(plain))
+        return {"change": change, "asks": storable(asks), "seal": token_hex(8)}
+
+    def ask_for(self, provider_id: str) -> Ask | None:
+        ask: Ask | None = self._last["asks"].get(provider_id)
+        return ask
+
+    def with_note(self, content: str, change: Any) -> str:
+        """A tool's change to its framework's state is committed with its result, in its text.
+
+        The turn's seal keeps text that a tool merely fetched from passing for one.
+        """
+        return f"[State change {self._last['seal']}] {json.dumps(change)}\n{content}"
+
+    def split(self, content: str) -> tuple[str, list[Any]]:
+        """A result as the model reads it, and the changes that came with it."""
+        notes = (note for seal, note in _NOTE.findall(content) if seal == self._last["seal"])
+        return _NOTE.sub("", content), [json.loads(note) for note in notes]

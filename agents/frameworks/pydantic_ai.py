@@ -1,0 +1,228 @@
+"""Runs a Pydantic AI agent under Signoff."""
+
+import json
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, suppress
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, Unpack
+
+from agents.agent import Agent
+from agents.context import as_text
+from agents.errors import ModelError, OutcomeUnknown
+from agents.event_loops import on_loop
+from agents.frameworks.adapter import Adapter, Options
+from agents.frameworks.attempt import AsksApproval, Attempt, NotRun, unrecorded
+from agents.frameworks.extras import needs_extra
+from agents.frameworks.memory import Ask
+from agents.frameworks.turn import MAX_MODEL_CALLS, Answered, News, Result, Said, Turn
+from agents.model import Reply
+
+with needs_extra("pydantic-ai"):
+    import pydantic_ai as pai
+    from pydantic_ai.capabilities import AbstractCapability
+    from pydantic_ai.tool_manager import ToolManager
+
+    from agents.frameworks.pydantic_ai_tools import can_rehearse, tools_of
+
+
+def wrap(
+    agent: pai.Agent[Any, Any],
+    *,
+    name: str | None = None,
+    deps: Any = None,
+    **options: Unpack[Options],
+) -> Agent:
+    """A Pydantic AI agent as one of Signoff's. Every thread gets the same `deps`."""
+    name = name or getattr(agent, "name", None) or "agent"
+    tools = tools_of(name, agent)
+    options.setdefault("description", agent.description or "")
+    return _PydanticAI(agent, deps).as_agent(name, tools, options)
+
+
+class _PydanticAI(Adapter):
+    name = "pydantic-ai"
+
+    def __init__(self, agent: pai.Agent[Any, Any], deps: Any) -> None:
+        self._agent, self._deps, self.model = agent, deps, agent.model
+        self._rehearses = can_rehearse(agent)
+
+    def take(self, turn: Turn) -> Reply:
+        return on_loop(self._take(turn))
+
+    def run(self, attempt: Attempt) -> Any:
+        return on_loop(self._run(attempt))
+
+    def _start(
+        self, history: list[pai.ModelMessage], watch: "_Watch", prompt: str | None = None
+    ) -> AbstractAsyncContextManager[pai.AgentRun[Any, Any]]:
+        return self._agent.iter(
+            prompt,
+            message_history=history,
+            deps=self._deps,
+            capabilities=[watch],
+            usage_limits=pai.UsageLimits(request_limit=MAX_MODEL_CALLS),
+            infer_name=False,  # That would write to the agent.
+        )
+
+    async def _history(self, turn: Turn, news: list[News]) -> list[pai.ModelMessage]:
+        saved = pai.ModelMessagesTypeAdapter.validate_python(turn.state.get("messages", []))
+        history = [*saved, *_as_messages(news)]
+        # Pydantic AI adds these itself only to an empty history.
+        if news and not saved and (parts := await self._agent.system_prompt_parts(deps=self._deps)):
+            history.insert(0, pai.ModelRequest(parts))
+        return history
+
+    async def _take(self, turn: Turn) -> Reply:
+        prompt = last.text if isinstance(last := turn.news[-1], Said) else None
+        history = await self._history(turn, turn.news[:-1] if prompt else turn.news)
+        async with self._start(history, _Watch(), prompt) as run:
+            node, proposed = run.next_node, None
+            while not self._agent.is_end_node(node):
+                if self._agent.is_call_tools_node(node):
+                    tools: ToolManager[Any] = run.ctx.deps.tool_manager
+                    if proposed := await self._propose(turn, node.model_response, tools):
+                        break
+                node = await run.next(node)
+            messages, usage = list(run.all_messages()), run.usage
+        if proposed:
+            messages[-1], text = proposed, proposed.text or ""
+        elif run.result is None or isinstance(run.result.output, pai.DeferredToolRequests):
+            raise ModelError("The agent stopped with neither an answer nor a call.")
+        else:
+            text = "" if run.result.output is None else as_text(run.result.output)
+        response = next(each for each in reversed(messages) if each.kind == "response")
+        state = {"messages": pai.ModelMessagesTypeAdapter.dump_python(messages, mode="json")}
+        tokens, cut = (usage.input_tokens, usage.output_tokens), response.finish_reason == "length"
+        return turn.reply(text, state, tokens, response.model_name or "", cut)
+
+    async def _propose(
+        self, turn: Turn, response: pai.ModelResponse, tools: ToolManager[Any]
+    ) -> pai.ModelResponse | None:
+        """The response as it is to be kept, if it calls any tool."""
+        outputs = {each.name for each in tools.tool_defs if each.kind == "output"}
+        if all(call.tool_name in outputs for call in response.tool_calls):
+            return None
+        parts: list[pai.ModelResponsePart] = []
+        for part in response.parts:
+            if not isinstance(part, pai.ToolCallPart):
+                parts.append(part)
+            elif part.tool_name not in outputs:  # An answer given before its results is dropped.
+                written = part.args if isinstance(part.args, str) else json.dumps(part.args or {})
+                ask = await self._ask_for(part, tools)
+                kept = turn.propose(part.tool_call_id, part.tool_name, written, ask)
+                same: dict[str, Any] = {"tool_name": kept.name, "args": kept.arguments}
+                parts.append(replace(part, tool_call_id=kept.id, **same))
+        return replace(response, parts=parts)
+
+    async def _ask_for(self, call: pai.ToolCallPart, tools: ToolManager[Any]) -> Ask | None:
+        """Found now, the call can still be edited. What is missed here comes out when it runs."""
+        try:
+            checked = await _validate(call, tools, approved=False)
+            if self._rehearses:  # As far as the guard, which stops it.
+                arguments = checked.validated_args
+                await tools.toolset.call_tool(call.tool_name, arguments, checked.ctx, checked.tool)
+        except pai.ApprovalRequired as asked:
+            return Ask(why=_reason(asked))
+        except Exception:
+            return None
+        return None
+
+    async def _run(self, attempt: Attempt) -> Any:
+        turn = Turn(attempt.frame, self.name)
+        history, watch = await self._history(turn, turn.news), _Watch(attempt)
+        call = pai.ToolCallPart(attempt.name, deepcopy(attempt.arguments), attempt.id)
+        async with self._start(history, watch) as run:
+            first = run.next_node
+            assert self._agent.is_user_prompt_node(first)
+            await run.next(first)  # Sets the run up, and stops short of its tools.
+            assert watch.context is not None
+            tools = await run.ctx.deps.tool_manager.for_run_step(watch.context)
+            try:
+                checked = await _validate(call, tools, approved=attempt.approved)
+                result = await tools.execute_tool_call(checked, wrap_validation_errors=False)
+            except pai.ApprovalRequired as asked:
+                raise AsksApproval(_reason(asked)) from None
+            except pai.CallDeferred:
+                raise OutcomeUnknown("It raised CallDeferred, and nothing awaits that.") from None
+        if isinstance(result, pai.ToolReturn):
+            return [result.return_value, result.content] if result.content else result.return_value
+        return result
+
+
+async def _validate(call: pai.ToolCallPart, tools: ToolManager[Any], *, approved: bool) -> Any:
+    """Not `handle_call`, which would let a deferred-call handler approve in people's place."""
+    checked = await tools.validate_tool_call(call, approved=approved, wrap_validation_errors=False)
+    kind = checked.tool.tool_def.kind if checked.tool else None
+    if kind == "external":
+        raise NotRun("It is an external tool, which has no function to run.")
+    if checked.deferral:
+        raise checked.deferral
+    if kind == "unapproved" and not approved:
+        raise pai.ApprovalRequired
+    return checked
+
+
+def _reason(asked: pai.ApprovalRequired) -> str:
+    return as_text(asked.metadata) if asked.metadata else ""
+
+
+@dataclass
+class _Watch(AbstractCapability[Any]):
+    """Joins one run. With no attempt, no tool can start."""
+
+    attempt: Attempt | None = None
+    context: pai.RunContext[Any] | None = None
+
+    def get_wrapper_toolset(self, toolset: pai.AbstractToolset[Any]) -> pai.AbstractToolset[Any]:
+        return toolset.visit_and_replace(lambda leaf: _Guard(leaf, self.attempt))
+
+    async def after_node_run(self, ctx: pai.RunContext[Any], *, node: Any, result: Any) -> Any:
+        self.context = ctx
+        return result
+
+    async def before_model_request(self, ctx: pai.RunContext[Any], request_context: Any) -> Any:
+        for tool in request_context.model_request_parameters.native_tools:
+            if not tool.optional:
+                raise ModelError(f"The provider would run {tool.kind}, unseen by Signoff.")
+        return request_context
+
+
+@dataclass
+class _Guard(pai.WrapperToolset[Any]):
+    attempt: Attempt | None
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: pai.RunContext[Any], tool: Any
+    ) -> Any:
+        if (attempt := self.attempt) is None:
+            raise unrecorded(name)
+        written, context = json.dumps(attempt.arguments), ctx.validation_context
+        unchanged = False
+        with suppress(ValueError):
+            unchanged = tool_args == tool.args_validator.validate_json(written, context=context)
+        with attempt.body(ctx.tool_call_id, ctx._dispatched_tool_name or name, unchanged=unchanged):
+            try:
+                return await self.wrapped.call_tool(name, tool_args, ctx, tool)
+            except pai.ModelRetry as error:
+                if error.message.startswith("Timed out after"):  # Its thread goes on.
+                    raise OutcomeUnknown(error.message) from None
+                raise
+
+
+def _as_messages(news: list[News]) -> Iterator[pai.ModelMessage]:
+    for is_reply, group in groupby(news, lambda each: isinstance(each, Answered)):
+        parts: list[Any] = [part for each in group for part in _as_parts(each)]
+        yield pai.ModelResponse(parts) if is_reply else pai.ModelRequest(parts)
+
+
+def _as_parts(news: News) -> Iterator[Any]:
+    match news:
+        case Said():
+            yield pai.UserPromptPart(news.text)
+        case Result():
+            yield pai.ToolReturnPart(news.name, news.text, news.id)
+        case Answered():
+            yield from [pai.TextPart(news.text)] if news.text else []
+            yield from (pai.ToolCallPart(each.name, each.arguments, each.id) for each in news.calls)

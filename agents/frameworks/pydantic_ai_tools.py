@@ -1,0 +1,139 @@
+"""Reads a Pydantic AI agent's tools, and refuses what would run outside the journal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pydantic_ai as pai
+from pydantic import BaseModel
+from pydantic_ai.capabilities import AbstractCapability
+
+from agents.arguments import Parameters
+from agents.frameworks.adapter import TheirTool, refuse
+from agents.frameworks.marks import Mark
+from agents.frameworks.parameters import Validated, ValidatedParameters
+from agents.schemas import SchemaParameters
+
+
+def tools_of(name: str, agent: pai.Agent[Any, Any]) -> list[TheirTool]:
+    if not isinstance(agent, pai.Agent):
+        refuse(name, f"it is a {type(agent).__name__}", "Pass a pydantic_ai.Agent")
+    for native in agent.root_capability.get_native_tools():
+        if not getattr(native, "optional", False):
+            what = f"its provider runs {type(native).__name__}, unseen by Signoff"
+            refuse(name, what, "Use a function tool")
+    if any(map(_calls_a_function, _output_processors(agent))):
+        what = "its output function would run with no record"
+        refuse(name, what, "Make it a tool, and use a plain output type")
+    handles = []
+    agent.root_capability.apply(lambda each: handles.append(_handles_deferred_calls(each)))
+    pauses = agent._output_schema.allows_deferred_tools or any(handles)
+    return [
+        TheirTool(key, tool.description or "", _parameters(key, tool, agent), _mark(tool, asks))
+        for toolset in agent.toolsets
+        for key, tool, asks in _listed(name, toolset, pauses)
+    ]
+
+
+def can_rehearse(agent: pai.Agent[Any, Any]) -> bool:
+    """Whether a call can be tried on its toolsets for their verdict, with no one's hook running."""
+    toolsets = [each for root in agent.toolsets for each in _walk(root)]
+    wrappers = [each for each in toolsets if isinstance(each, pai.WrapperToolset)]
+    parts: list[object] = [*wrappers]
+    agent.root_capability.apply(
+        lambda each: parts.append(each) if _overrides(each, "get_wrapper_toolset") else None
+    )
+    return any(isinstance(each, pai.ApprovalRequiredToolset) for each in wrappers) and all(
+        type(each).__module__.startswith("pydantic_ai.") for each in parts
+    )
+
+
+def _unwrapped(tool: pai.Tool[Any], validated: dict[str, Any]) -> Validated:
+    """A lone model argument is flattened in the schema, and so for people."""
+    only = tool.function_schema.single_arg_name
+    if only is None or only not in validated:
+        return validated
+    value = validated[only]
+    return value if isinstance(value, BaseModel | dict) else vars(value)
+
+
+def _walk(toolset: pai.AbstractToolset[Any]) -> Iterator[pai.AbstractToolset[Any]]:
+    yield toolset
+    for child in _children(toolset):
+        yield from _walk(child)
+
+
+def _children(toolset: pai.AbstractToolset[Any]) -> list[pai.AbstractToolset[Any]]:
+    if isinstance(toolset, pai.CombinedToolset):
+        return list(toolset.toolsets)
+    return [toolset.wrapped] if isinstance(toolset, pai.WrapperToolset) else []
+
+
+def _listed(
+    agent: str, toolset: pai.AbstractToolset[Any], asks: bool
+) -> Iterator[tuple[str, pai.Tool[Any], bool]]:
+    """Each tool under the name that the model sees, and whether something may pause it."""
+    if isinstance(toolset, pai.FunctionToolset):
+        for name, tool in toolset.tools.items():
+            if tool.defer_loading:
+                refuse(agent, f"{name} is loaded on demand", "Leave out defer_loading")
+            yield name, tool, asks
+        return
+    if isinstance(toolset, pai.DeferredLoadingToolset):
+        refuse(agent, "it loads tools on demand", "Leave out defer_loading")
+    if not isinstance(toolset, pai.CombinedToolset | pai.WrapperToolset):
+        what = f"the tools of its {type(toolset).__name__} are not functions known in advance"
+        refuse(agent, what, "Use a FunctionToolset, or give an MCP server to Signoff itself")
+    asks = asks or isinstance(toolset, pai.ApprovalRequiredToolset)
+    for child in _children(toolset):
+        for name, tool, may_ask in _listed(agent, child, asks):
+            yield _renamed(toolset, name), tool, may_ask
+
+
+def _renamed(toolset: pai.AbstractToolset[Any], name: str) -> str:
+    if isinstance(toolset, pai.PrefixedToolset):
+        return f"{toolset.prefix}_{name}"
+    if isinstance(toolset, pai.RenamedToolset):
+        return next((new for new, old in toolset.name_map.items() if old == name), name)
+    return name
+
+
+def _mark(tool: pai.Tool[Any], may_pause: bool) -> Mark:
+    if tool.requires_approval:
+        return Mark("always")
+    codes = (getattr(each, "__code__", None) for each in (tool.function, tool.args_validator))
+    raises = any("ApprovalRequired" in code.co_names for code in codes if code)
+    return Mark("sometimes" if may_pause or raises else "never")
+
+
+def _parameters(name: str, tool: pai.Tool[Any], agent: pai.Agent[Any, Any]) -> Parameters:
+    schema, context = tool.function_schema, agent.validation_context
+    # With no validator, as from `Tool.from_schema`, or one that needs a run, there is the schema.
+    if callable(context) or "validator=Any(" in repr(schema.validator)[:80]:
+        return SchemaParameters(name, schema.json_schema)
+    return ValidatedParameters(
+        name,
+        schema.json_schema,
+        lambda text: _unwrapped(tool, schema.validator.validate_json(text, context=context)),
+    )
+
+
+def _overrides(capability: AbstractCapability[Any], hook: str) -> bool:
+    return getattr(type(capability), hook) is not getattr(AbstractCapability, hook)
+
+
+def _handles_deferred_calls(capability: AbstractCapability[Any]) -> bool:
+    return _overrides(capability, "handle_deferred_tool_calls")
+
+
+def _output_processors(agent: pai.Agent[Any, Any]) -> list[Any]:
+    schema = agent._output_schema
+    return [schema.text_processor, *(schema.toolset.processors.values() if schema.toolset else ())]
+
+
+def _calls_a_function(processor: Any) -> bool:
+    choices = getattr(processor, "_choice_values", None) or {}
+    return (
+        getattr(processor, "_function_schema", None) is not None
+        or any(map(callable, choices.values()))
+        or any(map(_calls_a_function, getattr(processor, "_processors", {}).values()))
+    )

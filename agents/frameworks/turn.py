@@ -1,0 +1,107 @@
+"""One turn of a framework: the news that it is given, and the calls that it comes back with."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from agents.arguments import JsonObject, read_json_object
+from agents.errors import InvalidArguments
+from agents.frameworks.memory import Ask, Memory
+from agents.journal import new_id
+from agents.limits import storable
+from agents.messages import Message, calls_in, for_chat, text_in
+from agents.model import Reply
+from agents.tools import is_name
+from agents.tree import Frame
+
+# A framework asks its model again by itself, such as for a valid output, unseen by `max_turns`.
+MAX_MODEL_CALLS = 25
+_FAILURE = re.compile(r"(Edited by .*\n)?(Error:|Not run:|Rejected)")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A call in the form in which it can be sent to a provider again."""
+
+    id: str
+    name: str
+    arguments: JsonObject
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+
+
+@dataclass(frozen=True)
+class Answered:
+    text: str
+    calls: list[Proposal]
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    name: str
+    text: str
+    changes: list[Any]
+
+    @property
+    def failed(self) -> bool:
+        return bool(_FAILURE.match(self.text))
+
+
+News = Said | Answered | Result
+
+
+class Turn:
+    """With no `state`, as after a fork or a handoff, `news` is the whole conversation."""
+
+    def __init__(self, frame: Frame, engine: str) -> None:
+        self._memory = memory = Memory(frame, engine)
+        history = for_chat(frame.messages)
+        replies = [index for index, each in enumerate(history) if each["role"] == "assistant"]
+        start = replies[-1] + 1 if memory and replies else 0
+        self._names = {slot.provider_id: slot.function["name"] for slot in calls_in(history)}
+        self._calls: list[Message] = []
+        self._asks: dict[str, Ask] = {}
+        self.state = memory.state() if start else {}
+        self.news = [self._read(message) for message in history[start:]]
+
+    def _read(self, message: Message) -> News:
+        if message["role"] == "user":
+            return Said(message["content"])
+        if message["role"] == "tool":
+            call_id = message["tool_call_id"]
+            return Result(call_id, self._names[call_id], *self._memory.split(message["content"]))
+        calls = [
+            Proposal(slot.provider_id, slot.function["name"], _read(slot.function["arguments"]))
+            for slot in calls_in([message])
+        ]
+        return Answered(text_in([message]), calls)
+
+    def propose(self, given_id: str | None, name: str, written: str, ask: Ask | None) -> Proposal:
+        """Hand a call to Signoff. The framework's history must keep the form that is returned."""
+        call_id = given_id if given_id and given_id not in self._names else new_id(9)
+        self._names[call_id] = name
+        # Escaped rather than replaced, so that validation refuses half a character.
+        written = written.encode(errors="backslashreplace").decode().strip() or "{}"
+        function = {"name": name, "arguments": written}
+        self._calls.append({"id": call_id, "type": "function", "function": function})
+        if ask:
+            self._asks[call_id] = ask
+        return Proposal(call_id, name if is_name(name) else "invalid_name", _read(written))
+
+    def reply(
+        self, text: str, state: JsonObject, tokens: tuple[int, int], model: str, cut: bool = False
+    ) -> Reply:
+        calls = {"tool_calls": self._calls} if self._calls else {}
+        item = storable({"role": "assistant", "content": text, **calls})
+        return Reply([item], tokens, cut, model, [self._memory.record(state, self._asks)])
+
+
+def _read(written: str) -> JsonObject:
+    try:
+        return read_json_object(written)
+    except InvalidArguments:
+        return {}

@@ -1,0 +1,80 @@
+"""Parameters that are read from a function's type hints."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, with_config
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from typing_extensions import TypedDict
+
+from agents.arguments import Arguments, Parameters, exact_json, validating
+from agents.context import ToolContext
+from agents.errors import DefinitionError
+
+
+class HintedParameters(Parameters):
+    def __init__(self, function: Callable[..., Any], descriptions: Mapping[str, str]) -> None:
+        name = function.__name__
+        try:
+            hints = get_type_hints(function, include_extras=True)
+        except NameError as error:
+            raise DefinitionError(f"The type hints of {name} can't be read: {error}.") from None
+        self.context_name = next(
+            (key for key, hint in hints.items() if hint in (ToolContext, ToolContext | None)), None
+        )
+        fields = {
+            key: _field(name, parameter, hints, descriptions.get(key))
+            for key, parameter in inspect.signature(function).parameters.items()
+            if key != self.context_name
+        }
+        # A TypedDict, unlike a model, takes any argument name: `schema`, `json`, `_id`.
+        shape = TypedDict(name, fields)  # type: ignore[misc]
+        config = ConfigDict(extra="forbid", validate_default=True)
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(with_config(config)(shape))
+            schema = self._adapter.json_schema(schema_generator=_ToolSchema)
+        except PydanticUserError as error:
+            cause = error.message.split(". ")[0]
+            raise DefinitionError(f"The arguments of {name} must fit in JSON. {cause}.") from None
+        schema.pop("title", None)
+        super().__init__(schema)
+
+    def _validate(self, text: str) -> Arguments:
+        with validating():
+            values = self._adapter.validate_json(text)
+        dumped = self._adapter.dump_python(values, by_alias=True, round_trip=True, warnings=False)
+        stored = {name: exact_json(name, value) for name, value in dumped.items()}
+        return Arguments(values, stored, self.secrets_in(stored))
+
+
+class _ToolSchema(GenerateJsonSchema):
+    """Leaves out titles, which only repeat names, and marks `Secret[...]` like `SecretStr`."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def generate_inner(self, schema: Any) -> dict[str, Any]:
+        result = super().generate_inner(schema)
+        serializer = schema.get("serialization", {}).get("function")
+        if getattr(serializer, "__name__", "") == "_serialize_secret":
+            return {**result, "writeOnly": True}
+        return result
+
+
+def _field(
+    tool: str, parameter: inspect.Parameter, hints: Mapping[str, Any], description: str | None
+) -> Any:
+    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise DefinitionError(f"{tool} takes {parameter}. Give each argument a name of its own.")
+    if parameter.name not in hints:
+        raise DefinitionError(f"The argument {parameter.name} of {tool} needs a type hint.")
+    hint, default = hints[parameter.name], parameter.default
+    if default is None:
+        hint = hint | None
+    if description:
+        hint = Annotated[hint, Field(description=description)]
+    if default is parameter.empty:
+        return hint
+    return Annotated[hint, default if isinstance(default, FieldInfo) else Field(default=default)]

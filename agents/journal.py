@@ -1,0 +1,95 @@
+"""A thread's append-only record, and the state that it adds up to."""
+
+import hashlib
+import secrets
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from agents.context import EarlierCall
+from agents.entries import Entry, Requested, Wrote
+from agents.errors import Refused
+from agents.limits import MAX_UNREAD_MESSAGES, accept_request
+from agents.state import State
+
+Clock = Callable[[], datetime]
+CallHistory = Callable[[str, datetime | None], dict[str, EarlierCall]]
+ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # Nothing that reads as something else.
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id(length: int = 8) -> str:
+    """Random, not counted: after a restore, a lost card or key must not name a new call."""
+    return "".join(secrets.choice(ID_ALPHABET) for _ in range(length))
+
+
+def idempotency_key(thread_id: str, call_id: str) -> str:
+    return f"{thread_id}-{call_id}"
+
+
+def span_id(thread_id: str, name: str) -> str:
+    """Derived, so that a receipt and a trace agree on it without meeting."""
+    return hashlib.sha256(f"{thread_id}/{name}".encode()).hexdigest()[:16]
+
+
+class Journal:
+    def __init__(
+        self,
+        thread_id: str,
+        state: State,
+        entries: Sequence[Entry] = (),
+        clock: Clock = system_clock,
+    ) -> None:
+        self.thread_id = thread_id
+        self.state = state
+        self.entries = list(entries)
+        self.clock = clock
+        self.link: str | None = None  # Where people see the thread.
+        # The started calls of a tool since a moment, by idempotency key. Its keeper provides it.
+        self.history: CallHistory = lambda tool, since: {}
+
+    @classmethod
+    def begin(
+        cls,
+        agent: str,
+        text: str,
+        requester: str,
+        clock: Clock = system_clock,
+        **more: Any,
+    ) -> Self:
+        request = Requested(
+            agent=agent, text=accept_request(text), by=requester, at=clock(), **more
+        )
+        return cls.replay(f"t-{new_id(10)}", [request], clock)
+
+    @classmethod
+    def replay(cls, thread_id: str, entries: Sequence[Entry], clock: Clock = system_clock) -> Self:
+        """The thread as it stood after these entries."""
+        return cls(thread_id, State.after(entries), entries, clock)
+
+    def reset(self, entries: Sequence[Entry]) -> None:
+        self.state, self.entries = State.after(entries), list(entries)
+
+    def record(self, entry: Entry) -> None:
+        entry.at = self.clock()
+        self.state.apply(entry)
+        self.entries.append(entry)
+
+    def require_agent(self) -> None:
+        if self.state.standing.asked:
+            raise Refused("This is an approval that a program asked for, with no agent behind it.")
+
+    def write(self, text: str, scopes: Sequence[str] = ()) -> None:
+        """The requester writes again. The agent reads it once its open calls have results."""
+        standing = self.state.standing
+        if standing.erased or standing.ending in ("failed", "cancelled"):
+            how = "erased" if standing.erased else standing.ending
+            raise Refused(f"This thread has ended ({how}), so it can't go on. Start a new one.")
+        if len(standing.unread) >= MAX_UNREAD_MESSAGES:
+            raise Refused(
+                f"The agent has {MAX_UNREAD_MESSAGES} messages still to read, which is the limit."
+            )
+        self.record(Wrote(text=accept_request(text), scopes=tuple(scopes), by=standing.requester))

@@ -1,0 +1,61 @@
+"""What a server is given from the environment, and how it is kept out of all that we write."""
+
+import logging
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Mapping
+from weakref import WeakSet
+
+from agents.errors import DefinitionError
+from agents.masking import Masker
+
+_SHORTEST_PART = 8
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._values: list[str] = []
+        self._arguments: deque[str] = deque(maxlen=200)
+        _everyone.add(self)
+
+    def read(self, option: str, variables: Mapping[str, str]) -> dict[str, str]:
+        """The value of the variable that each key names."""
+        values = {}
+        for key, variable in variables.items():
+            if not (value := os.environ.get(variable)):
+                # What stands for a name may be the secret itself, so it isn't repeated.
+                is_name = key == variable and key.isidentifier()
+                what = f"{key}," if is_name else "a variable"
+                where = f"{option}.{key}" if key != variable and key != option else option
+                raise DefinitionError(
+                    f"{where} names {what} which is not set. Give the name of an environment "
+                    "variable, never its value, and set that variable."
+                )
+            values[key] = value
+            # A key is logged line by line, and a token is repeated without its "Bearer".
+            parts = [each for each in re.split(r"\s+", value) if len(each) >= _SHORTEST_PART]
+            self._values += [value, value.strip(), *parts]
+        return values
+
+    def add_arguments(self, values: Iterable[str]) -> None:
+        """A call's secret arguments, since the server may log them."""
+        self._arguments.extend(values)
+
+    def hide(self, text: str) -> str:
+        return Masker(filter(None, self._values)).text(text)
+
+    def hide_in_log(self, text: str) -> str:
+        return Masker(self._arguments.copy()).text(self.hide(text))
+
+
+_everyone: WeakSet[Secrets] = WeakSet()
+
+
+def hide_in_record(record: logging.LogRecord) -> bool:
+    """For the SDK's loggers. Their tracebacks quote a server's output, cut where no mask fits."""
+    text = record.getMessage()
+    for secrets in list(_everyone):
+        text = secrets.hide_in_log(text)
+    record.msg, record.args, record.exc_info = text, (), None
+    return True

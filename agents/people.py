@@ -1,0 +1,49 @@
+"""Who is who. A list of people may name users and groups."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal
+
+from agents.errors import LookupFailed
+
+PersonKind = Literal["member", "guest", "nobody"]  # Nobody: deactivated, a bot or an outsider.
+
+
+def as_ids(named: str | Iterable[str] | None) -> tuple[str, ...]:
+    ids = () if named is None else (named,) if isinstance(named, str) else tuple(named)
+    # Of {"refund": False}, only the key would be read.
+    if isinstance(named, Mapping) or not all(isinstance(each, str) for each in ids):
+        raise TypeError(f"expected text or a list of text, not {named!r}")
+    return tuple(dict.fromkeys(ids))
+
+
+class Directory:
+    """This one has no groups and takes everyone as a member. Others may raise `LookupFailed`."""
+
+    def is_group(self, name: str) -> bool:
+        return False
+
+    def members(self, group: str) -> Sequence[str]:
+        return ()
+
+    def kind_of(self, person: str) -> PersonKind:
+        return "member"
+
+    def admits(self, person: str, listed: Sequence[str]) -> str | None:
+        """The user or group on the list that lets a person in. A guest must be named in person."""
+        if person in listed:
+            return person if self.kind_of(person) != "nobody" else None
+        failure = None
+        for group in filter(self.is_group, listed):
+            try:
+                if person in self.members(group):
+                    return group if self.kind_of(person) == "member" else None
+            except LookupFailed as error:
+                failure = error  # Another group may still let them in.
+        if failure:
+            raise failure
+        return None
+
+    def expand(self, listed: Sequence[str]) -> Iterator[str]:
+        """Everyone whom a list names, whether or not they count."""
+        groups = (self.members(each) if self.is_group(each) else [each] for each in listed)
+        return iter(dict.fromkeys(person for group in groups for person in group))

@@ -1,0 +1,153 @@
+"""Decides what a thread does next. Nothing here reaches outside: it only records entries."""
+
+from collections.abc import Callable
+
+from agents import entries as e
+from agents.admission import Admission
+from agents.agent import Agent, Usage
+from agents.bare import API
+from agents.catalog import Catalog, definition
+from agents.errors import InvalidArguments, NeedsNewerVersion
+from agents.journal import Journal, new_id
+from agents.transitions import record_result, take_due_signal
+from agents.tree import Frame
+from agents.work import AskModel, Work
+
+
+class Planner:
+    """`known_elsewhere` says whether another live process has a definition that this one lacks."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        catalog: Catalog,
+        known_elsewhere: Callable[[str], bool] = lambda definition: False,
+    ) -> None:
+        self._journal = journal
+        self._catalog = catalog
+        self._known_elsewhere = known_elsewhere
+        self._admission = Admission(journal, catalog, self._leave_if_known_elsewhere)
+
+    def plan(self) -> list[Work]:
+        """Record all that follows from the state, and return the work that could be done now."""
+        asked = self._journal.state.standing.asked
+        if asked and asked.policy and asked.policy not in self._catalog.policies:
+            self._leave_if_known_elsewhere(API, f"policy {asked.policy}")
+        self._meet_deadlines()
+        while not self._asleep():
+            work: list[Work] = []
+            for frame in self._journal.state.root.walk():
+                moves = (
+                    map(self._admission.next, frame.calls) if frame.calls else [self._next(frame)]
+                )
+                found = [move for move in moves if move]
+                work += [move for move in found if isinstance(move, Work)]
+                if entries := [move for move in found if not isinstance(move, Work)]:
+                    self._record(entries)
+                    break
+            else:
+                # Tools first: one that people approved shouldn't queue behind a model call.
+                return sorted(work, key=lambda each: isinstance(each, AskModel))
+        return []
+
+    def _meet_deadlines(self) -> None:
+        now = self._journal.clock()
+        for wait in self._journal.state.open_waits:
+            for at, entry in wait.deadlines():
+                if at <= now and not wait.resolution:
+                    self._journal.record(entry)
+
+    def _record(self, entries: list[e.Entry]) -> None:
+        journal = self._journal
+        for entry in entries:
+            if journal.state.standing.ending:
+                return
+            if isinstance(entry, e.Returned):
+                record_result(journal, self._catalog, entry)
+            else:
+                journal.record(entry)
+
+    def _asleep(self) -> bool:
+        state = self._journal.state
+        suspended = any(wait.terms.kind == "suspension" for wait in state.open_waits)
+        return bool(state.standing.ending) or suspended
+
+    def _leave_if_known_elsewhere(self, *name: str) -> None:
+        if self._known_elsewhere(definition(*name)):
+            raise NeedsNewerVersion(f"Another process knows {definition(*name)}; this one doesn't.")
+
+    def _next(self, frame: Frame) -> AskModel | e.Entry | None:
+        """The move for a frame whose calls all have results."""
+        state, agent = self._journal.state, self._catalog.agent_at(frame.path)
+        if agent is None:
+            self._leave_if_known_elsewhere(*self._catalog.first_missing(frame.path))
+            return _cannot_go_on(frame, f"The agent {frame.agent} no longer exists")
+        if frame.memory and frame.engine != agent.engine_name:
+            return _cannot_go_on(frame, f"The agent {agent.name} no longer runs on {frame.engine}")
+        if agent.steps and frame.step is None:
+            return e.Changed(
+                frame=frame.id, step=agent.steps[0].name, actor=agent.name, reason="It started"
+            )
+        if agent.steps and agent.step(frame.step) is None:
+            self._leave_if_known_elsewhere(agent.name, f"step {frame.step}")
+            return _cannot_go_on(frame, f"The step {frame.step} of {agent.name} no longer exists")
+        if frame is state.root:
+            if change := take_due_signal(state, agent):
+                return change
+            if state.standing.unread:
+                return e.Heard()
+            if frame.idle:
+                return None if state.open_waits else _wait_for_news(frame, agent)
+        for each in frame.lineage:
+            if stop := self._check_limits(each):
+                return stop
+        try:
+            return AskModel.of(self._journal, frame, agent)
+        except InvalidArguments as error:
+            return _cannot_go_on(frame, f"The saved state no longer fits {agent.name} ({error})")
+
+    def _check_limits(self, frame: Frame) -> e.Entry | None:
+        agent = self._catalog.agents[frame.agent]
+        if frame.turns >= agent.max_turns:
+            return e.Failed(
+                why=f"{agent.name} reached its limit of {agent.max_turns} turns without an answer. "
+                "If the work needs more, raise Agent(max_turns=...)."
+            )
+        if not agent.suspend or not frame.turns_since_resume:
+            return None
+        standing = self._journal.state.standing
+        elapsed = self._journal.clock() - standing.acted_at
+        usage = Usage(frame.turns_since_resume, frame.tokens_since_resume, elapsed)
+        if (why := agent.suspend.reason(usage)) is None:
+            return None
+        terms = e.WaitTerms(
+            id=new_id(),
+            kind="suspension",
+            path=frame.path,
+            approvers=(standing.requester,),
+            why=f"{agent.name} is suspended: {why}.",
+        )
+        return e.Paused(wait=terms)
+
+
+def _cannot_go_on(frame: Frame, cause: str) -> e.Entry:
+    why = f"{cause}, so it can't go on."
+    if frame.opened_by:
+        return e.Returned(call=frame.opened_by.id, content=f"Error: {why}", outcome="error")
+    return e.Failed(why=why)
+
+
+def _wait_for_news(frame: Frame, agent: Agent) -> e.Paused:
+    """The agent has had its say, and its work isn't over: it needs a signal, or the requester."""
+    step = agent.step(frame.step)
+    deadline = None
+    if step and step.deadline and frame.step_at and not frame.overdue:
+        deadline = frame.step_at + step.deadline  # A chat meanwhile doesn't put it off.
+    terms = e.WaitTerms(
+        id=new_id(),
+        kind="signal",
+        path=frame.path,
+        signals=tuple(signal.name for signal in step.signals) if step else (),
+        expires_at=deadline,
+    )
+    return e.Paused(wait=terms)

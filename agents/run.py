@@ -1,0 +1,218 @@
+"""An agent run as a library: no store, no queue and no Slack."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Self
+
+from agents import continuation, values
+from agents.agent import Agent
+from agents.arguments import exact_json
+from agents.catalog import Catalog
+from agents.context import EarlierCall
+from agents.decisions import AlreadyDecided, Answer, judge
+from agents.entries import ReturnedLate, Verdict, WaitKind
+from agents.errors import Refused
+from agents.execution import perform
+from agents.journal import Journal, idempotency_key, new_id
+from agents.model import Model
+from agents.planner import Planner
+from agents.transitions import receive
+from agents.work import RunTool
+
+
+@dataclass(frozen=True)
+class Pending:
+    """Something that a run waits for. Secret arguments are masked."""
+
+    id: str
+    kind: WaitKind
+    path: tuple[str, ...]
+    tool: str | None
+    arguments: dict[str, Any]
+    approvers: tuple[str, ...]
+    why: str
+    """For a question, the question."""
+    choices: tuple[str, ...]
+    facts: dict[str, str]
+
+
+class Run:
+    """One request, run until it ends or needs a person.
+
+    Args:
+        agent: The agent that takes the request.
+        request: What to do.
+        requester: Who asks. They can't approve their own calls unless a gate allows it.
+        model: By default `Model()`, from the environment.
+        approvers: For gates that name none. By default `SIGNOFF_APPROVERS`.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        request: str,
+        *,
+        requester: str = "local",
+        model: Model | None = None,
+        approvers: Sequence[str] | None = None,
+    ) -> None:
+        self._attach(Journal.begin(agent.name, request, requester), agent, model, approvers)
+
+    @classmethod
+    def from_json(
+        cls,
+        text: str | bytes,
+        agent: Agent,
+        *,
+        model: Model | None = None,
+        approvers: Sequence[str] | None = None,
+    ) -> Self:
+        """Take up a run that `to_json` wrote. Nothing stops two copies from both going on."""
+        journal, started = continuation.load(text)
+        run = cls.__new__(cls)
+        run._attach(journal, agent, model, approvers)
+        first = journal.state.standing.first_owner
+        if first != agent.name or run.owner not in run._catalog.agents:
+            owner = run.owner if first == agent.name else first
+            raise Refused(f"This run belongs to {owner}, not to {agent.name}.")
+        run._started = started
+        return run
+
+    def _attach(
+        self, journal: Journal, agent: Agent, model: Model | None, approvers: Sequence[str] | None
+    ) -> None:
+        if approvers is None:
+            approvers = os.getenv("SIGNOFF_APPROVERS", "").replace(",", " ").split()
+        self._journal = journal
+        self._catalog = Catalog([agent], approvers=approvers)
+        self._model = model or Model()
+        self._started: dict[str, EarlierCall] = {}
+        journal.history = self._history
+        self._late: list[ReturnedLate] = []  # Filled by tools that outlast their timeout.
+
+    def _history(self, tool: str | None, since: datetime | None) -> dict[str, EarlierCall]:
+        """With no store, a policy sees the calls of this run alone."""
+        journal = self._journal
+        for call in journal.state.calls.values():
+            if (key := idempotency_key(journal.thread_id, call.id)) in self._started:
+                self._started[key] = replace(self._started[key], outcome=call.outcome)
+        return {
+            key: call
+            for key, call in self._started.items()
+            if tool in (None, call.tool) and (since is None or call.at >= since)
+        }
+
+    def _begin(self, work: RunTool) -> None:
+        journal = self._journal
+        journal.record(work.attempt())
+        key = idempotency_key(journal.thread_id, work.call.id)
+        self._started.setdefault(key, work.as_earlier_call(journal))
+
+    def to_json(self) -> str:
+        """The continuation. It holds secret arguments in the clear, and is trusted when loaded."""
+        return json.dumps(continuation.export(self._journal, self._history(None, None)))
+
+    def advance(self) -> Self:
+        """Go as far as possible. After `ModelUnavailable` the run is intact: call this again."""
+        while self._late:
+            self._journal.record(self._late.pop(0))
+        planner = Planner(self._journal, self._catalog)
+        while ready := planner.plan():
+            if isinstance(ready[0], RunTool):
+                self._begin(ready[0])
+            perform(self._journal, self._catalog, ready[0], self._model, self._late.append)
+        return self
+
+    @property
+    def end_reason(self) -> str:
+        """done, failed, running, or what it waits for: docs/agents.md lists them."""
+        return continuation.end_reason(self._journal.state)
+
+    @property
+    def answer(self) -> str | None:
+        return self._masked(self._journal.state.standing.answer)
+
+    @property
+    def error(self) -> str | None:
+        return self._masked(self._journal.state.standing.error)
+
+    @property
+    def owner(self) -> str:
+        return self._journal.state.root.agent
+
+    @property
+    def step(self) -> str | None:
+        return self._journal.state.root.step
+
+    @property
+    def state(self) -> Any:
+        """The owner's typed state, if it has one."""
+        model = self._catalog.agents[self.owner].state
+        return values.read(model, self._journal.state.root.values) if model else None
+
+    def _masked(self, text: str | None) -> str | None:
+        return text and self._journal.state.masker.text(text)
+
+    @property
+    def pending(self) -> list[Pending]:
+        masker = self._journal.state.masker
+        return [
+            Pending(
+                id=terms.call or terms.id,
+                kind=terms.kind,
+                path=terms.path,
+                tool=terms.tool,
+                arguments=self._journal.state.argument_masker.arguments(terms.arguments),
+                approvers=terms.approvers,
+                why=masker.text(terms.why),
+                choices=terms.choices,
+                facts=masker.value(terms.facts),
+            )
+            for terms in (wait.terms for wait in self._journal.state.open_waits)
+        ]
+
+    def approve(self, id: str, *, by: str, edit: Mapping[str, Any] | None = None) -> Self:
+        """Approve a pending call, with new values for the arguments in `edit`."""
+        return self._answer(id, Answer(by, "approve", edit=edit))
+
+    def reject(self, id: str, *, by: str, reason: str = "") -> Self:
+        return self._answer(id, Answer(by, "reject", reason))
+
+    def decide(self, id: str, verdict: Verdict, *, by: str, reason: str = "") -> Self:
+        """Give any other verdict: respond, answer, retry, done, failed or resume.
+
+        `reason` holds the words of a response, or the answer to a question.
+        """
+        return self._answer(id, Answer(by, verdict, reason))
+
+    def send(self, text: str) -> Self:
+        """The requester writes again. The agent reads it once its open calls have results."""
+        self._journal.write(text)
+        return self
+
+    def signal(self, name: str, data: Mapping[str, Any] | None = None) -> Self:
+        """Deliver a signal. An early one is kept until its step comes."""
+        journal = self._journal
+        sent = exact_json(name, dict(data or {}))
+        journal.record(
+            arrival := receive(journal.state, self._catalog, name, sent, new_id(), journal.clock())
+        )
+        if arrival.refused:
+            raise Refused(arrival.refused)
+        return self
+
+    def _answer(self, id: str, answer: Answer) -> Self:
+        state = self._journal.state
+        waits = [wait for wait in state.waits.values() if id in (wait.terms.call, wait.terms.id)]
+        if not waits:
+            raise Refused(f"Nothing in this run waits under the id {id!r}. See Run.pending.")
+        wait = waits[-1]
+        if wait.resolution:
+            raise AlreadyDecided(wait)
+        self._journal.record(entry := judge(self._journal, self._catalog, wait, answer).entry(wait))
+        if entry.by is None:  # It had expired.
+            raise AlreadyDecided(wait)
+        return self

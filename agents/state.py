@@ -1,0 +1,383 @@
+"""A thread's state: a tree with one frame per open agent, built by applying journal entries."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from agents import entries as e
+from agents.arguments import JsonObject
+from agents.masking import Masker
+from agents.messages import calls_in, text_in, tool_message, user_message
+from agents.tree import Call, Frame, Vote, Wait
+
+Ending = Literal["done", "failed", "cancelled"]
+_FROM_SIGNOFF = "[From Signoff, not from the requester]"
+CUT_MARK = "\n\n(The answer was cut off at the model's output limit.)"
+
+
+class Rejection(e.Stored):
+    """A call that people turned down, and what the model was told."""
+
+    tool: str
+    fingerprint: str  # Of its schema: another agent may have another tool of the same name.
+    written: str  # The arguments as the model wrote them.
+    arguments: JsonObject
+    content: str
+
+
+class Standing(e.Stored):
+    """What belongs to the whole thread, not to one frame."""
+
+    requester: str
+    request: str
+    first_owner: str
+    via_api: bool = False
+    asked: e.Asked | None = None
+    length: int = 1  # Of the journal.
+    handoffs: int = 0  # Since a person last wrote.
+    signals: list[e.Signalled] = []  # Kept until they are due.
+    ran_before: dict[str, str] = {}
+    follow_up: str | None = None
+    scopes: tuple[str, ...] = ()
+    acted_at: datetime  # When a person last did something, or a wait ended.
+    ending: Ending | None = None
+    answer: str | None = None
+    error: str | None = None
+    unread: list[e.Wrote] = []
+    rejections: list[Rejection] = []
+    parked: list[e.Parked] = []  # Since the model last replied.
+    restored: bool = False
+    erased: bool = False
+    valid_secrets: list[str] = []
+    stray_secrets: list[str] = []
+
+
+@dataclass
+class State:
+    root: Frame
+    standing: Standing
+    calls: dict[str, Call] = field(default_factory=dict)
+    waits: dict[str, Wait] = field(default_factory=dict)
+
+    @classmethod
+    def after(cls, entries: Sequence[e.Entry]) -> "State":
+        request, *rest = entries
+        assert isinstance(request, e.Requested)
+        standing = Standing(
+            requester=request.by or "",
+            request=request.text,
+            first_owner=request.agent,
+            via_api=request.via_api,
+            asked=request.asked,
+            valid_secrets=list(request.secrets),
+            scopes=request.scopes,
+            acted_at=request.at,
+        )
+        state = cls(Frame(request.agent, [user_message(request.text)]), standing)
+        for entry in rest:
+            state.apply(entry)
+        return state
+
+    @property
+    def open_waits(self) -> list[Wait]:
+        return [wait for wait in self.waits.values() if not wait.resolution]
+
+    @property
+    def next_deadline(self) -> datetime | None:
+        return min((at for wait in self.open_waits for at, _ in wait.deadlines()), default=None)
+
+    def awaited_from(self, wait: Wait) -> list[str]:
+        """The users and groups whom a wait still needs, as far as the record shows."""
+        terms = wait.terms
+        listed = (
+            self.calls[terms.call].approvers_at(terms.gate, terms.approvers)
+            if terms.call
+            else terms.approvers
+        )
+        return [each for each in listed if each not in (*terms.barred, *wait.voters)]
+
+    @property
+    def masker(self) -> Masker:
+        return Masker(self.standing.valid_secrets + self.standing.stray_secrets)
+
+    @property
+    def argument_masker(self) -> Masker:
+        """For what people approve: an invalid call costs a model nothing, and must hide nothing."""
+        return Masker(self.standing.valid_secrets)
+
+    def apply(self, entry: e.Entry) -> None:
+        standing = self.standing
+        standing.valid_secrets += [
+            each for each in entry.secrets if each not in standing.valid_secrets
+        ]
+        standing.length += 1
+        if entry.by or isinstance(entry, e.Decided | e.Signalled):
+            standing.acted_at = entry.at
+        match entry:
+            case e.Wrote():
+                standing.unread.append(entry)
+                if standing.ending == "done":
+                    standing.ending = None
+            case e.Heard():
+                wrote = standing.unread.pop(0)
+                self._wake(entry, wrote.text)
+                standing.follow_up, standing.scopes = wrote.text, wrote.scopes
+                standing.rejections.clear()
+                standing.answer, standing.handoffs = None, 0
+                self._start_afresh()
+            case e.Replied():
+                self._take_reply(entry)
+            case e.Delegated():
+                call = self.calls[entry.call]
+                prompt = user_message(call.shown_arguments.get("prompt", ""))
+                call.frame = Frame(call.name, [prompt], opened_by=call)
+            case e.Paused():
+                self._open(entry)
+            case e.Voted() | e.Reminded() | e.Escalated() | e.Reassigned():
+                self._update(self.waits[entry.wait], entry)
+            case e.Decided():
+                self._decide(self.waits[entry.wait], entry)
+            case e.Attempted():
+                progress = self.calls[entry.call].progress
+                progress.attempts, progress.running = entry.attempt, True
+                progress.repeatable = entry.idempotent
+            case e.Doubted():
+                progress = self.calls[entry.call].progress
+                progress.running = False
+                progress.doubts.append(entry)
+            case e.Returned():
+                self._finish(self.calls[entry.call], entry)
+            case e.ReturnedLate():
+                progress = self.calls[entry.call].progress
+                progress.late = progress.late if progress.succeeded_late else entry
+            case e.Changed():
+                self._change(entry)
+            case e.Misstep():
+                standing.signals = [each for each in standing.signals if each.key != entry.signal]
+            case e.Signalled(refused=""):
+                standing.signals.append(entry)
+            case e.HandedOff():
+                self._hand_off(entry)
+            case e.Forked():
+                root, standing.ran_before = self.root, entry.ran_before
+                root.messages[:0] = entry.messages
+                root.values, root.step, root.step_at = entry.values, entry.step, entry.at
+            case e.Parked():
+                standing.parked.append(entry)
+            case e.Failed():
+                standing.ending, standing.error = "failed", entry.why
+                self._withdraw(self.open_waits, entry, "the thread failed")
+            case e.Cancelled():
+                standing.ending, standing.error = "cancelled", entry.why or None
+                self._withdraw(self.open_waits, entry, "the thread was cancelled")
+            case e.Retried():
+                standing.ending = standing.error = None
+                standing.parked.clear()
+                self._start_afresh()
+            case e.Erased():
+                standing.erased = True
+            case e.Restored():
+                standing.restored = True
+                for call in self.calls.values():
+                    call.progress.vouched = call.progress.repeatable = False
+                self._withdraw(self.open_waits, entry, "the store was restored from a backup")
+
+    def frame(self, frame_id: str | None) -> Frame:
+        return (self.calls[frame_id].frame if frame_id else None) or self.root
+
+    def _wake(self, cause: e.BaseEntry, news: str) -> None:
+        """The owner hears something, and so stops waiting for it."""
+        self._withdraw(
+            [each for each in self.open_waits if each.terms.kind == "signal"],
+            cause,
+            "there was news",
+        )
+        self.root.tell(news)
+
+    def _change(self, change: e.Changed) -> None:
+        frame, standing = self.frame(change.frame), self.standing
+        frame.values = frame.values | change.values
+        if change.step:
+            frame.step, frame.step_at, frame.overdue = change.step, change.at, False
+            frame.forgets |= change.fresh
+        _forget_if_due(frame)
+        if kept := next((each for each in standing.signals if each.key == change.signal), None):
+            standing.signals.remove(kept)
+            self._wake(
+                change,
+                f"{_FROM_SIGNOFF} The signal {kept.name} arrived, and the state is up to date.",
+            )
+            self._start_afresh()
+
+    def _hand_off(self, handoff: e.HandedOff) -> None:
+        call, giver, standing = self.calls[handoff.call], self.root, self.standing
+        self._finish(
+            call, e.Returned(call=call.id, content=f"Handed off to {handoff.to}.", at=handoff.at)
+        )
+        said = [user_message(text) for text in (standing.request, standing.follow_up) if text]
+        self.root = Frame(
+            handoff.to,
+            list(giver.messages) if handoff.history else said,
+            turns=giver.turns,
+            values=giver.values,
+            inherited=giver.values,
+        )
+        note = call.shown_arguments.get("context", "")
+        self.root.tell(
+            f"{_FROM_SIGNOFF} You own this thread now. The note from {giver.agent}: {note}"
+        )
+        standing.handoffs += 1
+
+    def _start_afresh(self) -> None:
+        for frame in self.root.walk():
+            frame.turns = frame.turns_since_resume = frame.tokens_since_resume = 0
+
+    def _take_reply(self, reply: e.Replied) -> None:
+        frame = self.frame(reply.frame)
+        frame.messages.extend(reply.items)
+        frame.engine = reply.engine
+        frame.memory.extend(reply.memory)
+        self.standing.parked.clear()
+        self.standing.stray_secrets += reply.stray_secrets
+        for each in frame.lineage:
+            each.turns += 1
+            each.turns_since_resume += 1
+            each.tokens_since_resume += sum(reply.tokens)
+        for call_id, slot in zip(reply.calls, calls_in(reply.items), strict=True):
+            name, written = slot.function["name"], slot.function["arguments"]
+            self.calls[call_id] = Call(call_id, slot.provider_id, name, written, frame)
+            frame.calls.append(self.calls[call_id])
+        if reply.calls:
+            return
+        if frame.opened_by:
+            result = e.Returned(call=frame.opened_by.id, content=answer_of(reply), at=reply.at)
+            self._finish(frame.opened_by, result)
+        else:
+            frame.idle, self.standing.answer = reply.goes_on, answer_of(reply)
+            if not (reply.goes_on or self.standing.unread):
+                self.standing.ending, self.standing.restored = "done", False
+
+    def _open(self, paused: e.Paused) -> None:
+        terms = paused.wait
+        self.waits[terms.id] = wait = Wait(
+            terms=terms,
+            opened_at=paused.at,
+            follow_up=self.standing.follow_up,
+            voters=list(terms.voters),
+            quorum=terms.quorum,
+        )
+        if terms.call:
+            progress = self.calls[terms.call].progress
+            progress.waits.append(wait)
+            progress.running = False  # A tool that asks a question has stopped.
+            if terms.kind == "approval":
+                progress.arguments, progress.fingerprint = terms.arguments, terms.fingerprint
+
+    def _update(self, wait: Wait, entry: e.Voted | e.Reminded | e.Escalated | e.Reassigned) -> None:
+        progress, gate = self.calls[wait.terms.call or ""].progress, wait.terms.gate or 0
+        match entry:
+            case e.Voted():
+                wait.voters, wait.quorum = [*wait.voters, entry.by or ""], entry.quorum
+                progress.votes.append(Vote(gate=gate, by=entry.by or "", via=entry.via))
+            case e.Reminded():
+                wait.reminded = True
+            case e.Escalated():
+                wait.escalated, progress.escalated[gate] = True, wait.terms.escalate_to
+            case e.Reassigned():
+                wait.reassigned, progress.reassigned[gate] = True, entry.to
+                wait.voters = [each for each in wait.voters if each in entry.to]
+
+    def _decide(self, wait: Wait, decision: e.Decided) -> None:
+        wait.resolution = decision
+        if decision.verdict == "answer":
+            self.standing.rejections.clear()  # A person has written again.
+        if decision.verdict == "resume":
+            for frame in self.root.walk():
+                frame.turns_since_resume = frame.tokens_since_resume = 0
+        if decision.verdict == "due" and wait.terms.kind == "signal":
+            self.root.overdue = True
+            self.root.tell(
+                f"{_FROM_SIGNOFF} The deadline passed with no {' or '.join(wait.terms.signals)}."
+            )
+        if not wait.terms.call:
+            return
+        progress = self.calls[wait.terms.call].progress
+        if decision.arguments is not None:
+            progress.arguments, progress.votes = decision.arguments, []
+            progress.revision, progress.fingerprint = progress.revision + 1, decision.fingerprint
+        if decision.verdict == "retry":
+            progress.doubts, progress.votes, progress.vouched = [], [], True
+        if decision.gate is not None:
+            progress.votes.append(Vote(gate=decision.gate, by=decision.by or "", via=decision.via))
+
+    def _finish(self, call: Call, result: e.Returned) -> None:
+        progress, frame = call.progress, call.caller
+        progress.result, progress.running = result, False
+        if wait := call.open_wait:
+            why = "the result arrived after all" if progress.late else "the call can no longer run"
+            self._withdraw([wait], result, why)
+        if result.outcome == "rejected" and progress.waits:
+            self.standing.rejections.append(
+                Rejection(
+                    tool=call.name,
+                    fingerprint=progress.waits[0].terms.fingerprint,
+                    written=call.written,
+                    arguments=progress.waits[0].terms.arguments,
+                    content=result.content,
+                )
+            )
+        # Every call must be answered directly after its reply, so results wait for each other.
+        if all(each.progress.result for each in frame.calls):
+            frame.messages.extend(
+                tool_message(each.provider_id, _told(each)) for each in frame.calls
+            )
+            frame.calls = []
+            _forget_if_due(frame)
+
+    @staticmethod
+    def _withdraw(waits: list[Wait], cause: e.BaseEntry, why: str) -> None:
+        for wait in waits:
+            wait.resolution = e.Decided(
+                wait=wait.terms.id, verdict="withdrawn", reason=why, at=cause.at, by=cause.by
+            )
+
+
+def _forget_if_due(frame: Frame) -> None:
+    if frame.forgets and not frame.calls:
+        frame.messages, frame.forgets = [], False
+        frame.tell(f"{_FROM_SIGNOFF} Go on from the current step and state.")
+
+
+def answer_of(reply: e.Replied) -> str:
+    return (text_in(reply.items).strip() or "(The model gave no answer.)") + CUT_MARK * reply.cut
+
+
+def changes(before: JsonObject, after: JsonObject) -> dict[str, tuple[Any, Any]]:
+    """The arguments that an edit changed, each with its old and its new value."""
+    return {
+        name: (before.get(name), after.get(name))
+        for name in {**before, **after}
+        if _json(before.get(name)) != _json(after.get(name))
+    }
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def _told(call: Call) -> str:
+    """A call's result as the model reads it: after any edit, since it proposed something else."""
+    progress = call.progress
+    content = progress.result.content if progress.result else ""
+    if progress.late and progress.succeeded_late and progress.late.content != content:
+        content = f"An earlier attempt succeeded: {progress.late.content}\nThe last one: {content}"
+    edits = [each for each in call.decisions if each.arguments is not None]
+    if not edits:
+        return content
+    masker = Masker(secret for edit in edits for secret in edit.secrets)
+    changed = changes(progress.waits[0].terms.arguments, progress.arguments or {})
+    values = ", ".join(f"{name} = {_json(masker.value(new))}" for name, (_, new) in changed.items())
+    editors = ", ".join(dict.fromkeys(edit.by or "" for edit in edits))
+    return f"Edited by {editors} before approval: {values}.\n{content}"

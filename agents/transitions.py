@@ -1,0 +1,180 @@
+"""Moves an agent's state and step. Only a tool that succeeded or a verified signal gets here."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from pydantic import ValidationError
+
+from agents import entries as e
+from agents import values
+from agents.agent import Agent
+from agents.arguments import JsonObject, exact_json, problems_of
+from agents.catalog import Catalog
+from agents.context import EarlierCall, Replay, ToolContext
+from agents.errors import InvalidArguments, OverLimit, Refused
+from agents.journal import Journal, idempotency_key
+from agents.limits import MAX_KEPT_SIGNALS
+from agents.state import State
+from agents.tree import Call, Frame
+from agents.workflow import Signal, reachable
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The state that a call works on: the nearest one above it, as far as it was handed down."""
+
+    frame: Frame
+    agent: Agent
+    writable: frozenset[str] | None  # None is all of it.
+
+    @classmethod
+    def of(cls, catalog: Catalog, call: Call) -> "Reach | None":
+        writable = None
+        for frame in reversed(call.caller.lineage):
+            agent = catalog.agent_at(frame.path)
+            if agent and (agent.state or agent.steps):
+                return cls(frame, agent, writable)
+            link = catalog.tool_at(frame.path[:-1], frame.agent) if frame.opened_by else None
+            given = frozenset(link.writes if link else ())
+            writable = given if writable is None else writable & given
+        return None
+
+    def why_not(self, move: str) -> str | None:
+        step = self.agent.step(self.frame.step)
+        if step is None:
+            return f"{self.agent.name} has no step to move from"
+        return None if move in step.next else f"{step.name} doesn't lead to {move}"
+
+    def change(self, wish: e.Wish, actor: str) -> e.Changed:
+        frame, agent = self.frame, self.agent
+        for key in (key for update in wish.updates for key in update):
+            if self.writable is not None and key not in self.writable:
+                raise InvalidArguments({key: "This sub-agent was not given it to write"})
+            if agent.state is None:
+                raise InvalidArguments({key: f"{agent.name} has no state"})
+        if wish.move and (why := self.why_not(wish.move)):
+            raise InvalidArguments({"": why})
+        return _change(frame, agent, wish, actor)
+
+
+def _change(frame: Frame, agent: Agent, wish: e.Wish, actor: str) -> e.Changed:
+    new = values.updated(agent.state, frame.values, wish.updates) if agent.state else {}
+    step = agent.step(wish.move)
+    return e.Changed(
+        frame=frame.id,
+        values=new,
+        step=wish.move,
+        fresh=bool(step and step.fresh),
+        actor=actor,
+        reason=wish.reason,
+        secrets=values.secrets_in(agent.state, new) if agent.state else (),
+    )
+
+
+def record_result(journal: Journal, catalog: Catalog, result: e.Returned) -> None:
+    """With the change that its success brings. A change that is refused in part makes none."""
+    call, wish = journal.state.calls[result.call], (result.wish or e.Wish()).model_copy()
+    tool = catalog.tool_at(call.caller.path, call.name)
+    wish.move = wish.move or (tool.moves_to if tool else None)
+    wish.reason = wish.reason or f"{call.name} succeeded"
+    if result.outcome == "ok" and (wish.updates or wish.move):
+        try:
+            if (reach := Reach.of(catalog, call)) is None:
+                raise InvalidArguments({"": f"{call.caller.agent} has no state and no steps"})
+            journal.record(reach.change(wish, "/".join((*call.caller.path, call.name))))
+        except InvalidArguments as error:
+            journal.record(e.Misstep(actor=call.name, why=str(error)))
+            result.content += (
+                f"\n(That took effect, but the state and the step are unchanged: {error}.)"
+            )
+    journal.record(result)
+
+
+def context_of(
+    journal: Journal, catalog: Catalog, call: Call, wish: e.Wish | None = None
+) -> ToolContext:
+    """With a `wish` to fill in it is a tool's context, and without one a policy's."""
+    key, reach = idempotency_key(journal.thread_id, call.id), Reach.of(catalog, call)
+    model, saved = (reach.agent.state, reach.frame.values) if reach else (None, {})
+
+    def earlier(tool: str | None, within: timedelta | None) -> list[EarlierCall]:
+        found = journal.history(tool or call.name, journal.clock() - within if within else None)
+        return [each for its_key, each in found.items() if its_key != key]
+
+    tool = catalog.tool_at(call.caller.path, call.name)
+    may_stop = wish is not None and tool is not None and tool.idempotent
+    return ToolContext(
+        idempotency_key=key,
+        requester=journal.state.standing.requester,
+        approvers=call.approved_by,
+        thread_id=journal.thread_id,
+        thread_link=journal.link,
+        step=reach.frame.step if reach else None,
+        _state=lambda: values.read(model, saved) if model else None,
+        _history=earlier,
+        _call=call,
+        _wish=wish,
+        _replay=Replay(call.answers, call.sleeps) if may_stop else None,
+    )
+
+
+def take_due_signal(state: State, agent: Agent) -> e.Changed | e.Misstep | None:
+    """Of the kept signals that the current step waits for, the one that happened first."""
+    step = agent.step(state.root.step)
+    for kept in sorted(state.standing.signals, key=lambda each: each.happened_at):
+        if step and (signal := step.signal(kept.name)):
+            actor = f"signal {kept.name}"
+            wish = e.Wish(updates=[kept.data], move=signal.to, reason=f"{kept.name} arrived")
+            try:
+                change = _change(state.root, agent, wish, actor)
+            except InvalidArguments as error:
+                return e.Misstep(actor=actor, why=str(error), signal=kept.key)
+            return change.model_copy(update={"signal": kept.key})
+    return None
+
+
+def receive(
+    state: State, catalog: Catalog, name: str, data: JsonObject, key: str, happened_at: datetime
+) -> e.Signalled:
+    """The entry for a verified signal. One that comes too late says so, and will do nothing."""
+    owner = catalog.agents.get(state.root.agent)
+    steps = owner.steps if owner else ()
+    signal = next(filter(None, (step.signal(name) for step in steps)), None)
+    arrival = e.Signalled(name=name, key=key, happened_at=happened_at)
+    if state.standing.ending in ("done", "cancelled") or state.standing.erased:
+        arrival.refused = "The thread has ended."
+    elif owner is None or signal is None:
+        known = ", ".join(dict.fromkeys(each.name for step in steps for each in step.signals))
+        raise UnknownSignal(
+            f"{state.root.agent} takes no such signal. It takes: {known or 'none'}."
+        )
+    else:
+        ahead = reachable(steps, owner.step(state.root.step) or steps[0])
+        if not (signal := next(filter(None, (step.signal(name) for step in ahead)), None)):
+            arrival.refused = "The thread is past every step that takes this signal."
+        elif len(state.standing.signals) >= MAX_KEPT_SIGNALS:
+            raise OverLimit(
+                f"The thread keeps {MAX_KEPT_SIGNALS} early signals already, which is the limit."
+            )
+        else:
+            arrival.data = _payload(signal, data)
+            if owner.state:
+                values.updated(owner.state, state.root.values, [arrival.data])
+                arrival.secrets = values.secrets_in(owner.state, arrival.data)
+    return arrival
+
+
+class UnknownSignal(Refused):
+    """No step of the thread's owner takes a signal of this name."""
+
+
+def _payload(signal: Signal, data: JsonObject) -> dict[str, Any]:
+    if signal.payload is None:
+        return {}
+    try:
+        sent = signal.payload.model_validate_json(json.dumps(data)).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        raise InvalidArguments(problems_of(error)) from None
+    return {key: exact_json(key, value) for key, value in sent.items()}

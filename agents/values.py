@@ -1,0 +1,67 @@
+"""An agent's typed state, kept as the JSON of the fields that have been set."""
+
+import inspect
+import json
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from agents.arguments import JsonObject, exact_json, problems_of
+from agents.errors import InvalidArguments
+from agents.masking import find_secrets
+
+
+def read(model: type[BaseModel], values: JsonObject) -> BaseModel:
+    """Values that this model doesn't declare, such as an earlier owner's, are left out."""
+    declared = {key: value for key, value in values.items() if key in model.model_fields}
+    try:
+        return model.model_validate_json(json.dumps(declared), by_name=True)
+    except ValidationError as error:
+        raise InvalidArguments(problems_of(error)) from None
+
+
+def updated(
+    model: type[BaseModel], values: JsonObject, updates: Iterable[JsonObject]
+) -> JsonObject:
+    """The new value of each field that the updates touch."""
+    changed: JsonObject = {}
+    for update in updates:
+        current = read(model, values | changed)
+        for key, value in update.items():
+            if key not in model.model_fields:
+                raise InvalidArguments({key: "The state has no such field"})
+            changed[key] = _reduced(model, key, getattr(current, key), value)
+    result = read(model, values | changed).model_dump(include=set(changed))
+    return {key: exact_json(key, value) for key, value in result.items()}
+
+
+def _reduced(model: type[BaseModel], key: str, old: Any, new: Any) -> Any:
+    """`Annotated[list[str], operator.add]` accumulates. A field with no function is replaced."""
+    reducer = next(filter(inspect.isroutine, model.model_fields[key].metadata), None)
+    if reducer is None:
+        return new
+    adapter = _adapter(model, key)
+    try:
+        return exact_json(
+            key, adapter.dump_python(reducer(old, adapter.validate_json(json.dumps(new))))
+        )
+    except ValidationError as error:
+        raise InvalidArguments({key: error.errors()[0]["msg"]}) from None
+    except Exception as error:
+        raise InvalidArguments({key: f"Its reducer raised {type(error).__name__}"}) from None
+
+
+@cache
+def _adapter(model: type[BaseModel], key: str) -> TypeAdapter[Any]:
+    return TypeAdapter(model.model_fields[key].annotation or Any)
+
+
+@cache
+def _schema(model: type[BaseModel]) -> JsonObject:
+    return model.model_json_schema(by_alias=False)
+
+
+def secrets_in(model: type[BaseModel], values: JsonObject) -> tuple[str, ...]:
+    return tuple(find_secrets(values, _schema(model)))
