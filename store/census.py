@@ -1,0 +1,44 @@
+"""Where the unfinished threads stand, and why people said no lately."""
+
+from collections import Counter
+from datetime import datetime
+
+from sqlalchemy import func, or_, select
+from sqlmodel import col
+
+from store import journals
+from store.database import Database
+from store.inbox import signs_of_being_stuck
+from store.tables import Thread, WaitFlag
+
+OPEN_STATUSES = ("starting", "running", "waiting", "parked", "held")
+
+
+def open_threads(database: Database) -> dict[str, int]:
+    status = col(Thread.status)
+    query = select(status, func.count()).where(status.in_(OPEN_STATUSES)).group_by(status)
+    with database.transaction() as connection:
+        return dict.fromkeys(OPEN_STATUSES, 0) | dict(connection.execute(query).all())
+
+
+def stuck_by_step(database: Database) -> dict[str, int]:
+    """Under "" are the threads of agents that have no steps."""
+    step = col(Thread.step)
+    query = select(step, func.count()).where(or_(*signs_of_being_stuck(database.clock())))
+    with database.transaction() as connection:
+        return {name or "": count for name, count in connection.execute(query.group_by(step))}
+
+
+def rejection_reasons(database: Database, since: datetime, most: int) -> Counter[tuple[str, str]]:
+    """The tools and the masked reasons of the latest rejections."""
+    at = col(WaitFlag.rejected_at)
+    query = select(col(WaitFlag.thread_id), col(WaitFlag.id)).where(at >= since)
+    with database.transaction() as connection:
+        latest = connection.execute(query.order_by(at.desc()).limit(most)).all()
+    reasons: Counter[tuple[str, str]] = Counter()
+    for thread_id, wait_id in latest:
+        state = journals.load(database, thread_id).state
+        wait = state.waits[wait_id]
+        if wait.resolution and wait.resolution.reason:
+            reasons[wait.terms.tool or "", state.masker.text(wait.resolution.reason)] += 1
+    return reasons

@@ -1,0 +1,44 @@
+"""Encryption at rest. A secret can be repeated in any message, so whole entries are sealed."""
+
+from collections.abc import Sequence
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+
+from agents.errors import NeedsNewerVersion
+
+_SEALED = "fernet:"  # No JSON starts like this.
+# Fernet takes only this base64, and openssl prints the other.
+_URL_SAFE = str.maketrans("+/", "-_")
+
+
+class WrongKey(NeedsNewerVersion):
+    """Like a newer format, this is left alone for a process that can read it."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This thread is encrypted with a key that isn't in SIGNOFF_ENCRYPTION_KEY. "
+            "Add that key there, after the current one and a comma."
+        )
+
+
+class Cipher:
+    """Seals JSON with the first key, and opens it with any. With no keys it changes nothing."""
+
+    def __init__(self, keys: Sequence[str] = ()) -> None:
+        fernets = [Fernet(key.translate(_URL_SAFE)) for key in keys]
+        self._fernet = MultiFernet(fernets) if fernets else None
+
+    def seal(self, json_text: str) -> str:
+        if self._fernet is None:
+            return json_text
+        return _SEALED + self._fernet.encrypt(json_text.encode()).decode()
+
+    def open(self, stored: str) -> str:
+        if not stored.startswith(_SEALED):
+            return stored
+        if self._fernet is None:
+            raise WrongKey
+        try:
+            return self._fernet.decrypt(stored.removeprefix(_SEALED)).decode()
+        except InvalidToken:
+            raise WrongKey from None

@@ -1,0 +1,177 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL.
+
+Building a statement costs more than running it, so those that every request runs are constants.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, Insert, Select, create_engine, event, exc, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+
+from agents.errors import Unavailable
+from agents.journal import Clock, Journal, system_clock
+from store.cipher import Cipher
+from store.tables import Table
+from store.turns import Turns
+
+Row = TypeVar("Row", bound=Table)
+MAX_CONNECTIONS = 16
+_WAIT_SECONDS = 2  # Short enough that a person hears of an outage inside Slack's three seconds.
+_TRUSTED_SECONDS = 0.5  # A connection that worked this recently isn't pinged before use.
+
+
+class StoreUnavailable(Unavailable):
+    """The database didn't answer. Unless `in_doubt`, nothing was recorded."""
+
+    def __init__(self, cause: exc.SQLAlchemyError, in_doubt: bool) -> None:
+        first_line = str(getattr(cause, "orig", cause)).partition("\n")[0]
+        super().__init__(f"The database is unavailable ({first_line}). Check DATABASE_URL.")
+        self.in_doubt = in_doubt
+
+
+@dataclass
+class Aftermath:
+    """What a transaction has done that others should hear of, once it has committed."""
+
+    grown: list[tuple[Journal, int]] = field(default_factory=list)
+    owed_to: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, connection: Connection) -> "Aftermath":
+        aftermath: Aftermath = connection.info[cls]
+        return aftermath
+
+
+def parse_url(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise ValueError("it must look like postgresql://user:password@host/name or sqlite:///file.db")
+
+
+class Database:
+    def __init__(self, url: str, clock: Clock = system_clock, keys: Sequence[str] = ()) -> None:
+        self.cipher = Cipher(keys)
+        self.url = parse_url(url)
+        self.clock = clock
+        # Told of each journal that has grown, with the index of its first new entry.
+        self.on_commit: Callable[[Journal, int], None] = lambda journal, since: None
+        # Told of each target that has become owed a message.
+        self.on_owed: Callable[[str], None] = lambda target: None
+        self.is_sqlite = self.url.drivername == "sqlite"
+        self.engine = _sqlite(self.url) if self.is_sqlite else _postgresql(self.url)
+        self._turns = Turns(1 if self.is_sqlite else MAX_CONNECTIONS, _WAIT_SECONDS)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        committing, aftermath = False, Aftermath()
+        try:
+            with self._turns.take(), self.engine.begin() as connection:
+                connection.info[Aftermath] = aftermath
+                yield connection
+                committing = True
+        except (
+            exc.OperationalError,
+            exc.InterfaceError,
+            exc.InternalError,
+            exc.TimeoutError,
+        ) as error:
+            raise StoreUnavailable(error, in_doubt=committing) from error
+        for journal, since in aftermath.grown:
+            self.on_commit(journal, since)
+        for target in aftermath.owed_to:
+            self.on_owed(target)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _postgresql(url: URL) -> Engine:
+    engine = create_engine(
+        url,
+        pool_size=MAX_CONNECTIONS,
+        max_overflow=0,
+        pool_timeout=_WAIT_SECONDS,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        connect_args={"connect_timeout": _WAIT_SECONDS, "tcp_user_timeout": 10_000},
+    )
+
+    @event.listens_for(engine, "connect")
+    def limit_locks(connection: Any, _: Any) -> None:
+        # A process frozen inside a transaction must not keep its threads locked.
+        connection.execute("SET idle_in_transaction_session_timeout = '5s'")
+        connection.execute(f"SET lock_timeout = '{_WAIT_SECONDS}s'")
+        connection.commit()
+
+    @event.listens_for(engine, "checkin")
+    def note_use(_: Any, record: Any) -> None:
+        record.info["used"] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def ping_if_idle(connection: Any, record: Any, _: Any) -> None:
+        now = time.monotonic()
+        if now - record.info.get("used", now) > _TRUSTED_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise exc.InvalidatePoolError from error  # The pool then connects afresh.
+
+    return engine
+
+
+def _sqlite(url: URL) -> Engine:
+    # One connection: a process's threads queue for it, instead of polling SQLite's lock.
+    engine = create_engine(
+        url,
+        pool_size=1,
+        max_overflow=0,
+        pool_timeout=_WAIT_SECONDS,
+        hide_parameters=True,
+        connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None},
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        for pragma in (
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "foreign_keys = ON",
+            "secure_delete = ON",
+        ):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def lock(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # SQLite's stand-in for row locks.
+
+    return engine
+
+
+def fetch(connection: Connection, shape: type[Row], query: Select[Any], **values: Any) -> list[Row]:
+    return [shape(**row._asdict()) for row in connection.execute(query, values).all()]
+
+
+def upsert(dialect: str, table: type[Table]) -> sqlite.Insert | postgresql.Insert:
+    return (sqlite if dialect == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def insert_if_absent(connection: Connection, table: type[Table], **values: Any) -> bool:
+    return bool(
+        connection.execute(_unless_present(connection.dialect.name, table), values).rowcount
+    )
+
+
+@cache
+def _unless_present(dialect: str, table: type[Table]) -> Insert:
+    return upsert(dialect, table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)

@@ -1,0 +1,241 @@
+"""Draining the outbox: claim a lane, then record what became of each message."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
+from sqlalchemy.orm import aliased
+from sqlmodel import col
+from sqlmodel.sql.sqltypes import UTCDateTime
+
+from agents import entries as e
+from store import outbox, tallies
+from store.database import Aftermath, Database, fetch, insert_if_absent, upsert
+from store.journals import editing, read_row
+from store.measures import REDELIVERIES
+from store.tables import AnyText, Lane, Outbox, Outgoing
+
+EDITS = "edits"  # A lane that is never claimed: edits share one rate limit across all the others.
+_BATCH = 50
+_NOW = bindparam("now", type_=UTCDateTime())
+
+
+@dataclass(frozen=True)
+class Posted:
+    channel: str
+    id: str
+    link: str
+
+
+@dataclass
+class Claim:
+    target: str
+    holder: str
+    paced_until: datetime
+    messages: list[Outgoing]
+
+
+def _sendable() -> ColumnElement[bool]:
+    earlier, edits = aliased(Outbox), aliased(Lane)
+    in_the_way = exists().where(
+        col(earlier.target) == Outbox.target,
+        col(earlier.id) < Outbox.id,
+        col(earlier.posted_id).is_(None),
+        col(earlier.due_at) > _NOW,
+    )
+    behind_unposted = in_the_way.where(col(earlier.thread_id) == Outbox.thread_id) | (
+        col(Outbox.thread_id).is_(None) & in_the_way.where(col(earlier.thread_id).is_(None))
+    )
+    edits_limited = exists().where(col(edits.target) == EDITS, col(edits.ready_at) > _NOW)
+    is_new = col(Outbox.posted_id).is_(None)
+    return (col(Outbox.due_at) <= _NOW) & ((is_new & ~behind_unposted) | (~is_new & ~edits_limited))
+
+
+_IS_BUSY = exists().where(col(Lane.target) == Outbox.target, col(Lane.ready_at) > _NOW)
+_DUE_TARGETS = (
+    select(col(Outbox.target))
+    .where(_sendable(), ~_IS_BUSY)
+    .group_by(col(Outbox.target))
+    .order_by(func.min(Outbox.due_at))
+)
+_OF_LANE = (col(Outbox.target) == bindparam("lane")) & _sendable()
+_BATCH_OF_LANE = select(Outbox).where(_OF_LANE).order_by(col(Outbox.id)).limit(_BATCH)
+_LANE_HAS_MORE = select(exists().where(_OF_LANE))
+_IS_OURS = (col(Lane.target) == bindparam("lane")) & (col(Lane.holder) == bindparam("claimant"))
+_RELEASE = update(Lane).where(_IS_OURS)
+_RECORD_SENT = (
+    update(Outbox)
+    .filter_by(id=bindparam("message"))
+    .values(
+        failures=0,
+        # Of twins, the first recorded.
+        posted_id=func.coalesce(col(Outbox.posted_id), bindparam("posted_as", type_=AnyText())),
+        due_at=case((col(Outbox.version) == bindparam("sent"), None), else_=col(Outbox.due_at)),
+    )
+)
+_RECORD_SENT_IF_OURS = _RECORD_SENT.where(exists().where(_IS_OURS))
+_FIND_CARD = select(col(Outbox.id)).filter_by(
+    **{name: bindparam(name) for name in ("thread_id", "kind", "subject", "posted_in", "posted_id")}
+)
+
+
+def due_targets(database: Database) -> list[str]:
+    """The one that has waited longest comes first."""
+    with database.transaction() as connection:
+        return list(connection.scalars(_DUE_TARGETS, {"now": database.clock()}))
+
+
+def claim(database: Database, target: str, holder: str, duration: timedelta) -> Claim | None:
+    with database.transaction() as connection:
+        now = database.clock()
+        lane = {"target": target, "holder": holder, "ready_at": now + duration, "paced_until": now}
+        paced_until = connection.scalar(
+            _take_if_free(connection.dialect.name), {**lane, "now": now}
+        )
+        if paced_until is None:
+            return None
+        messages = fetch(connection, Outgoing, _BATCH_OF_LANE, lane=target, now=now)
+    return Claim(target, holder, paced_until, messages)
+
+
+@cache
+def _take_if_free(dialect: str) -> Executable:
+    new = upsert(dialect, Lane)
+    taken = {"holder": new.excluded.holder, "ready_at": new.excluded.ready_at}
+    # A process drains a lane on one thread at a time, so a claim of its own was left by a failure.
+    is_free = (col(Lane.ready_at) <= _NOW) | (col(Lane.holder) == new.excluded.holder)
+    either = new.on_conflict_do_update(index_elements=["target"], set_=taken, where=is_free)
+    return either.returning(col(Lane.paced_until))
+
+
+def renew(connection: Connection, holder: str, targets: Collection[str], until: datetime) -> None:
+    ours = update(Lane).where(col(Lane.target).in_(targets), col(Lane.holder) == holder)
+    connection.execute(ours.values(ready_at=until))
+
+
+def release(database: Database, claim: Claim, ready_at: datetime | None) -> None:
+    with database.transaction() as connection:
+        ours, now = {"lane": claim.target, "claimant": claim.holder}, database.clock()
+        free = {"holder": None, "ready_at": ready_at or now, "paced_until": claim.paced_until}
+        connection.execute(_RELEASE, {**ours, **free})
+        # Whoever owed more meanwhile found the lane taken, and left it to us.
+        lane = {"lane": claim.target, "now": database.clock()}
+        if ready_at is None and connection.scalar(_LANE_HAS_MORE, lane):
+            Aftermath.of(connection).owed_to.add(claim.target)
+
+
+def limit_edits(database: Database, until: datetime) -> None:
+    with database.transaction() as connection:
+        insert_if_absent(connection, Lane, target=EDITS, ready_at=until, paced_until=until)
+        sooner = update(Lane).where(col(Lane.target) == EDITS, col(Lane.ready_at) < until)
+        connection.execute(sooner.values(ready_at=until))
+
+
+def sent(database: Database, claim: Claim, message: Outgoing, posted: Posted) -> bool:
+    """Record a delivery. Says whether the claim still stands."""
+    if message.kind == "root" and message.posted_id is None:
+        with editing(database, message.thread_id or "") as (connection, thread):
+            claim_stands = _record_sent(database, connection, claim, message, posted)
+            root = thread.row.root or posted.id
+            place: dict[str, Any] = {"channel": posted.channel, "root": root, "link": posted.link}
+            if thread.row.status == "starting":
+                thread.save(connection, "running", due_at=database.clock(), **place)
+            elif thread.row.link is None:
+                thread.save(connection, thread.row.status, **place)
+            return claim_stands
+    with database.transaction() as connection:
+        return _record_sent(database, connection, claim, message, posted)
+
+
+def _record_sent(
+    database: Database, connection: Connection, claim: Claim, message: Outgoing, posted: Posted
+) -> bool:
+    ours = {"lane": claim.target, "claimant": claim.holder}
+    place = {"posted_in": posted.channel, "posted_as": posted.id}
+    delivery = {"message": message.id, "sent": message.version, **place}
+    if connection.execute(_RECORD_SENT_IF_OURS, {**delivery, **ours}).rowcount:
+        return True
+    # We were frozen, and what we sent may have landed on top of something newer.
+    edited = outbox.MARK_OUTDATED.filter_by(id=message.id).where(
+        col(Outbox.posted_id).is_not(None), col(Outbox.kind).in_(["root", "card"])
+    )
+    if not connection.execute(edited, {"wanted": database.clock()}).rowcount:
+        connection.execute(_RECORD_SENT, delivery)
+    return False
+
+
+def sent_part(database: Database, message: Outgoing) -> None:
+    with database.transaction() as connection:
+        row = update(Outbox).filter_by(id=message.id)
+        connection.execute(row.values(part=message.part + 1, failures=0))
+
+
+def postpone(database: Database, message: Outgoing, until: datetime) -> None:
+    with database.transaction() as connection:
+        if message.thread_id:
+            retry = REDELIVERIES.of("callback" if message.kind == "callback" else "slack")
+            tallies.add(connection, message.thread_id, database.clock(), retry)
+        row = update(Outbox).filter_by(id=message.id)
+        connection.execute(row.values(due_at=until, failures=message.failures + 1))
+
+
+def redirect(database: Database, message: Outgoing, targets: Sequence[str], note: str = "") -> None:
+    """Send a message to other targets instead, or to none. A note goes on the thread's record."""
+    if not note or message.thread_id is None:
+        with database.transaction() as connection:
+            _wait_for_writers(connection, message.thread_id)
+            _replace(database, connection, message, targets)
+        return
+    with editing(database, message.thread_id) as (connection, thread):
+        if not _replace(database, connection, message, targets):
+            return
+        if thread.row.status == "starting":
+            thread.journal.record(e.Cancelled(why=note))
+        else:
+            thread.journal.record(e.Noted(text=note))
+
+
+def _replace(
+    database: Database, connection: Connection, message: Outgoing, targets: Sequence[str]
+) -> bool:
+    if not connection.execute(delete(Outbox).filter_by(id=message.id)).rowcount:
+        return False
+    same = {"thread_id": message.thread_id, "kind": message.kind, "subject": message.subject}
+    served = select(col(Outbox.target)).filter_by(**same) if message.thread_id else None
+    already = set(connection.scalars(served)) if served is not None else set()
+    for target in dict.fromkeys(targets):
+        if target not in already:
+            outbox.add(connection, target, database.clock(), part=message.part, **same)
+    return True
+
+
+def adopt_card(
+    database: Database, thread_id: str, wait_id: str, channel: str, posted_id: str
+) -> None:
+    """Keep a clicked card current, even a twin that was posted when a reply got lost."""
+    card = {"thread_id": thread_id, "kind": "card", "subject": wait_id}
+    card |= {"posted_in": channel, "posted_id": posted_id}
+    with database.transaction() as connection:
+        if not connection.scalar(_FIND_CARD, card):
+            _wait_for_writers(connection, thread_id)
+            outbox.add(connection, channel, database.clock(), **card)
+
+
+def _wait_for_writers(connection: Connection, thread_id: str | None) -> None:
+    """Before adding a copy of a message, which a write in progress would not mark as outdated."""
+    if thread_id:
+        read_row(connection, thread_id, lock=True)

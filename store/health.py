@@ -1,0 +1,71 @@
+"""Which processes are alive, what is overdue, and which trouble has been reported."""
+
+import json
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlmodel import col
+
+from store import outbox
+from store.database import Database, insert_if_absent
+from store.tables import Alarm, Outbox, Process, Thread
+
+
+def announce(
+    connection: Connection,
+    process_id: str,
+    is_worker: bool,
+    definitions: list[str],
+    until: datetime,
+) -> None:
+    if connection.execute(
+        update(Process).filter_by(id=process_id).values(alive_until=until)
+    ).rowcount:
+        return
+    connection.execute(delete(Process).where(col(Process.alive_until) < until - timedelta(days=1)))
+    values = {"is_worker": is_worker, "alive_until": until, "definitions": json.dumps(definitions)}
+    connection.execute(insert(Process).values(id=process_id, **values))
+
+
+def retire(database: Database, process_id: str) -> None:
+    with database.transaction() as connection:
+        connection.execute(delete(Process).filter_by(id=process_id))
+
+
+def is_known_elsewhere(database: Database, process_id: str, definition: str) -> bool:
+    others = select(col(Process.definitions)).where(
+        col(Process.id) != process_id, col(Process.alive_until) > database.clock()
+    )
+    with database.transaction() as connection:
+        return any(definition in json.loads(each) for each in connection.scalars(others).all())
+
+
+def live_workers(database: Database) -> int:
+    return _count(database, col(Process.is_worker), col(Process.alive_until) > database.clock())
+
+
+def overdue_threads(database: Database, by: timedelta) -> int:
+    return _count(database, col(Thread.due_at) < database.clock() - by)
+
+
+def stuck_messages(database: Database, failures: int) -> int:
+    return _count(database, col(Outbox.due_at).is_not(None), col(Outbox.failures) >= failures)
+
+
+def _count(database: Database, *conditions: Any) -> int:
+    with database.transaction() as connection:
+        return connection.execute(select(func.count()).where(*conditions)).scalar_one()
+
+
+def raise_alarm(database: Database, name: str, trouble: str) -> None:
+    """Report trouble once, however many processes see it and however long it lasts."""
+    with database.transaction() as connection:
+        if insert_if_absent(connection, Alarm, name=name):
+            outbox.report(connection, trouble, database.clock())
+
+
+def clear_alarm(database: Database, name: str, all_clear: str) -> None:
+    with database.transaction() as connection:
+        if connection.execute(delete(Alarm).filter_by(name=name)).rowcount:
+            outbox.report(connection, all_clear, database.clock())

@@ -1,0 +1,74 @@
+"""What waits for whom, and which threads need an admin."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, exists, select, tuple_
+from sqlmodel import col
+
+from store.database import Database, fetch
+from store.tables import STUCK, InboxItem, Thread, ThreadRow
+
+OVERDUE_AFTER = timedelta(minutes=2)
+IDLE_AFTER = timedelta(days=1)
+_BATCH = 25
+
+
+def owners_starting_with(database: Database, prefix: str) -> list[str]:
+    """Hops along the index, so the cost grows with the owners and not with their items."""
+    owner, found = col(InboxItem.owner), [prefix]
+    with database.transaction() as connection:
+        while True:
+            following = connection.scalar(
+                select(owner).where(owner > found[-1]).order_by(owner).limit(1)
+            )
+            if following is None or following[: len(prefix)].lower() != prefix.lower():
+                return [each for each in found[1:] if each.startswith(prefix)]
+            found.append(following)
+
+
+def waiting_for(database: Database, owners: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Thread and wait ids, oldest first, read as they are wanted."""
+    key = (col(InboxItem.opened_at), col(InboxItem.thread_id), col(InboxItem.wait_id))
+    query = select(*key).order_by(*key).limit(_BATCH)
+    while True:
+        with database.transaction() as connection:
+            rows = (
+                row for each in owners for row in connection.execute(query.filter_by(owner=each))
+            )
+            batch = sorted({(row.opened_at, row.thread_id, row.wait_id) for row in rows})[:_BATCH]
+        yield from ((thread_id, wait_id) for _, thread_id, wait_id in batch)
+        if len(batch) < _BATCH:
+            return
+        query = query.where(tuple_(*key) > batch[-1])
+
+
+def signs_of_being_stuck(now: datetime) -> list[ColumnElement[bool]]:
+    status, created_at = col(Thread.status), col(Thread.created_at)
+    idle = (created_at < now - IDLE_AFTER) & (col(Thread.updated_at) < now - IDLE_AFTER)
+    # A thread that awaits nobody and will wake by itself is only asleep.
+    awaits_people = exists().where(col(InboxItem.thread_id) == Thread.id)
+    return [
+        col(Thread.id).in_(select(col(InboxItem.thread_id)).filter_by(owner=STUCK)),
+        col(Thread.due_at) < now - OVERDUE_AFTER,
+        (status == "starting") & (created_at < now - OVERDUE_AFTER),
+        status == "parked",
+        status == "held",
+        (status == "waiting") & idle & (awaits_people | col(Thread.due_at).is_(None)),
+    ]
+
+
+def troubled(database: Database, limit: int) -> tuple[list[ThreadRow], list[ThreadRow]]:
+    """The failed threads, newest first, and the stuck ones: up to `limit` of each."""
+    every, created_at = select(Thread).limit(limit), col(Thread.created_at)
+    unerased = every.where(col(Thread.status) == "failed", col(Thread.title) != "")
+    unmeetable, overdue, *others = map(every.where, signs_of_being_stuck(database.clock()))
+    queries = [
+        unerased.order_by(created_at.desc()),
+        unmeetable,
+        overdue.order_by(col(Thread.due_at)),
+        *(query.order_by(created_at) for query in others),
+    ]
+    with database.transaction() as connection:
+        failed, *stuck = [fetch(connection, ThreadRow, query) for query in queries]
+    return failed, list({row.id: row for rows in stuck for row in rows}.values())[:limit]

@@ -1,0 +1,201 @@
+"""Reads and appends to a thread's journal."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlmodel import col
+
+from agents import entries as e
+from agents.errors import NeedsNewerVersion, Refused
+from agents.journal import Journal
+from agents.state import State
+from store import calls, deadlines, outbox, tallies
+from store.database import Aftermath, Database, fetch
+from store.measures import counts_of
+from store.projections import Projection
+from store.tables import Hold, JournalEntry, Thread, ThreadRow
+
+_ENTRY: TypeAdapter[e.Entry] = TypeAdapter(e.Entry)
+_TITLE_CHARS = 120
+
+ANY_HOLD = exists(select(col(Hold.scope)))
+_READ = select(Thread).where(col(Thread.id) == bindparam("thread"))
+LOCK = _READ.with_for_update(key_share=True)
+_CREATE = insert(Thread)
+_SAVE = (
+    update(Thread)
+    .filter_by(id=bindparam("thread"), fence=bindparam("old_fence"), length=bindparam("old_length"))
+    .values(untallied=col(Thread.untallied) + bindparam("counts"))
+)
+_SAVE_UNLESS_HELD = _SAVE.where(~ANY_HOLD)
+_APPEND = insert(JournalEntry)
+_ENTRIES = (
+    select(*map(col, (JournalEntry.version, JournalEntry.kind, JournalEntry.at)))
+    .add_columns(col(JournalEntry.actor), col(JournalEntry.data))
+    .where(col(JournalEntry.thread_id) == bindparam("thread"))
+    .where(col(JournalEntry.number).between(bindparam("first"), bindparam("last")))
+    .order_by(col(JournalEntry.number))
+)
+
+
+class Overtaken(Exception):
+    """Nothing was saved, because the row has changed since it was read, or there is a hold."""
+
+
+class NoSuchThread(Refused):
+    def __init__(self, thread_id: str) -> None:
+        super().__init__(f"There is no thread {thread_id}.")
+
+
+class StoredThread:
+    """A thread's row and journal. Record entries on the journal, then `save`."""
+
+    def __init__(self, database: Database, row: ThreadRow, journal: Journal) -> None:
+        self._database = database
+        self.row = row
+        self.journal = journal
+        journal.link = row.link
+        journal.history = partial(calls.started, database)
+
+    @property
+    def state(self) -> State:
+        return self.journal.state
+
+    @property
+    def unsaved(self) -> list[e.Entry]:
+        return self.journal.entries[self.row.length :]
+
+    def save(
+        self, connection: Connection, status: str, *, unless_held: bool = False, **changes: Any
+    ) -> None:
+        """Lock the row and append the new entries, with the waits and messages that they cause."""
+        database, row, new = self._database, self.row, self.unsaved
+        now, root_is_stale, counts = database.clock(), status != row.status, ""
+        changes |= {"status": status, "length": len(self.journal.entries)}
+        shows_a_secret = any(entry.reveals_secrets for entry in new)
+        if new:
+            changes |= {"updated_at": now, "step": self.state.root.step}
+            counts = tallies.line(now, counts_of(self.journal, row.length))
+            if not row.length or shows_a_secret:
+                changes["title"] = database.cipher.seal(json.dumps(_title_of(self.state)))
+        self._write_row(connection, changes, counts, unless_held)
+        if new:
+            rows = [
+                {"thread_id": row.id, "number": number, **as_columns(database, entry)}
+                for number, entry in enumerate(new, start=row.length + 1)
+            ]
+            connection.execute(_APPEND, rows)
+            projection = Projection(connection, row, self.state, new, now)
+            projection.write()
+            root_is_stale |= projection.shows_on_root
+            Aftermath.of(connection).grown.append((self.journal, row.length))
+        if row.channel and row.length and root_is_stale:
+            is_passing = status == "running" and not shows_a_secret
+            outbox.refresh_root(connection, row.id, now, is_passing=is_passing)
+        if deadline := deadlines.current.get():
+            deadline.go_ahead()
+        self.row = row.model_copy(update=changes)
+
+    def _write_row(
+        self, connection: Connection, changes: dict[str, Any], counts: str, unless_held: bool
+    ) -> None:
+        row = self.row
+        if not row.length:
+            connection.execute(_CREATE, {**vars(row), **changes, "untallied": counts})
+            return
+        as_read = {"thread": row.id, "old_fence": row.fence, "old_length": row.length}
+        statement = _SAVE_UNLESS_HELD if unless_held else _SAVE
+        if not connection.execute(statement, {**as_read, **changes, "counts": counts}).rowcount:
+            raise Overtaken
+
+
+def _title_of(state: State) -> str:
+    words = " ".join(state.masker.text(state.standing.request).split())
+    return words if len(words) <= _TITLE_CHARS else words[: _TITLE_CHARS - 1] + "…"
+
+
+def as_columns(database: Database, entry: e.Entry) -> dict[str, Any]:
+    data = entry.model_dump_json(exclude={"kind", "at", "by"}, exclude_defaults=True)
+    return {
+        "at": entry.at,
+        "version": e.FORMAT_VERSION,
+        "kind": entry.kind,
+        "actor": entry.by,
+        "data": database.cipher.seal(data),
+    }
+
+
+def read_entries(
+    database: Database, connection: Connection, row: ThreadRow, after: int = 0
+) -> list[e.Entry]:
+    """Up to the row's length: if it isn't locked, more may have come since it was read."""
+    span, entries = {"thread": row.id, "first": after + 1, "last": row.length}, []
+    for version, kind, at, actor, data in connection.execute(_ENTRIES, span).all():
+        if version > e.FORMAT_VERSION:
+            raise _too_new(row.id)
+        fields = json.loads(database.cipher.open(data)) | {"kind": kind, "at": at, "by": actor}
+        try:
+            entries.append(_ENTRY.validate_python(fields))
+        except ValidationError:
+            raise _too_new(row.id) from None
+    return entries
+
+
+def _too_new(thread_id: str) -> NeedsNewerVersion:
+    return NeedsNewerVersion(
+        f"Thread {thread_id} was written by a newer Signoff. Try again once the upgrade is over."
+    )
+
+
+def read_row(connection: Connection, thread_id: str, *, lock: bool) -> ThreadRow:
+    rows = fetch(connection, ThreadRow, LOCK if lock else _READ, thread=thread_id)
+    if not rows:
+        raise NoSuchThread(thread_id)
+    return rows[0]
+
+
+def with_journal(database: Database, connection: Connection, row: ThreadRow) -> StoredThread:
+    entries = read_entries(database, connection, row)
+    return StoredThread(database, row, Journal.replay(row.id, entries, database.clock))
+
+
+def load(database: Database, thread_id: str) -> StoredThread:
+    with database.transaction() as connection:
+        return with_journal(database, connection, read_row(connection, thread_id, lock=False))
+
+
+@contextmanager
+def editing(
+    database: Database, thread_id: str, loaded: StoredThread | None = None
+) -> Iterator[tuple[Connection, StoredThread]]:
+    """Lock a thread for anyone but its lease holder, and commit what they record."""
+    with database.transaction() as connection:
+        row = read_row(connection, thread_id, lock=True)
+        if loaded and loaded.row.length == row.length:
+            thread = StoredThread(database, row, loaded.journal)
+        else:
+            thread = with_journal(database, connection, row)
+        yield connection, thread
+        if not thread.unsaved:
+            return
+        row, ending = thread.row, thread.state.standing.ending
+        if ending:
+            # Ending the lease stops its holder at the next commit.
+            thread.save(connection, ending, due_at=None, holder=None, fence=row.fence + 1)
+        elif not row.holder and _makes_work(row, thread.state, thread.unsaved[-1]):
+            thread.save(connection, "running", due_at=database.clock())
+        else:
+            thread.save(connection, row.status)
+
+
+def _makes_work(row: ThreadRow, state: State, entry: e.Entry) -> bool:
+    if isinstance(entry, e.Wrote):
+        # Any other will get to it when it next goes on.
+        return row.status == "done" or (row.status == "waiting" and state.root.idle)
+    wakes = e.Signalled | e.Decided | e.ReturnedLate | e.Retried | e.Restored
+    return isinstance(entry, wakes) and row.status != "starting"

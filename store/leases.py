@@ -1,0 +1,234 @@
+"""A worker's exclusive, fenced hold on a thread."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+from sqlmodel import col
+
+from agents import entries as e
+from agents.context import EarlierCall
+from agents.errors import NeedsNewerVersion, SignoffError
+from agents.execution import as_late
+from agents.work import AskModel, RunTool, Work
+from store import calls, holds
+from store.database import Database
+from store.journals import (
+    ANY_HOLD,
+    LOCK,
+    NoSuchThread,
+    Overtaken,
+    StoredThread,
+    read_entries,
+    read_row,
+    with_journal,
+)
+from store.tables import Status, Thread, ThreadRow
+
+MAX_DEATHS = 5
+_LOCK_AND_LOOK_FOR_HOLDS = LOCK.add_columns(ANY_HOLD.label("any_hold"))
+
+
+class LeaseLost(SignoffError):
+    """The thread was cancelled, or another worker has taken it."""
+
+
+class _PlanOutdated(Exception):
+    """Something happened since the plan was made, such as a decision."""
+
+    def __init__(self, stored: Sequence[e.Entry] = ()) -> None:
+        self.stored = stored
+
+
+class Lease:
+    """After `StoreUnavailable` it is safe to call a method again, even if its commit held."""
+
+    def __init__(
+        self,
+        database: Database,
+        thread: StoredThread,
+        duration: timedelta,
+        was_due: datetime,
+        may_be_held: bool,
+    ) -> None:
+        self._database = database
+        self._thread = thread
+        self._duration = duration
+        self._fence = thread.row.fence
+        self._status = thread.row.status
+        self._may_be_held = may_be_held  # While there is no hold at all, none has to be read.
+        self._confirmed = thread.row.length
+        self._has_news = False  # Others have written what no plan has seen.
+        self._attempt: e.Attempted | None = None
+        self._offered: tuple[e.Attempted, RunTool] | None = None  # Confirmed or not.
+        self._readings: set[calls.Reading] = set()
+        self.journal = thread.journal
+        self.journal.history = self._history
+        self.was_due = was_due
+
+    def next_work(self, plan: Callable[[], Sequence[Work]]) -> Work | None:
+        """Commit what was recorded, the plan, and the attempt at its first work that isn't held.
+
+        With no such work the same transaction ends the lease, and None is returned.
+        """
+        while True:
+            facts = len(self.journal.entries)  # What a plan adds can be planned again.
+            self._readings.clear()
+            try:
+                return self._commit(plan())
+            except _PlanOutdated as outdated:
+                self._rewind(facts, outdated.stored)
+                if self._offered and self._offered[0] in outdated.stored:
+                    # Its commit held after all, and we know that the tool hasn't run yet.
+                    self._attempt, work = self._offered
+                    return replace(work, call=self.journal.state.calls[work.call.id])
+            except SignoffError:
+                self._rewind(facts)
+                raise
+
+    def hand_on(self, due_at: datetime, status: Status = "running") -> None:
+        """Commit what was recorded and end the lease, leaving work for later or for another."""
+        with self._database.transaction() as connection:
+            row = self._lock(connection)
+            if missed := row.length - self._confirmed:
+                self._has_news = True
+                stored: Sequence[e.Entry]
+                try:
+                    stored = read_entries(self._database, connection, row, after=self._confirmed)
+                except NeedsNewerVersion:
+                    stored = [e.Noted(text="")] * missed  # Stand-ins that keep the numbering.
+                self._rewind(len(self.journal.entries), stored)
+            if self._has_news:
+                due_at, status = self._database.clock(), "running"
+            self._end(connection, status, due_at)
+
+    def unrecorded_result(self) -> e.ReturnedLate | None:
+        """The result of this worker's last attempt, if no commit has taken it."""
+        for entry in self.journal.entries[self._confirmed :]:
+            if isinstance(entry, e.Returned) and self._attempt and entry.call == self._attempt.call:
+                return as_late(entry, self._attempt.attempt)
+        return None
+
+    def _history(self, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
+        found = calls.started(self._database, tool, since)
+        self._readings.add(calls.Reading(tool, since, len(found)))
+        return found
+
+    def _commit(self, ready: Sequence[Work]) -> Work | None:
+        thread = self._thread
+        # A commit that failed has left the row ahead of what is stored.
+        as_stored = {"fence": self._fence, "length": self._confirmed, "status": self._status}
+        thread.row = thread.row.model_copy(update=as_stored)
+        is_unchanged = not thread.unsaved and self._status == "running" and not self._may_be_held
+        if is_unchanged and ready and isinstance(ready[0], AskModel):
+            return ready[0]
+        with self._database.transaction() as connection:
+            try:
+                work = self._write(connection, ready)
+            except Overtaken:
+                row = self._lock(connection)
+                self._status, self._may_be_held = row.status, True
+                stored = read_entries(self._database, connection, row, after=self._confirmed)
+                raise _PlanOutdated(stored) from None
+        self._confirmed, self._status = thread.row.length, thread.row.status
+        self._attempt = self._offered[0] if self._offered and isinstance(work, RunTool) else None
+        return work
+
+    def _write(self, connection: Connection, ready: Sequence[Work]) -> Work | None:
+        database = self._database
+        work = next(iter(holds.not_held(connection, ready) if self._may_be_held else ready), None)
+        if work is None:
+            self._end(connection, "held" if ready else "waiting", due_at=None)
+            return None
+        if isinstance(work, RunTool):
+            if not calls.still_true(database, connection, self._readings):
+                raise _PlanOutdated
+            self.journal.record(attempt := work.attempt())
+        until = database.clock() + self._duration
+        self._save(connection, "running", due_at=until, unless_held=not self._may_be_held)
+        if isinstance(work, RunTool):
+            started = work.as_earlier_call(self.journal)
+            calls.record_start(database, connection, work.call.id, started)
+            self._offered = attempt, work
+        return work
+
+    def _lock(self, connection: Connection) -> ThreadRow:
+        row = read_row(connection, self.journal.thread_id, lock=True)
+        if row.fence != self._fence:
+            raise LeaseLost
+        self._thread.row = row
+        return row
+
+    def _rewind(self, keep: int, stored: Sequence[e.Entry] = ()) -> None:
+        """Keep that many entries, and put what others stored before those of ours not yet saved."""
+        entries = self.journal.entries
+        if not stored and keep == len(entries):
+            return
+        # Ours are among the stored if a commit went through and its confirmation was lost.
+        ours = [entry for entry in entries[self._confirmed : keep] if entry not in stored]
+        self.journal.reset([*entries[: self._confirmed], *stored, *ours])
+        self._confirmed += len(stored)
+
+    def _save(self, connection: Connection, status: Status, **changes: Any) -> None:
+        if any(isinstance(entry, e.Replied | e.Returned) for entry in self._thread.unsaved):
+            changes["deaths"] = 0
+        self._thread.save(connection, status, **changes)
+
+    def _end(self, connection: Connection, status: Status, due_at: datetime | None) -> None:
+        state = self.journal.state
+        due_at = min(filter(None, (due_at, state.next_deadline)), default=None)
+        if state.standing.ending:
+            status, due_at = state.standing.ending, None
+        self._save(connection, status, due_at=due_at, holder=None, fence=self._fence + 1)
+
+
+def acquire(
+    database: Database,
+    thread_id: str,
+    holder: str,
+    duration: timedelta,
+    admit: Callable[[int], bool] = lambda deaths: True,
+) -> Lease | None:
+    """Take a thread that has work due. `admit` is told how many workers have died holding it."""
+    with database.transaction() as connection:
+        found = connection.execute(_LOCK_AND_LOOK_FOR_HOLDS, {"thread": thread_id}).first()
+        if found is None:
+            raise NoSuchThread(thread_id)
+        row, now = ThreadRow(**found._asdict()), database.clock()
+        # Other work is due at once, even if the clock of whoever made it runs ahead of ours.
+        is_timed = row.holder is not None or row.status != "running"
+        if row.due_at is None or (is_timed and row.due_at > now):
+            return None
+        deaths = row.deaths + (row.holder is not None)
+        if not admit(deaths):
+            return None
+        thread, fence = with_journal(database, connection, row), row.fence + 1
+        if deaths >= MAX_DEATHS:
+            why = f"It was stopped, because {deaths} workers in a row died while running it."
+            thread.journal.record(e.Failed(why=why))
+            thread.save(connection, "failed", due_at=None, holder=None, fence=fence, deaths=0)
+            return None
+        thread.save(
+            connection, row.status, due_at=now + duration, holder=holder, fence=fence, deaths=deaths
+        )
+    return Lease(database, thread, duration, was_due=row.due_at, may_be_held=found.any_hold)
+
+
+def renew(
+    connection: Connection, holder: str, thread_ids: Collection[str], until: datetime
+) -> None:
+    ours = select(col(Thread.id)).where(
+        col(Thread.id).in_(thread_ids), col(Thread.holder) == holder
+    )
+    # The next beat gets those that are locked.
+    unlocked = ours.with_for_update(key_share=True, skip_locked=True)
+    connection.execute(update(Thread).where(col(Thread.id).in_(unlocked)).values(due_at=until))
+
+
+def due(database: Database, limit: int) -> list[str]:
+    """Threads with work that nobody holds. One indexed query, however many threads wait."""
+    query = select(col(Thread.id)).where(col(Thread.due_at) <= database.clock())
+    with database.transaction() as connection:
+        return list(connection.scalars(query.order_by(col(Thread.due_at)).limit(limit)))

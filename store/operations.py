@@ -1,0 +1,21 @@
+"""The record of what operators did to the deployment as a whole."""
+
+from sqlalchemy import Connection, insert, select
+from sqlmodel import col
+
+from store import outbox
+from store.database import Database, fetch
+from store.tables import Operation
+
+
+def record(
+    database: Database, connection: Connection, by: str, action: str, reason: str = ""
+) -> None:
+    now = database.clock()
+    connection.execute(insert(Operation).values(at=now, actor=by, action=action, reason=reason))
+    outbox.report(connection, f"{by} {action}. {reason}".strip(), now)
+
+
+def recorded(database: Database) -> list[Operation]:
+    with database.transaction() as connection:
+        return fetch(connection, Operation, select(Operation).order_by(col(Operation.id)))

@@ -1,0 +1,88 @@
+"""What is owed to the outside, committed with the change that caused it."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, case, insert, select, update
+from sqlmodel import col
+from sqlmodel.sql.sqltypes import UTCDateTime
+
+from store.database import Aftermath
+from store.tables import MessageKind, Outbox
+
+# Whoever delivers turns these targets into real ones.
+OPERATORS = "operators"
+EACH_OF = "each of "
+CALLBACK = "callback"
+# Slack allows few edits, so none is spent on a status that is over this soon.
+PASSING = timedelta(seconds=1)
+
+_ADD = insert(Outbox).inline()
+_WANTED, _DUE = bindparam("wanted", type_=UTCDateTime()), col(Outbox.due_at)
+_COMES_LATER = _DUE.is_(None) | ((col(Outbox.failures) == 0) & (_DUE > _WANTED))
+# One that is backing off keeps its time.
+MARK_OUTDATED = update(Outbox).values(
+    version=Outbox.version + 1, due_at=case((_COMES_LATER, _WANTED), else_=_DUE)
+)
+_REFRESH = MARK_OUTDATED.filter_by(
+    thread_id=bindparam("thread"), kind=bindparam("of_kind"), subject=bindparam("about")
+).returning(col(Outbox.target))
+
+
+def each_of(people: Sequence[str]) -> str:
+    return EACH_OF + " ".join(people)
+
+
+class Owed(NamedTuple):
+    kind: MessageKind
+    subject: str
+    target: str
+
+
+def add(connection: Connection, target: str, now: datetime, **columns: Any) -> None:
+    connection.execute(_ADD, {"target": target, "due_at": now, **columns})
+    Aftermath.of(connection).owed_to.add(target)
+
+
+def owe(
+    connection: Connection, thread_id: str | None, messages: Sequence[Owed], now: datetime
+) -> None:
+    for kind, subject, target in messages:
+        add(connection, target, now, thread_id=thread_id, kind=kind, subject=subject)
+
+
+def owe_under_cards(
+    connection: Connection, thread_id: str, wait_id: str, subject: str, now: datetime
+) -> None:
+    """A notice in reply to each posted copy of a card, since that is where its people look."""
+    copies = select(col(Outbox.posted_in), col(Outbox.posted_id)).distinct()
+    cards = copies.filter_by(thread_id=thread_id, kind="card", subject=wait_id)
+    notice = {"thread_id": thread_id, "kind": "notice", "subject": subject}
+    for target, posted_id in connection.execute(cards).all():
+        if target and posted_id:
+            add(connection, target, now, reply_to=posted_id, **notice)
+
+
+def report(connection: Connection, text: str, now: datetime) -> None:
+    owe(connection, None, [Owed("report", text, OPERATORS)], now)
+
+
+def refresh_card(connection: Connection, thread_id: str, wait_id: str, now: datetime) -> None:
+    Aftermath.of(connection).owed_to.update(_refresh(connection, thread_id, "card", wait_id, now))
+
+
+def refresh_root(
+    connection: Connection, thread_id: str, now: datetime, *, is_passing: bool
+) -> None:
+    targets = _refresh(connection, thread_id, "root", "", now + PASSING * is_passing)
+    if not is_passing:
+        Aftermath.of(connection).owed_to.update(targets)
+
+
+def _refresh(
+    connection: Connection, thread_id: str, kind: MessageKind, subject: str, at: datetime
+) -> Sequence[str]:
+    """Mark a message as out of date. However often that happens, only its newest state is sent."""
+    message = {"thread": thread_id, "of_kind": kind, "about": subject}
+    return connection.scalars(_REFRESH, {**message, "wanted": at}).all()

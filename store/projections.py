@@ -1,0 +1,181 @@
+"""The rows that follow from new journal entries, written in the same transaction."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, Executable, bindparam, delete, insert, update
+
+from agents import entries as e
+from agents.state import State
+from agents.tree import Wait
+from store import outbox
+from store.database import insert_if_absent
+from store.outbox import OPERATORS, Owed
+from store.tables import ADMINS, STUCK, InboxItem, Reference, StartedCall, ThreadRow, WaitFlag
+
+DID_NOT_SUCCEED = ("error", "refused", "denied", "out_of_step")
+_ABOUT_A_WAIT = e.Voted | e.Escalated | e.Reassigned | e.Decided
+
+_ADD_FLAG = insert(WaitFlag)
+_SET_FLAG = update(WaitFlag).filter_by(thread_id=bindparam("thread"), id=bindparam("wait"))
+_ADD_TO_INBOX = insert(InboxItem)
+_TAKE_FROM_INBOX = delete(InboxItem).filter_by(
+    thread_id=bindparam("thread"), wait_id=bindparam("wait")
+)
+_SET_OUTCOME = update(StartedCall).filter_by(thread_id=bindparam("thread"), id=bindparam("call"))
+
+
+class Projection:
+    def __init__(
+        self,
+        connection: Connection,
+        row: ThreadRow,
+        state: State,
+        new: Sequence[e.Entry],
+        now: datetime,
+    ) -> None:
+        self._connection = connection
+        self._row = row
+        self._state = state
+        self._new = new
+        self._now = now
+        moments = {entry.at for entry in new}
+        self._opened = [each.wait.id for each in new if isinstance(each, e.Paused)]
+        # Waits that no person answered: a person's answer has flipped the flag already.
+        self._lapsed = [
+            wait_id
+            for wait_id, wait in state.waits.items()
+            if (end := wait.resolution)
+            and end.verdict in ("withdrawn", "expired", "due")
+            and end.at in moments
+        ]
+        self._changed = [
+            each.wait for each in new if isinstance(each, _ABOUT_A_WAIT)
+        ] + self._lapsed
+
+    @property
+    def shows_on_root(self) -> bool:
+        return bool(self._opened or self._changed) or any(
+            entry.reveals_secrets or isinstance(entry, e.Changed | e.HandedOff)
+            for entry in self._new
+        )
+
+    def write(self) -> None:
+        self._write_flags()
+        self._write_inbox()
+        self._write_outcomes()
+        self._write_references()
+        if self._row.channel:
+            self._write_messages(self._row.channel)
+
+    def _execute(self, statement: Executable, **values: object) -> None:
+        self._connection.execute(statement, {"thread": self._row.id, **values})
+
+    def _write_flags(self) -> None:
+        thread_id = self._row.id
+        flags = [
+            {
+                "thread_id": thread_id,
+                "id": wait_id,
+                "revision": self._state.waits[wait_id].terms.revision,
+            }
+            for wait_id in self._opened
+        ]
+        if flags:
+            self._connection.execute(_ADD_FLAG, flags)
+        for wait_id in self._lapsed:
+            self._execute(_SET_FLAG, wait=wait_id, processed=True)
+        for entry in self._new:
+            if isinstance(entry, e.Decided) and entry.verdict == "reject":
+                self._execute(_SET_FLAG, wait=entry.wait, rejected_at=entry.at)
+
+    def _write_inbox(self) -> None:
+        thread_id = self._row.id
+        for wait_id in dict.fromkeys(self._changed):
+            self._execute(_TAKE_FROM_INBOX, wait=wait_id)
+        waits = (self._state.waits[each] for each in dict.fromkeys(self._opened + self._changed))
+        items = [
+            {
+                "thread_id": thread_id,
+                "wait_id": wait.terms.id,
+                "owner": owner,
+                "opened_at": wait.opened_at,
+            }
+            for wait in waits
+            if not wait.resolution
+            for owner in self._owners(wait)
+        ]
+        if items:
+            self._connection.execute(_ADD_TO_INBOX, items)
+
+    def _owners(self, wait: Wait) -> list[str]:
+        admins = [ADMINS] * (wait.terms.kind == "unknown_outcome")
+        return list(
+            dict.fromkeys([*self._state.awaited_from(wait), *admins, *[STUCK] * wait.is_unmeetable])
+        )
+
+    def _write_outcomes(self) -> None:
+        for entry in self._new:
+            if (
+                isinstance(entry, e.Returned)
+                and (call := self._state.calls[entry.call]).progress.attempts
+            ):
+                self._execute(_SET_OUTCOME, call=call.id, outcome=call.outcome)
+
+    def _write_references(self) -> None:
+        wishes = (each.wish for each in self._new if isinstance(each, e.Returned) and each.wish)
+        for name in (name for wish in wishes for name in wish.references):
+            insert_if_absent(self._connection, Reference, name=name, thread_id=self._row.id)
+
+    def _write_messages(self, home: str) -> None:
+        connection, thread_id = self._connection, self._row.id
+        stale = list(self._changed)
+        owed: list[Owed] = []
+        for number, entry in enumerate(self._new, start=self._row.length + 1):
+            owed += self._messages_of(str(number), entry, home)
+            if isinstance(entry, e.Reminded | e.Escalated):
+                outbox.owe_under_cards(connection, thread_id, entry.wait, str(number), self._now)
+            if isinstance(entry, e.Returned) and entry.outcome in DID_NOT_SUCCEED:
+                # A card also says so when the call that it approved did not succeed.
+                stale += [wait.terms.id for wait in self._state.calls[entry.call].progress.waits]
+            if entry.reveals_secrets:
+                stale += self._state.waits  # They quote the request, which may hold the secret.
+        if self._settles_a_bare_approval():
+            owed.append(Owed("callback", "", outbox.CALLBACK))
+        for wait_id in dict.fromkeys(stale):
+            outbox.refresh_card(connection, thread_id, wait_id, self._now)
+        outbox.owe(connection, thread_id, owed, self._now)
+
+    def _settles_a_bare_approval(self) -> bool:
+        asked = self._state.standing.asked
+        if not (asked and asked.calls_back):
+            return False
+        (call,) = self._state.calls.values()
+        result = call.progress.result
+        return any(
+            each is result if result else isinstance(each, e.Cancelled) for each in self._new
+        )
+
+    def _messages_of(self, number: str, entry: e.Entry, home: str) -> Iterator[Owed]:
+        match entry:
+            case e.Requested():
+                yield Owed("root", "", home)
+            case e.Replied(frame=None, calls=()) if not self._state.standing.asked:
+                yield Owed("answer", number, home)
+            case e.Paused(wait=terms) if self._state.waits[terms.id].is_for_people:
+                yield Owed("card", terms.id, terms.channel or home)
+                if terms.kind == "unknown_outcome":
+                    yield Owed("card", terms.id, OPERATORS)
+                if terms.short_by:
+                    yield from (Owed("notice", number, target) for target in (home, OPERATORS))
+            case e.Escalated():
+                people = self._state.waits[entry.wait].terms.escalate_to
+                yield Owed("card", entry.wait, outbox.each_of(people))
+            case e.Reassigned():
+                yield Owed("card", entry.wait, outbox.each_of(entry.to))
+            case e.Failed() | e.Noted():
+                yield from (Owed("notice", number, target) for target in (home, OPERATORS))
+            case e.ReturnedLate():
+                yield Owed("notice", number, home)
+            case e.Cancelled(by=None):
+                yield Owed("notice", number, self._row.requester)

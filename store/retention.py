@@ -1,0 +1,97 @@
+"""Erases the content of old, finished threads. It is the one change that isn't an append."""
+
+from contextlib import closing
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, select, update
+from sqlmodel import col
+
+from agents import entries as e
+from agents.messages import calls_in
+from store import operations
+from store.database import Database
+from store.journals import as_columns, read_row, with_journal
+from store.tables import JournalEntry, Outbox, Reference, StartedCall, Thread, ThreadRow
+
+# What is kept, by name, so that a field added later is erased unless someone decides otherwise.
+_KEPT = {
+    *("kind", "at", "by", "agent", "scopes", "frame", "calls", "tokens", "cut", "goes_on"),
+    *("model", "engine", "via_api"),
+    *("call", "attempt", "idempotent", "crashed", "outcome", "until"),
+    *("wait", "verdict", "gate", "via", "quorum", "to"),
+    *("step", "fresh", "actor", "name", "happened_at", "history", "source", "checkpoint"),
+}
+_KEPT_TERMS = {
+    *("id", "kind", "path", "call", "tool", "revision"),
+    *("gate", "step", "approvers", "quorum", "voters", "escalate_to"),
+}
+
+
+def _erasable(database: Database, age: timedelta) -> Any:
+    # By its last entry, since a late result or a cancellation can follow an erasure.
+    is_empty = exists().where(
+        col(JournalEntry.thread_id) == Thread.id,
+        col(JournalEntry.number) == Thread.length,
+        col(JournalEntry.kind) == "erased",
+    )
+    return select(col(Thread.id)).where(
+        col(Thread.status).in_(["done", "failed", "cancelled"]),
+        col(Thread.updated_at) < database.clock() - age,
+        ~is_empty,
+    )
+
+
+def erasable(database: Database, age: timedelta) -> list[str]:
+    with database.transaction() as connection:
+        return list(connection.scalars(_erasable(database, age)))
+
+
+def erase(database: Database, age: timedelta, by: str) -> int:
+    """Keeps who asked, which tools were called, and who decided what and when."""
+    thread_ids, erased = erasable(database, age), 0
+    action = f"ran retention on {len(thread_ids)} thread(s) that ended over {age.days} day(s) ago"
+    with database.transaction() as connection:
+        operations.record(database, connection, by, action)
+    for thread_id in thread_ids:
+        with database.transaction() as connection:
+            row = read_row(connection, thread_id, lock=True)
+            # It may have been revived since the list was made.
+            if connection.scalar(_erasable(database, age).filter_by(id=thread_id)):
+                _erase(database, connection, row, by)
+                erased += 1
+    if database.is_sqlite:  # Its write-ahead log still holds the old pages.
+        with closing(database.engine.raw_connection()) as outside_a_transaction:
+            outside_a_transaction.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return erased
+
+
+def _erase(database: Database, connection: Connection, row: ThreadRow, by: str) -> None:
+    thread = with_journal(database, connection, row)
+    for number, entry in enumerate(thread.journal.entries, start=1):
+        stored = update(JournalEntry).filter_by(thread_id=row.id, number=number)
+        connection.execute(stored.values(as_columns(database, _emptied(entry))))
+    connection.execute(update(StartedCall).filter_by(thread_id=row.id).values(arguments=""))
+    connection.execute(update(Outbox).filter_by(thread_id=row.id).values(due_at=None))
+    connection.execute(delete(Reference).filter_by(thread_id=row.id))
+    thread.journal.record(e.Erased(by=by))
+    thread.save(connection, row.status, title="", reply_url=None)
+
+
+def _emptied(entry: e.Entry) -> e.Entry:
+    fields = {name: value for name, value in entry if name in _KEPT}
+    fields |= {name: "" for name, value in entry if name not in _KEPT and isinstance(value, str)}
+    match entry:
+        case e.Replied():
+            calls = [
+                {"id": call_id, "function": {"name": slot.function["name"][:64], "arguments": "{}"}}
+                for call_id, slot in zip(entry.calls, calls_in(entry.items), strict=True)
+            ]
+            fields["items"] = [{"role": "assistant", "content": "(erased)", "tool_calls": calls}]
+        case e.Paused():
+            fields["wait"] = entry.wait.model_dump(include=_KEPT_TERMS)
+        case e.Signalled(refused=str(refused)):
+            fields["refused"] = refused  # Our own words.
+        case e.Decided(arguments=dict()):
+            fields["arguments"] = {}  # That it was an edit is part of what was decided.
+    return type(entry).model_validate(fields)

@@ -1,0 +1,61 @@
+"""Creates and upgrades the tables, with Alembic."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, exc
+
+from agents.errors import SignoffError
+from store.database import Database
+
+_MIGRATION_LOCK = 0x5167_0FF
+
+
+class SchemaBehind(SignoffError):
+    """The database needs `signoff migrate`."""
+
+
+def alembic_config(connection: Connection | None = None) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "store:migrations")
+    return config
+
+
+@contextmanager
+def _first_contact(database: Database) -> Iterator[Connection]:
+    """This is where a wrong option, a missing right or a file that is no database shows."""
+    try:
+        with database.transaction() as connection:
+            yield connection
+    except exc.DatabaseError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise SignoffError(
+            f"The database can't be used ({cause}). Check DATABASE_URL and its user's rights."
+        ) from None
+
+
+def migrate(database: Database) -> None:
+    with _first_contact(database) as connection:
+        if not database.is_sqlite:
+            connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        if _is_behind(connection):
+            command.upgrade(alembic_config(connection), "head")
+
+
+def require_current(database: Database) -> None:
+    with _first_contact(database) as connection:
+        if _is_behind(connection):
+            raise SchemaBehind("The database's tables are missing or old. Run: signoff migrate")
+
+
+def _is_behind(connection: Connection) -> bool:
+    """A schema from a newer release is not behind: old processes run on it during a rollout."""
+    _head, *older = ScriptDirectory.from_config(alembic_config()).walk_revisions()
+    current = MigrationContext.configure(connection).get_current_revision()
+    return current is None or current in [script.revision for script in older]

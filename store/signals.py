@@ -1,0 +1,51 @@
+"""Takes a verified signal in."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import select
+from sqlmodel import col
+
+from agents.arguments import JsonObject
+from agents.catalog import Catalog
+from agents.transitions import receive
+from store.database import Database
+from store.journals import editing
+from store.lookup import FINISHED
+from store.tables import Reference, Thread
+from store.threads import arrived_before
+
+
+@dataclass(frozen=True)
+class Receipt:
+    thread_id: str
+    status: Literal["accepted", "duplicate", "refused"]
+    why: str = ""
+
+
+def resolve(database: Database, address: str) -> str:
+    """A thread's id stands for itself. A reference stands for its newest unfinished thread."""
+    holders = select(col(Thread.id)).join(Reference).where(col(Reference.name) == address)
+    newest = holders.order_by(col(Thread.status).in_(FINISHED), col(Thread.created_at).desc())
+    with database.transaction() as connection:
+        itself = connection.scalar(select(col(Thread.id)).filter_by(id=address))
+        return itself or connection.scalar(newest) or address
+
+
+def signal(
+    database: Database,
+    catalog: Catalog,
+    address: str,
+    name: str,
+    data: JsonObject,
+    key: str,
+    happened_at: datetime | None = None,
+) -> Receipt:
+    thread_id, now = resolve(database, address), database.clock()
+    with editing(database, thread_id) as (connection, thread):
+        if arrived_before(connection, f"signal:{thread_id}:{name}:{key}", thread_id, now):
+            return Receipt(thread_id, "duplicate")
+        arrival = receive(thread.state, catalog, name, data, f"{name}:{key}", happened_at or now)
+        thread.journal.record(arrival)
+    return Receipt(thread_id, "refused" if arrival.refused else "accepted", arrival.refused)

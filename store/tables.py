@@ -1,0 +1,219 @@
+"""The tables. A change here needs a migration in store/migrations/versions."""
+
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+from sqlalchemy import BigInteger, Dialect, Index, Integer, Text, TextClause, TypeDecorator, text
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+from agents.limits import storable
+
+Status = Literal["starting", "running", "waiting", "parked", "held", "done", "failed", "cancelled"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+MessageKind = Literal["root", "card", "answer", "notice", "report", "callback"]
+ADMINS, STUCK = "admins", "needs an admin"  # Inbox owners that are neither users nor groups.
+_HAS_UNTALLIED = "untallied <> ''"
+_Serial: Any = BigInteger().with_variant(Integer, "sqlite")
+
+
+class AnyText(TypeDecorator[str]):
+    """Text that takes what PostgreSQL would refuse. JSON columns escape NUL, so they lose none."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and storable(value).replace("\0", "\ufffd")
+
+
+def _text(**options: Any) -> Any:
+    return Field(sa_type=AnyText, **options)
+
+
+def _index_where(name: str, column: str, condition: str) -> Index:
+    return Index(name, column, postgresql_where=text(condition), sqlite_where=text(condition))
+
+
+class Table(SQLModel, registry=registry()):
+    """Has its own metadata, so that the SQLModel tables of a user's tools stay apart."""
+
+
+class ThreadRow(Table):
+    """A summary of one journal, and its lease. Not itself the table, whose instances are slow."""
+
+    id: str = _text(primary_key=True)
+    agent: str = _text()
+    requester: str = _text()
+    title: str = _text()  # Sealed JSON: the masked start of the request. Retention empties it.
+    status: str = _text()
+    created_at: datetime
+    updated_at: datetime
+    step: str | None = _text(default=None)
+    length: int = 0  # Of the journal.
+
+    channel: str | None = _text(default=None)
+    root: str | None = _text(default=None)  # The message that its replies go under.
+    link: str | None = _text(default=None)
+    reply_url: str | None = _text(default=None)  # Reaches the requester where posting can't.
+
+    due_at: datetime | None = None  # When to advance it. While it is leased: when the lease ends.
+    holder: str | None = _text(default=None)
+    fence: int = 0
+    deaths: int = 0  # Leases that ran out since it last made progress.
+
+
+class Thread(ThreadRow, table=True):
+    """Every write to a thread locks this row first."""
+
+    __table_args__ = (
+        _index_where("thread_due", "due_at", "due_at IS NOT NULL"),
+        Index("thread_by_age", "created_at"),
+        Index("thread_by_requester", "requester", "created_at"),
+        Index("thread_by_status", "status", "created_at"),
+        Index("thread_by_root", "root"),
+        _index_where("thread_untallied", "id", _HAS_UNTALLIED),
+    )
+
+    untallied: str = _text(default="")  # Lines of counts, on their way to `Tally`.
+
+    @staticmethod
+    def has_untallied() -> TextClause:
+        return text(_HAS_UNTALLIED)  # Not a parameter, or the index wouldn't be used.
+
+
+class JournalEntry(Table, table=True):
+    __tablename__ = "entry"
+
+    thread_id: str = _text(primary_key=True, foreign_key="thread.id")
+    number: int = Field(primary_key=True)
+    at: datetime
+    version: int
+    kind: str = _text()
+    actor: str | None = _text()
+    data: str = _text()  # Sealed JSON.
+
+
+class WaitFlag(Table, table=True):
+    """A wait's `processed` flag. Flipping it is what makes one answer the winner."""
+
+    __tablename__ = "wait"
+    __table_args__ = (_index_where("wait_rejected", "rejected_at", "rejected_at IS NOT NULL"),)
+
+    thread_id: str = _text(primary_key=True, foreign_key="thread.id")
+    id: str = _text(primary_key=True)
+    revision: int
+    processed: bool = False
+    rejected_at: datetime | None = None
+
+
+class InboxItem(Table, table=True):
+    """One open wait, for one user or group that can answer it."""
+
+    __tablename__ = "inbox"
+    __table_args__ = (Index("inbox_by_owner", "owner", "opened_at", "thread_id", "wait_id"),)
+
+    thread_id: str = _text(primary_key=True, foreign_key="thread.id")
+    wait_id: str = _text(primary_key=True)
+    owner: str = _text(primary_key=True)
+    opened_at: datetime
+
+
+class Reference(Table, table=True):
+    """A sender's own id for a thread, such as an envelope's."""
+
+    name: str = _text(primary_key=True)
+    thread_id: str = _text(primary_key=True, foreign_key="thread.id")
+
+
+class StartedCall(Table, table=True):
+    __tablename__ = "call"
+    __table_args__ = (Index("call_by_tool", "tool", "at"),)
+
+    thread_id: str = _text(primary_key=True, foreign_key="thread.id")
+    id: str = _text(primary_key=True)
+    tool: str = _text()
+    requester: str = _text()
+    at: datetime
+    arguments: str = _text()  # Sealed JSON, masked. Retention empties it.
+    outcome: str = _text()
+
+
+class Arrival(Table, table=True):
+    """Something from outside that has been taken in, so that a repeat of it is not."""
+
+    key: str = _text(primary_key=True)
+    thread_id: str = _text()
+    at: datetime
+    digest: str = _text()
+
+
+class Outgoing(Table):
+    """One message. It holds no content: that is drawn from the journal when it is sent."""
+
+    id: int = Field(default=None, primary_key=True, sa_type=_Serial)
+    thread_id: str | None = _text(default=None, foreign_key="thread.id")
+    kind: str = _text()
+    subject: str = _text(default="")  # A wait's id, an entry's number, or a report's words.
+    target: str = _text()
+    reply_to: str | None = _text(default=None)  # A message in the target, other than the root.
+    posted_in: str | None = _text(default=None)
+    posted_id: str | None = _text(default=None)
+    part: int = 0  # Of a long answer, the next to send.
+    version: int = 1  # Goes up whenever what it should say changes.
+    due_at: datetime | None = None  # None once the newest version is out.
+    failures: int = 0
+
+
+class Outbox(Outgoing, table=True):
+    __table_args__ = (
+        _index_where("outbox_due", "due_at", "due_at IS NOT NULL"),
+        _index_where("outbox_posted", "posted_id", "posted_id IS NOT NULL"),
+        Index("outbox_of_thread", "thread_id"),
+    )
+
+
+class Lane(Table, table=True):
+    """One destination. A single process at a time sends to it, which keeps order and pace."""
+
+    target: str = _text(primary_key=True)
+    ready_at: datetime  # While it is claimed: when the claim ends.
+    paced_until: datetime
+    holder: str | None = _text(default=None)
+
+
+class Hold(Table, table=True):
+    """Execution that an operator has paused."""
+
+    scope: str = _text(primary_key=True)
+
+
+class Operation(Table, table=True):
+    """The record of what operators did to the deployment as a whole."""
+
+    id: int = Field(default=None, primary_key=True, sa_type=_Serial)
+    at: datetime
+    actor: str = _text()
+    action: str = _text()
+    reason: str = _text()
+
+
+class Process(Table, table=True):
+    id: str = _text(primary_key=True)
+    is_worker: bool
+    alive_until: datetime
+    definitions: str = _text()  # JSON: the agents and tools that it has.
+
+
+class Alarm(Table, table=True):
+    """Trouble that has been reported and has not yet passed."""
+
+    name: str = _text(primary_key=True)
+
+
+class Tally(Table, table=True):
+    """One day's total of one count."""
+
+    day: str = _text(primary_key=True)
+    series: str = _text(primary_key=True)  # JSON: a measure's name, then its label values.
+    amount: int = Field(sa_type=BigInteger)

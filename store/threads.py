@@ -1,0 +1,272 @@
+"""What people do to a thread. Each verb is one transaction."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, bindparam, func, select, update
+from sqlmodel import col
+
+from agents import entries as e
+from agents.arguments import JsonObject
+from agents.bare import API, the_call
+from agents.catalog import Catalog
+from agents.decisions import AlreadyDecided, Answer, as_choice, judge, reassignment
+from agents.errors import OverLimit, Refused
+from agents.journal import Journal
+from agents.limits import accept_request
+from agents.tree import Wait
+from store import journals, tallies
+from store.database import Database, fetch, insert_if_absent
+from store.journals import StoredThread, editing
+from store.measures import DUPLICATES
+from store.tables import Arrival, Status, Thread, ThreadRow, WaitFlag
+
+REQUESTS_PER_HOUR = 1000
+_REQUESTS_SINCE = select(func.count()).where(
+    col(Thread.requester) == bindparam("requester"), col(Thread.created_at) > bindparam("since")
+)
+_FLIP_IF_STILL_OPEN = update(WaitFlag).filter_by(
+    thread_id=bindparam("thread"), id=bindparam("wait"), revision=bindparam("seen"), processed=False
+)
+
+
+@dataclass(frozen=True)
+class WaitRef:
+    """All that a button carries."""
+
+    thread_id: str
+    wait_id: str
+    revision: int
+
+    def __str__(self) -> str:
+        return f"{self.thread_id}/{self.wait_id}/{self.revision}"
+
+    @classmethod
+    def parse(cls, text: str) -> "WaitRef":
+        thread_id, wait_id, revision = text.split("/")
+        return cls(thread_id, wait_id, int(revision))
+
+    @classmethod
+    def of(cls, thread_id: str, wait: Wait) -> "WaitRef":
+        return cls(thread_id, wait.terms.id, wait.terms.revision)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a request came from. The same `key` again changes nothing."""
+
+    key: str
+    channel: str | None = None
+    root: str | None = None  # A message to reply under. Without one, the thread posts its own.
+    reply_url: str | None = None
+    via_api: bool = False
+    digest: str = ""  # Of the request, where the sender chooses the key.
+
+
+class KeyReused(Refused):
+    """Answering with the earlier thread would pass its approval off as this request's."""
+
+
+def start(
+    database: Database,
+    catalog: Catalog,
+    agent: str,
+    text: str,
+    requester: str,
+    origin: Origin,
+    per_hour: int = REQUESTS_PER_HOUR,
+    forked: e.Forked | None = None,
+) -> str:
+    """Commit a request and return its thread's id."""
+    scopes = _rights(catalog, agent, requester)
+    journal = Journal.begin(
+        agent, text, requester, database.clock, scopes=scopes, via_api=origin.via_api
+    )
+    if forked:
+        journal.record(forked)
+    return _create(database, journal, origin, per_hour)
+
+
+def ask_for_approval(
+    database: Database,
+    catalog: Catalog,
+    asked: e.Asked,
+    arguments: JsonObject,
+    text: str,
+    requester: str,
+    origin: Origin,
+    per_hour: int = REQUESTS_PER_HOUR,
+) -> str:
+    """Commit a bare approval and return its thread's id."""
+    call = the_call(catalog.bare_tool(asked), arguments)
+    journal = Journal.begin(API, text, requester, database.clock, via_api=True, asked=asked)
+    journal.record(call)
+    return _create(database, journal, origin, per_hour)
+
+
+def _create(database: Database, journal: Journal, origin: Origin, per_hour: int) -> str:
+    agent, requester = journal.state.standing.first_owner, journal.state.standing.requester
+    now = journal.entries[0].at
+    with database.transaction() as connection:
+        if earlier := arrived_before(connection, origin.key, journal.thread_id, now, origin.digest):
+            return earlier
+        recent = {"requester": requester, "since": now - timedelta(hours=1)}
+        if connection.execute(_REQUESTS_SINCE, recent).scalar_one() >= per_hour:
+            raise OverLimit(
+                f"You have made {per_hour:,} requests in the last hour, which is the limit. "
+                "Try again later."
+            )
+        # A thread with a channel starts once its root is posted, so nothing runs unseen.
+        status: Status = "starting" if origin.channel else "running"
+        row = ThreadRow(
+            id=journal.thread_id,
+            agent=agent,
+            requester=requester,
+            title="",
+            status=status,
+            created_at=now,
+            updated_at=now,
+            channel=origin.channel,
+            root=origin.root,
+            reply_url=origin.reply_url,
+            due_at=None if origin.channel else now,
+        )
+        StoredThread(database, row, journal).save(connection, status)
+    return journal.thread_id
+
+
+def _rights(catalog: Catalog, agent: str, person: str) -> list[str]:
+    """The person's scopes, if they may use the agent at all."""
+    if agent not in catalog.agents:
+        raise Refused(f"The agent {agent} no longer exists.")
+    if not catalog.may_start(catalog.agents[agent], person):
+        raise Refused(
+            f"You aren't among the people who may use {agent}. An admin can tell you more."
+        )
+    return catalog.scopes_of(person)
+
+
+def arrived_before(
+    connection: Connection, key: str, thread_id: str, now: datetime, digest: str = ""
+) -> str | None:
+    if insert_if_absent(connection, Arrival, key=key, thread_id=thread_id, at=now, digest=digest):
+        return None
+    (first,) = fetch(connection, Arrival, select(Arrival).filter_by(key=key))
+    if first.digest != digest:
+        raise KeyReused("This Idempotency-Key was used for another request. Send a new key.")
+    source = "signal" if key.startswith("signal:") else "request"
+    tallies.add(connection, first.thread_id, now, DUPLICATES.of(source))
+    return first.thread_id
+
+
+def write(
+    database: Database, catalog: Catalog, thread_id: str, text: str, by: str, key: str
+) -> StoredThread | None:
+    """Keep the requester's words for the agent. None means that they had arrived before.
+
+    If the agent has asked one question and the words can answer it, they do.
+    """
+    loaded = journals.load(database, thread_id)
+    loaded.journal.require_agent()
+    if by != loaded.row.requester:
+        raise Refused(
+            "Only the person who started this thread can talk to its agent, since it acts with "
+            "their rights. Start your own with a new message. Decisions are made on the cards."
+        )
+    scopes = _rights(catalog, loaded.row.agent, by)
+    with editing(database, thread_id, loaded) as (connection, thread):
+        if arrived_before(connection, key, thread_id, database.clock()):
+            return None
+        match [wait for wait in thread.state.open_waits if wait.terms.kind == "question"]:
+            case [wait] if answer := _as_answer(text, wait):
+                _flip_processed(connection, WaitRef.of(thread_id, wait), processed=True)
+                thread.journal.record(
+                    e.Decided(wait=wait.terms.id, verdict="answer", reason=answer, by=by)
+                )
+            case _:
+                thread.journal.write(text, scopes)
+    return thread
+
+
+def _as_answer(text: str, question: Wait) -> str | None:
+    choices = question.terms.choices
+    return as_choice(text, choices) if choices else accept_request(text)
+
+
+def find_wait(thread: StoredThread, ref: WaitRef) -> Wait:
+    if ref.wait_id not in thread.state.waits:
+        raise Refused("This card is out of date: its thread has no record of it.")
+    return thread.state.waits[ref.wait_id]
+
+
+def open_wait(database: Database, ref: WaitRef) -> tuple[StoredThread, Wait]:
+    """An early word for the person. Only the conditional update settles who was first."""
+    thread = journals.load(database, ref.thread_id)
+    wait = find_wait(thread, ref)
+    if wait.resolution:
+        raise AlreadyDecided(wait)
+    return thread, wait
+
+
+def decide(database: Database, catalog: Catalog, ref: WaitRef, answer: Answer) -> Wait:
+    """Record an entitled answer to an open wait, and return the wait as it then stands."""
+    loaded, wait = open_wait(database, ref)
+    judged = judge(loaded.journal, catalog, wait, answer)
+    with editing(database, ref.thread_id, loaded) as (connection, thread):
+        wait = find_wait(thread, ref)
+        entry = judged.entry(wait)
+        if not _flip_processed(connection, ref, processed=isinstance(entry, e.Decided)):
+            raise AlreadyDecided(wait)
+        thread.journal.record(entry)
+    return wait
+
+
+def _flip_processed(connection: Connection, ref: WaitRef, *, processed: bool) -> bool:
+    flag = {"thread": ref.thread_id, "wait": ref.wait_id, "seen": ref.revision}
+    return connection.execute(_FLIP_IF_STILL_OPEN, {**flag, "processed": processed}).rowcount == 1
+
+
+def reassign(
+    database: Database, catalog: Catalog, ref: WaitRef, by: str, people: list[str], reason: str
+) -> None:
+    loaded, wait = open_wait(database, ref)
+    entry = reassignment(loaded.journal, catalog, wait, by, people, reason)
+    with editing(database, ref.thread_id, loaded) as (connection, thread):
+        if not _flip_processed(connection, ref, processed=False):
+            raise AlreadyDecided(find_wait(thread, ref))
+        thread.journal.record(entry)
+
+
+def cancel(database: Database, thread_id: str, by: str, reason: str = "") -> list[str]:
+    """Withdraw a thread and its cards. Returns the tools that may still take effect."""
+    with editing(database, thread_id) as (_, thread):
+        if (ending := thread.state.standing.ending) in ("done", "cancelled"):
+            raise Refused(f"Thread {thread_id} is already {ending}.")
+        thread.journal.record(e.Cancelled(by=by, why=reason and accept_request(reason)))
+        started = [call for call in thread.state.calls.values() if call.progress.attempts]
+        return [call.name for call in started if not call.progress.result]
+
+
+def retry(database: Database, thread_id: str, by: str, reason: str = "", key: str = "") -> None:
+    """Take a failed thread up from its last checkpoint."""
+    with editing(database, thread_id) as (connection, thread):
+        if key and arrived_before(connection, key, thread_id, database.clock()):
+            return
+        if thread.state.standing.erased:
+            raise Refused(f"Thread {thread_id} has been erased, so it can't go on.")
+        if thread.row.status != "failed":
+            raise Refused(
+                f"Thread {thread_id} is {thread.row.status}. Only a failed one is retried."
+            )
+        thread.journal.record(e.Retried(by=by, why=reason and accept_request(reason)))
+
+
+def record_late(database: Database, thread_id: str, result: e.ReturnedLate) -> None:
+    """The one thing that a worker may still do after losing its lease."""
+    with editing(database, thread_id) as (_, thread):
+        progress = thread.state.calls[result.call].progress
+        # It may be here already, if a commit went through and its confirmation was lost.
+        known = [(progress.attempts, progress.result.content)] if progress.result else []
+        known += [(progress.late.attempt, progress.late.content)] if progress.late else []
+        if (result.attempt, result.content) not in known:
+            thread.journal.record(result)

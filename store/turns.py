@@ -1,0 +1,44 @@
+"""First come, first served for the database's connections.
+
+SQLAlchemy's pool lets a thread take back the connection that it has just returned, so in a rush
+some requests would go again and again while others waited until they timed out.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import exc
+
+
+class Turns:
+    def __init__(self, connections: int, patience: float) -> None:
+        self._free = connections
+        self._patience = patience
+        self._line: deque[threading.Event] = deque()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        self._wait()
+        try:
+            yield
+        finally:
+            with self._lock:
+                if self._line:
+                    self._line.popleft().set()
+                else:
+                    self._free += 1
+
+    def _wait(self) -> None:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return
+            self._line.append(turn := threading.Event())
+        turn.wait(self._patience)
+        with self._lock:
+            if not turn.is_set():
+                self._line.remove(turn)
+                raise exc.TimeoutError(f"no connection came free in {self._patience:g} s")
