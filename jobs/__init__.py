@@ -1,0 +1,1 @@
+"""Background work: advancing threads on RQ, draining the outbox, and the sweep."""

@@ -1,0 +1,133 @@
+"""The job: take a thread's lease and move it as far as it can go."""
+
+import logging
+import random
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import partial
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
+
+from agents import entries as e
+from agents.catalog import Catalog
+from agents.errors import LookupFailed, ModelUnavailable, NeedsNewerVersion, Unavailable
+from agents.execution import perform
+from agents.model import Model
+from agents.planner import Planner
+from jobs.logs import about
+from jobs.observer import Observer
+from jobs.presence import Presence
+from store import leases, threads
+from store.database import StoreUnavailable
+from store.journals import NoSuchThread
+from store.leases import Lease, LeaseLost
+
+log = logging.getLogger("signoff.jobs")
+
+MODEL_TRIES = 16  # About forty minutes of them.
+_LONGEST_DELAY = 300
+_LONGEST_RETRY_AFTER = 3600
+# Twice could be bad luck. From then on such threads run one at a time, so that the one that
+# kills workers can't take the same neighbours down with it again.
+_SUSPECT_AFTER_DEATHS = 2
+
+# A result in hand is worth waiting for: losing it would make its outcome unknown.
+_through_outages = Retrying(
+    retry=retry_if_exception_type(StoreUnavailable),
+    wait=wait_exponential(0.05, max=2),
+    stop=stop_after_delay(timedelta(hours=1)),
+    reraise=True,
+)
+
+
+class Advancer:
+    """`wake` is called with the id of a thread that needs another job."""
+
+    def __init__(
+        self,
+        presence: Presence,
+        catalog: Catalog,
+        model: Model,
+        wake: Callable[[str], None],
+        observer: Observer,
+    ) -> None:
+        self._observer = observer
+        self._presence = presence
+        self._database = presence.database
+        self._catalog = catalog
+        self._model = model
+        self._wake = wake
+        self._quarantine = threading.Lock()
+        self.stopping = threading.Event()
+
+    def advance(self, thread_id: str) -> None:
+        """Safe to call at any time and any number of times."""
+        self._presence.threads.run(thread_id, partial(self._advance, thread_id))
+
+    def _advance(self, thread_id: str) -> None:
+        with ExitStack() as cleanup:
+            if self.stopping.is_set():
+                self._wake(thread_id)
+            elif lease := self._acquire(thread_id, cleanup):
+                with about(lease.journal):
+                    self._hold(lease)
+
+    def _acquire(self, thread_id: str, cleanup: ExitStack) -> Lease | None:
+        def admit(deaths: int) -> bool:
+            if deaths < _SUSPECT_AFTER_DEATHS:
+                return True
+            if admitted := self._quarantine.acquire(blocking=False):
+                cleanup.callback(self._quarantine.release)
+            return admitted
+
+        presence = self._presence
+        try:
+            return leases.acquire(self._database, thread_id, presence.id, presence.lease, admit)
+        except (NeedsNewerVersion, NoSuchThread, StoreUnavailable) as error:
+            log.info("Leaving %s for now. %s", thread_id, error, extra={"thread_id": thread_id})
+            return None
+
+    def _hold(self, lease: Lease) -> None:
+        thread_id = lease.journal.thread_id
+        try:
+            try:
+                self._work(lease)
+            except (ModelUnavailable, LookupFailed) as error:
+                self._park(lease, error)
+            except NeedsNewerVersion as error:
+                log.info("Leaving %s to another process. %s", thread_id, error)
+                _through_outages(lease.hand_on, lease.was_due)
+        except LeaseLost:
+            if result := lease.unrecorded_result():
+                self._report_late(thread_id, result)
+
+    def _work(self, lease: Lease) -> None:
+        journal, catalog = lease.journal, self._catalog.for_thread(lease.journal.state)
+        planner = Planner(journal, catalog, self._presence.known_elsewhere)
+        report_late = partial(self._report_late, journal.thread_id)
+        while not self.stopping.is_set():
+            work = _through_outages(lease.next_work, planner.plan)
+            if work is None:
+                return
+            with self._observer.working(journal, work):
+                perform(journal, catalog, work, self._model, report_late)
+        _through_outages(lease.hand_on, self._database.clock())
+        self._wake(journal.thread_id)
+
+    def _park(self, lease: Lease, error: Unavailable) -> None:
+        journal = lease.journal
+        tries = len(journal.state.standing.parked) + 1
+        backoff = min(2 ** (tries - 1), _LONGEST_DELAY) * random.uniform(1, 1.25)
+        delay = max(backoff, min(error.retry_after, _LONGEST_RETRY_AFTER))
+        until = journal.clock() + timedelta(seconds=delay)
+        if tries < MODEL_TRIES:
+            journal.record(e.Parked(until=until, why=str(error)))
+        else:
+            journal.record(e.Failed(why=f"It gave up after {tries} tries. {error}"))
+        _through_outages(lease.hand_on, until, "parked")
+
+    def _report_late(self, thread_id: str, result: e.ReturnedLate) -> None:
+        _through_outages(threads.record_late, self._database, thread_id, result)
+        self._wake(thread_id)

@@ -1,0 +1,132 @@
+"""Drains the outbox: in batches, one lane per destination, so that no channel delays another."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache, partial
+
+from agents.errors import NeedsNewerVersion
+from jobs.logs import about
+from jobs.presence import Presence
+from store import deliveries, journals
+from store.deliveries import Claim, Posted
+from store.journals import StoredThread
+from store.tables import Outgoing
+
+log = logging.getLogger("signoff.jobs")
+
+BURST = 10  # Posts that a quiet destination takes at once, before the steady pace sets in.
+_LONGEST_DELAY = 60
+
+
+@dataclass(frozen=True)
+class MoreToCome:
+    """One part of a long message went out."""
+
+
+@dataclass(frozen=True)
+class RateLimited:
+    seconds: float
+
+
+@dataclass(frozen=True)
+class TryAgain:
+    why: str
+
+
+@dataclass(frozen=True)
+class Redirect:
+    """It can't go there. It goes to these targets instead, and the thread records any note."""
+
+    targets: Sequence[str] = ()
+    note: str = ""
+
+
+Outcome = Posted | MoreToCome | RateLimited | TryAgain | Redirect
+Deliver = Callable[[Outgoing, StoredThread | None], Outcome]
+
+
+class Drain:
+    """`started` is told of each thread whose root message is up, so that its agent can begin."""
+
+    def __init__(
+        self,
+        presence: Presence,
+        deliver: Deliver,
+        started: Callable[[str], None],
+        pace: timedelta = timedelta(seconds=1),
+    ) -> None:
+        self._presence = presence
+        self._database = presence.database
+        self._deliver = deliver
+        self._started = started
+        self._pace = pace
+
+    def drain_lane(self, target: str) -> None:
+        self._presence.lanes.run(target, partial(self._drain_lane, target))
+
+    def _drain_lane(self, target: str) -> None:
+        presence = self._presence
+        if claim := deliveries.claim(self._database, target, presence.id, presence.lease):
+            deliveries.release(self._database, claim, ready_at=self._send_batch(claim))
+
+    def _send_batch(self, claim: Claim) -> datetime | None:
+        """Returns when the lane may next be used, if not at once."""
+        held_back: set[str | None] = set()  # Threads whose later messages must wait their turn.
+        edits_limited = False
+        # Messages in a row share a reading. If it goes stale, they are owed again.
+        load = lru_cache(1)(partial(journals.load, self._database))
+        for message in claim.messages:
+            is_new, now = message.posted_id is None, self._database.clock()
+            if message.thread_id in held_back if is_new else edits_limited:
+                continue
+            if is_new and (next_turn := claim.paced_until - self._pace * (BURST - 1)) > now:
+                return next_turn
+            outcome = self._attempt(message, load)
+            now = self._database.clock()
+            if is_new and message.kind != "callback" and not isinstance(outcome, Redirect):
+                claim.paced_until = max(claim.paced_until, now) + self._pace
+            match outcome:
+                case Posted():
+                    claim_stands = deliveries.sent(self._database, claim, message, outcome)
+                    if is_new and message.kind == "root" and message.thread_id:
+                        load.cache_clear()  # Its replies need to know where it is.
+                        self._started(message.thread_id)
+                    if not claim_stands:
+                        break
+                case RateLimited(seconds) if is_new:
+                    return now + timedelta(seconds=seconds)
+                case RateLimited(seconds):
+                    deliveries.limit_edits(self._database, now + timedelta(seconds=seconds))
+                    edits_limited = True
+                case Redirect(targets, note):
+                    deliveries.redirect(self._database, message, targets, note)
+                case MoreToCome():
+                    deliveries.sent_part(self._database, message)
+                    held_back.add(message.thread_id)
+                case TryAgain(why):
+                    delay = min(2 ** min(message.failures, 10) / 2, _LONGEST_DELAY)
+                    log.warning(
+                        "A %s to %s waits %g s: %s",
+                        message.kind,
+                        claim.target,
+                        delay,
+                        why,
+                        extra={"thread_id": message.thread_id},
+                    )
+                    deliveries.postpone(self._database, message, now + timedelta(seconds=delay))
+                    held_back.add(message.thread_id)
+        return None
+
+    def _attempt(self, message: Outgoing, load: Callable[[str], StoredThread]) -> Outcome:
+        try:
+            thread = load(message.thread_id) if message.thread_id else None
+        except NeedsNewerVersion as error:
+            return TryAgain(str(error))
+        with about(thread.journal if thread else None):
+            try:
+                return self._deliver(message, thread)
+            except Exception as error:  # One message that can't be drawn must not block its lane.
+                log.exception("A %s could not be sent", message.kind)
+                return TryAgain(type(error).__name__)

@@ -1,0 +1,72 @@
+"""This process as the others see it: alive, and holding some threads and lanes."""
+
+import threading
+from collections.abc import Callable
+from datetime import timedelta
+
+from agents.catalog import Catalog
+from agents.journal import new_id
+from store import deliveries, health, leases
+from store.database import Database
+
+
+class InHand:
+    """The names that this process's threads are working on, each by one at a time."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, bool] = {}  # Whether each was asked for again meanwhile.
+        self._changed = threading.Condition()
+
+    def run(self, name: str, work: Callable[[], None]) -> None:
+        """Do the work, or have the thread that is doing it go once more: it may be nearly done."""
+        with self._changed:
+            again = not (busy := name in self._names)
+            self._names[name] = busy
+        while again:
+            try:
+                work()
+            except BaseException:
+                self._finish(name, force=True)
+                raise
+            again = not self._finish(name)
+
+    def _finish(self, name: str, force: bool = False) -> bool:
+        with self._changed:
+            if self._names.pop(name) and not force:
+                self._names[name] = False
+            self._changed.notify_all()
+            return name not in self._names
+
+    def names(self) -> list[str]:
+        with self._changed:
+            return list(self._names)
+
+    def wait_until_empty(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._names)
+
+
+class Presence:
+    def __init__(
+        self, database: Database, catalog: Catalog, lease: timedelta, *, is_worker: bool
+    ) -> None:
+        self.id = new_id(12)
+        self.database = database
+        self.lease = lease
+        self.threads = InHand()
+        self.lanes = InHand()
+        self._is_worker = is_worker
+        self._definitions = catalog.definitions()
+
+    def beat(self) -> None:
+        """Extend all that this process holds. It has its own thread, so tools can be slow."""
+        with self.database.transaction() as connection:
+            until = self.database.clock() + self.lease
+            health.announce(connection, self.id, self._is_worker, self._definitions, until)
+            if thread_ids := self.threads.names():
+                leases.renew(connection, self.id, thread_ids, until)
+            if targets := self.lanes.names():
+                deliveries.renew(connection, self.id, targets, until)
+
+    def known_elsewhere(self, definition: str) -> bool:
+        return health.is_known_elsewhere(self.database, self.id, definition)

@@ -1,0 +1,71 @@
+"""The RQ queue. It carries only thread ids, so a lost or a doubled job does no harm."""
+
+import logging
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+
+from redis import Redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from rq import Queue
+from rq.serializers import JSONSerializer
+
+from agents.journal import new_id
+from store import leases
+from store.database import Database
+
+log = logging.getLogger("signoff.jobs")
+
+QUEUE_NAME = "signoff"
+POLL_SECONDS = 5  # How long a worker blocks on an empty queue.
+_SWEEP_BATCH = 1000
+
+# RQ finds a job's function by name, so each worker thread leaves what it needs here.
+advancer: ContextVar[Callable[[str], None]] = ContextVar("advancer")
+
+
+def advance(thread_id: str) -> None:
+    try:
+        advancer.get()(thread_id)
+    except Exception:  # Its lease runs out, and the sweep brings it back.
+        log.exception("Advancing %s failed", thread_id, extra={"thread_id": thread_id})
+
+
+def connect(url: str | None) -> Redis:
+    """With no URL, a Redis that lives in this process."""
+    if url is None:
+        from fakeredis import FakeRedis, FakeServer
+
+        return FakeRedis(server=FakeServer())
+    return Redis.from_url(
+        url,
+        socket_connect_timeout=2,
+        socket_timeout=POLL_SECONDS + 10,
+        # Once, for a connection that went stale. The sweep does the rest.
+        retry=Retry(NoBackoff(), 1),
+        max_connections=10_000,
+    )
+
+
+class ThreadQueue:
+    def __init__(self, redis: Redis) -> None:
+        self.rq = Queue(QUEUE_NAME, connection=redis, serializer=JSONSerializer)
+
+    def enqueue(self, thread_ids: Iterable[str]) -> None:
+        jobs = [
+            Queue.prepare_data(
+                advance,
+                args=(thread_id,),
+                job_id=f"{thread_id}_{new_id()}",
+                failure_ttl=3600,  # For one whose worker died as it took it.
+            )
+            for thread_id in thread_ids
+        ]
+        if jobs:
+            self.rq.enqueue_many(jobs)
+
+    def sweep_once(self, database: Database) -> None:
+        """Queue the due threads that aren't queued: lost jobs, dead workers' leases, timers."""
+        if due := leases.due(database, _SWEEP_BATCH):
+            queued = {job_id.partition("_")[0] for job_id in self.rq.get_job_ids()}
+            self.enqueue(thread_id for thread_id in due if thread_id not in queued)
