@@ -1,0 +1,1 @@
+"""Slack listeners, cards and forms, HTTP routes, settings and the command line."""

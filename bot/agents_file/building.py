@@ -1,0 +1,98 @@
+"""`[agents.NAME]`: agents, joined to their servers and to each other."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from agents import Agent, Handoff, ask_requester, sleep_until
+from agents.tools import AnyTool
+from bot.agents_file.mistakes import Key, Mistake, at, require_defined, spell, suggest
+from bot.agents_file.policies import gates_at, named_policies
+from bot.agents_file.servers import Server, require_arguments
+from bot.agents_file.tables import AgentTable, File
+
+_READY_MADE = {each.name: each for each in (ask_requester, sleep_until)}
+_LINKS = ("mcp", "agents", "handoffs", "tools", "approval")
+
+
+def build_agents(file: File, folder: Path) -> list[Agent]:
+    policies = named_policies(file)
+    _check_references(file)
+    servers = {name: Server(name, table, policies, folder) for name, table in file.mcp.items()}
+    agents, as_tools, as_handoffs = {}, {}, {}
+    for name, table in file.agents.items():
+        key = ("agents", name, "approval")
+        gates = gates_at(key, table.approval, policies)
+        with at("agents", name):
+            agents[name] = agent = Agent(name, **table.given(*_LINKS))
+            if any(name in each.agents for each in file.agents.values()):
+                as_tools[name] = agent.as_tool(approval=gates or False)
+                require_arguments(key, gates, [as_tools[name]])
+            if any(name in each.handoffs for each in file.agents.values()):
+                as_handoffs[name] = Handoff(agent, approval=gates or False)
+        if gates and name not in as_tools | as_handoffs:
+            raise Mistake(
+                key,
+                "this gates other agents' calls of this one, and none calls it. "
+                "To gate tools, put approval under their [mcp.NAME].",
+            )
+    for name, table in file.agents.items():
+        agent = agents[name]
+        agent.handoffs += [as_handoffs[each] for each in dict.fromkeys(table.handoffs)]
+        offered = dict(_offered(name, table, servers, as_tools))
+        edges = {edge.tool: ("agents", edge.to.name) for edge in agent.edges}
+        _refuse_clashes(name, offered | edges)
+        agent.tools += offered
+    return list(agents.values())
+
+
+def _check_references(file: File) -> None:
+    """Before any server is started."""
+    if not (file.agents or file.policies):
+        raise Mistake(("agents",), "there are none. Add an [agents.NAME] with its instructions.")
+    for name, table in file.agents.items():
+        key = ("agents", name)
+        for each in table.mcp:
+            require_defined((*key, "mcp"), each.partition(".")[0], "mcp", file.mcp)
+        for option in ("agents", "handoffs"):
+            for each in getattr(table, option):
+                require_defined((*key, option), each, "agents", file.agents)
+        for each in table.tools:
+            if each not in _READY_MADE:
+                raise Mistake(
+                    (*key, "tools"),
+                    f"{each} doesn't come with Signoff. {suggest(each, _READY_MADE)} "
+                    f'For one tool of a server, write mcp = ["SERVER.{each}"].',
+                )
+
+
+def _offered(
+    name: str, table: AgentTable, servers: Mapping[str, Server], as_tools: Mapping[str, AnyTool]
+) -> Iterator[tuple[AnyTool, Key]]:
+    """Each tool, with the table that defines it."""
+    for each in table.mcp:
+        server, _, only = each.partition(".")
+        tools = servers[server].tools
+        if only and only not in tools:
+            problem = f"{server} offers no tool named {only}. {suggest(only, tools)}"
+            raise Mistake(("agents", name, "mcp"), problem)
+        for listed in [only] if only else tools:
+            yield tools[listed], ("mcp", server, "tools", listed)
+    yield from ((as_tools[each], ("agents", each)) for each in table.agents)
+    yield from ((_READY_MADE[each], ("agents", name, "tools")) for each in table.tools)
+
+
+def _refuse_clashes(agent: str, sources: Mapping[AnyTool, Key]) -> None:
+    seen: dict[str, Key] = {}
+    for tool, key in sources.items():
+        if (first := seen.setdefault(tool.name, key)) == key:
+            continue
+        remedy = "Rename the agent."
+        if served := next((each for each in (key, first) if each[0] == "mcp"), None):
+            remedy = (
+                f'Add prefix = "{served[1]}_" under [{spell(served[:2])}], '
+                f"or another name under [{spell(served)}]."
+            )
+        raise Mistake(
+            ("agents", agent),
+            f"two of its tools are named {tool.name}: {spell(first)} and {spell(key)}. {remedy}",
+        )

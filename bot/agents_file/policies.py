@@ -1,0 +1,54 @@
+"""`[policies.NAME]`, and the `approval` keys that name one or spell one out."""
+
+import re
+from typing import Any
+
+from agents.approval import Approval, gates_of
+from agents.errors import DefinitionError
+from bot.agents_file.conditions import When
+from bot.agents_file.mistakes import Key, Mistake, require_defined
+from bot.agents_file.reading import checked
+from bot.agents_file.tables import File, Gate
+
+Policies = dict[str, tuple[Approval, ...]]
+
+
+def named_policies(file: File) -> Policies:
+    return {
+        name: tuple(_gate(table, key) for key, table in _items(value, ("policies", name)))
+        for name, value in file.policies.items()
+    }
+
+
+def gates_at(key: Key, value: Any, policies: Policies) -> tuple[Approval, ...]:
+    """An `approval` key: true, false, a policy's name, a table, or a list of names and tables."""
+    if isinstance(value, bool):
+        return gates_of(value)
+    gates: list[Approval] = []
+    for place, item in _items(value, key):
+        if isinstance(item, dict):
+            gates.append(_gate(item, place))
+        elif isinstance(item, str) and item.lower() not in {"true", "false"} - set(policies):
+            require_defined(place, item, "policies", policies)
+            gates += policies[item]
+        else:
+            raise Mistake(place, "write true or false without quotes, a policy's name or a table.")
+    return tuple(gates)
+
+
+def _items(value: Any, key: Key) -> list[tuple[Key, Any]]:
+    if not isinstance(value, list):
+        return [(key, value)]
+    if not value:
+        raise Mistake(key, "the list is empty. Give it a gate, or remove it.")
+    return [((*key, index), item) for index, item in enumerate(value)]
+
+
+def _gate(data: Any, key: Key) -> Approval:
+    gate = checked(Gate, data, key)
+    try:
+        return Approval(when=When(gate.when) if gate.when else None, **gate.given("when"))
+    except DefinitionError as error:
+        raise Mistake(
+            key, re.sub(r"^Approval('s)?", lambda its: "its" if its[1] else "it", str(error))
+        ) from None

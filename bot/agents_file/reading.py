@@ -1,0 +1,52 @@
+"""From the file's bytes to checked tables."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from bot.agents_file.mistakes import Key, Mistake
+from bot.agents_file.tables import File, Table, UnknownKey
+
+T = TypeVar("T", bound=Table)
+
+_REMEDIES = {
+    "string_type": "write text in quotes",
+    "bool_type": "write true or false, without quotes",
+    "int_type": "write a whole number, without quotes",
+    "float_type": "write a number, without quotes",
+    "list_type": 'write a list, like ["one", "two"]',
+    "dict_type": "write a table: a [heading] with keys under it, or { key = value }",
+    "model_type": "write a table: a [heading] with keys under it, or { key = value }",
+    "missing": "this key is missing. Add it",
+}
+
+
+def read(path: Path) -> File:
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise Mistake((), f"it can't be read ({error.strerror}). Check SIGNOFF_AGENTS.") from None
+    except UnicodeDecodeError:
+        raise Mistake((), "it can't be read. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise Mistake(
+            (),
+            f"it is not valid TOML: {error}. Use plain spaces and straight quotes (single ones "
+            "around a backslash), and write each key and [heading] once.",
+        ) from None
+    return checked(File, data, ())
+
+
+def checked(kind: type[T], data: Any, key: Key) -> T:
+    """Values are never quoted, since one may be a secret that was pasted in the wrong place."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key += problem["loc"]
+        if isinstance(cause := problem.get("ctx", {}).get("error"), UnknownKey):
+            raise Mistake((*key, cause.name), str(cause)) from None
+        remedy = _REMEDIES.get(problem["type"]) or cause or problem["msg"].replace("Input", "it")
+        raise Mistake(key, f"{remedy}.") from None

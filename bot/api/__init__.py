@@ -1,0 +1,1 @@
+"""The API under /v1/. It starts threads, asks for approvals and sends signals."""

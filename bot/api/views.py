@@ -1,0 +1,65 @@
+"""What callers are told of an approval and of a thread."""
+
+from typing import Any
+
+from agents.bare import API, status_of
+from store.journals import NoSuchThread, StoredThread
+
+
+def approval_view(thread: StoredThread) -> dict[str, Any]:
+    """The caller runs the action, so like a tool it gets secret arguments intact."""
+    state, row = thread.state, thread.row
+    if state.standing.asked is None:
+        raise NoSuchThread(f"{row.id} that is an approval, or retention has erased it")
+    (call,), status = state.calls.values(), status_of(state)
+    progress, by, reason = call.progress, [], ""
+    last = call.decisions[-1] if call.decisions else None
+    if status == "approved":
+        by = list(call.approved_by)
+    elif status == "cancelled":
+        reason = state.standing.error or ""
+    elif last and last.verdict in ("reject", "respond"):
+        by, reason = [last.by or ""], last.reason
+    elif status == "rejected" and progress.result:  # By its policy.
+        reason = progress.result.content
+    return {
+        "id": row.id,
+        "status": status,
+        "action": state.standing.asked.action,
+        "arguments": call.shown_arguments,
+        "edited": progress.revision > 1,
+        "requester": _person(row.requester),
+        "decided_by": by,
+        "reason": state.masker.text(reason) or None,
+        "link": row.link,
+    }
+
+
+def thread_view(thread: StoredThread) -> dict[str, Any]:
+    state, row, masker = thread.state, thread.row, thread.state.masker
+    waits = [
+        {
+            "kind": terms.kind,
+            "tool": terms.tool,
+            "arguments": masker.arguments(terms.arguments),
+            "signals": list(terms.signals),
+        }
+        for terms in (wait.terms for wait in state.open_waits)
+    ]
+    return {
+        "id": row.id,
+        "status": row.status,
+        "agent": row.agent,
+        "owner": state.root.agent,
+        "requester": _person(row.requester),
+        "step": state.root.step,
+        "state": masker.arguments(state.root.values),
+        "waits_for": waits,
+        "answer": masker.value(state.standing.answer),
+        "error": masker.value(state.standing.error),
+        "link": row.link,
+    }
+
+
+def _person(requester: str) -> str | None:
+    return None if requester == API else requester

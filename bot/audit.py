@@ -1,0 +1,171 @@
+"""The audit export: one record for each request, proposal, decision, run and result."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
+from typing import Any, TextIO
+
+from agents import entries as e
+from agents.state import State
+from agents.tree import Call
+from bot.display import head, show_json, units, visible
+from bot.timeline import timeline, verb_of
+from store import journals, lookup, operations
+from store.database import Database
+from store.journals import StoredThread
+
+# Where a formula could start. Some locales split on semicolons or tabs, and then ignore our quotes.
+_BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;\t\n]))(?=(?:[^\S\t\n]|")*[-=+@＝＋－＠])')
+_NUMBER_OR_DATE = re.compile(r"[\d\s.,:/%$()eE+-]+")
+_LONGEST_CELL = 32_000  # A spreadsheet spills a longer one into new rows, unguarded.
+_EVENTS = {
+    "paused": "proposed",
+    "attempted": "ran",
+    "returned": "result",
+    "returned_late": "late result",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    at: datetime
+    thread: str | None = None
+    checkpoint: int | None = None
+    requester: str | None = None
+    request: str | None = None
+    agent: str | None = None  # The path from the entry agent, joined by slashes.
+    tool: str | None = None
+    call: str | None = None
+    event: str
+    by: str | None = None
+    proposed: dict[str, Any] | None = None  # As the model gave them.
+    arguments: dict[str, Any] | None = None  # As they stood at this event.
+    outcome: str | None = None
+    detail: str = ""  # The reason, the result, or the words.
+
+
+@dataclass(frozen=True)
+class Selection:
+    since: datetime | None = None
+    until: datetime | None = None
+    agent: str | None = None
+    tool: str | None = None
+    person: str | None = None
+
+    def includes(self, record: Record) -> bool:
+        return (
+            (self.since is None or record.at >= self.since)
+            and (self.until is None or record.at < self.until)
+            and _is_among(self.agent, *(record.agent or "").split("/"))
+            and _is_among(self.tool, record.tool)
+            and _is_among(self.person, record.by, record.requester)
+        )
+
+
+def _is_among(wanted: str | None, *names: str | None) -> bool:
+    """In any case, since an empty export would pass for proof that nothing happened."""
+    return wanted is None or wanted.casefold() in (name.casefold() for name in names if name)
+
+
+def records(database: Database, selection: Selection) -> Iterator[Record]:
+    """Thread by thread, oldest first, and then what operators did."""
+    for thread_id in lookup.active_between(database, selection.since, selection.until):
+        yield from filter(selection.includes, _of_thread(journals.load(database, thread_id)))
+    done = (
+        Record(
+            at=each.at,
+            event="operation",
+            by=each.actor,
+            detail=f"{each.action}. {each.reason}".strip(),
+        )
+        for each in operations.recorded(database)
+    )
+    yield from filter(selection.includes, done)
+
+
+def _of_thread(thread: StoredThread) -> Iterator[Record]:
+    state, row, masker = thread.state, thread.row, thread.state.masker
+    request, argument_masker = masker.text(state.standing.request), state.argument_masker
+    for event in timeline(thread):
+        entry = thread.journal.entries[event.checkpoint - 1]
+        if isinstance(entry, e.Replied):
+            continue
+        call = _call_of(state, entry)
+        proposed, arguments = _arguments(state, call, entry)
+        # As on the card: what was approved or run must not be hidden by an invalid call's secret.
+        is_valid = call and (call.progress.attempts or call.progress.arguments is not None)
+        hide = (argument_masker if is_valid else masker).value
+        yield Record(
+            at=entry.at,
+            thread=row.id,
+            checkpoint=event.checkpoint,
+            requester=row.requester,
+            request=request,
+            agent="/".join(call.caller.path) if call else row.agent,
+            tool=call.name if call else None,
+            call=call.id if call else None,
+            event=_name(entry),
+            by=entry.by,
+            proposed=hide(proposed),
+            arguments=hide(arguments),
+            outcome=getattr(entry, "outcome", None),
+            detail=event.detail,
+        )
+
+
+def _name(entry: e.Entry) -> str:
+    if isinstance(entry, e.Decided):
+        return verb_of(entry)
+    if isinstance(entry, e.Paused) and entry.wait.kind != "approval":
+        return entry.wait.kind.replace("_", " ")
+    return _EVENTS.get(entry.kind, entry.kind)
+
+
+def _call_of(state: State, entry: e.Entry) -> Call | None:
+    wait = getattr(entry, "wait", None)
+    about = state.waits[wait].terms if isinstance(wait, str) else wait or entry
+    return state.calls.get(getattr(about, "call", None) or "")
+
+
+def _arguments(state: State, call: Call | None, entry: e.Entry) -> tuple[Any, Any]:
+    # An invalid call's arguments fit no schema, so nothing says which of them are secret.
+    if call is None or (call.progress.result and call.progress.result.outcome == "invalid"):
+        return None, None
+    match entry:
+        case e.Paused():
+            now = entry.wait.arguments
+        case e.Decided(arguments=dict() as edited):
+            now = edited
+        case e.Decided() | e.Voted() | e.Reminded() | e.Escalated() | e.Reassigned():
+            now = state.waits[entry.wait].terms.arguments
+        case _:
+            now = call.shown_arguments
+    return json.loads(call.written), now
+
+
+def write_json_lines(found: Iterable[Record], file: TextIO) -> None:
+    for record in found:
+        print(json.dumps({**asdict(record), "at": record.at.isoformat()}), file=file)
+
+
+def write_csv(found: Iterable[Record], file: TextIO) -> None:
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+    writer.writerow(field.name for field in fields(Record))
+    writer.writerows(map(_cell, asdict(record).values()) for record in found)
+
+
+def _cell(value: Any) -> str:
+    """An apostrophe keeps a spreadsheet from taking text for a formula, a number or a date."""
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if not isinstance(value, str | dict):
+        return "" if value is None else str(value)
+    text = _BEFORE_FORMULA.sub("'", visible(value if isinstance(value, str) else show_json(value)))
+    if _NUMBER_OR_DATE.fullmatch(text):
+        text = f"'{text}"
+    if units(text) > _LONGEST_CELL:
+        text = f"{head(text, _LONGEST_CELL)} [Cut. The JSON Lines export has all of it.]"
+    return text

@@ -1,0 +1,170 @@
+"""The subcommands and their options."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli import records, threads
+from bot.cli.terminal import open_store, operator
+
+app = typer.Typer(
+    help="Slack approvals for LLM agents. Settings come from the environment and from ./.env.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(threads.app, name="threads")
+app.add_typer(records.app)
+
+AgentOption = Annotated[str | None, typer.Option(help="Only this agent, and its sub-agents.")]
+ToolOption = Annotated[str | None, typer.Option(help="Only this tool.")]
+ReasonOption = Annotated[str, typer.Option(help="Why, for the record and the ops channel.")]
+
+
+@app.command()
+def demo() -> None:
+    """Try your agents, or the examples, in a local stand-in for Slack."""
+    from bot.cli.demo import run_demo
+
+    run_demo()
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument()] = Path()) -> None:
+    """Write a starter project: an agent, its test, settings and a Procfile."""
+    from bot.cli.init import write_starter
+
+    written = write_starter(folder)
+    change_folder = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
+    typer.echo(f"Wrote {', '.join(written)}.\nTry it: {change_folder}signoff demo")
+
+
+@app.command()
+def run() -> None:
+    """Run everything in one process."""
+    from bot.cli.processes import serve
+
+    serve(web=True, worker=True)
+
+
+@app.command()
+def web() -> None:
+    """Take Slack's commands and clicks."""
+    from bot.cli.processes import serve
+
+    serve(web=True, worker=False)
+
+
+@app.command()
+def worker() -> None:
+    """Run agents, and sweep for lost work."""
+    from bot.cli.processes import serve
+
+    serve(web=False, worker=True)
+
+
+@app.command()
+def migrate() -> None:
+    """Create the tables, or bring them up to date."""
+    from bot.settings import Settings
+    from store import schema
+
+    schema.migrate(Settings.read().open_database())
+    typer.echo("The database is up to date.")
+
+
+@app.command()
+def manifest(
+    url: Annotated[
+        str | None, typer.Option(help="The public https address. Without one: Socket Mode.")
+    ] = None,
+) -> None:
+    """Print the manifest to create the Slack app from."""
+    from bot.slack.manifest import manifest
+
+    typer.echo(json.dumps(manifest(url), indent=2))
+
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, Slack, the database, Redis, the model and the agents."""
+    from bot.cli.doctor import run_doctor
+
+    raise typer.Exit(0 if run_doctor() else 1)
+
+
+@app.command()
+def stats(days: Annotated[int, typer.Option(min=1, max=36500)] = 30) -> None:
+    """Show completion, approvals, failures, tokens and cost."""
+    from bot.display import one_line
+    from bot.settings import Settings
+    from bot.stats import figures
+
+    for label, text in figures(open_store(), Settings.read().signoff_prices, days).items():
+        typer.echo(f"{label:<22}{one_line(text, 300)}")
+
+
+@app.command()
+def graph(agent: str) -> None:
+    """Draw an agent's steps, sub-agents, handoffs and gates, as Mermaid."""
+    from agents.catalog import reachable_agents
+    from agents.errors import Refused
+    from agents.graph import mermaid
+    from bot.loading import load_agents
+    from bot.settings import Settings
+
+    found = reachable_agents(load_agents(Settings.read().signoff_agents))
+    by_name = {each.name.lower(): each for each in found}
+    if agent.lower() not in by_name:
+        raise Refused(f"There is no agent named {agent}. There are: {', '.join(sorted(by_name))}.")
+    typer.echo(mermaid(by_name[agent.lower()]))
+
+
+@app.command("eval")
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="A folder of scenarios, or one of them.")],
+    real_model: Annotated[
+        bool, typer.Option("--real-model", help="In place of each scenario's scripted replies.")
+    ] = False,
+) -> None:
+    """Play scenarios against your agents, with a virtual clock and stubbed effects."""
+    from bot.cli.evaluate import run_scenarios
+
+    raise typer.Exit(0 if run_scenarios(folder, real_model=real_model) else 1)
+
+
+@app.command()
+def pause(agent: AgentOption = None, tool: ToolOption = None, reason: ReasonOption = "") -> None:
+    """Hold execution. Requests and decisions are still recorded."""
+    from bot.loading import require_defined
+    from bot.settings import Settings
+    from store import holds
+
+    scope = holds.scope(agent, tool)
+    if agent or tool:
+        require_defined(Settings.read(), agent, tool)
+    holds.pause(open_store(), scope, operator(), reason)
+    typer.echo(f"Paused {scope}. A step that has begun will finish.")
+
+
+@app.command()
+def resume(agent: AgentOption = None, tool: ToolOption = None, reason: ReasonOption = "") -> None:
+    """Lift a pause."""
+    from store import holds
+
+    database, scope = open_store(), holds.scope(agent, tool)
+    holds.resume(database, scope, operator(), reason)
+    still = holds.current(database)
+    typer.echo(f"Resumed {scope}." + (f" Still paused: {', '.join(still)}." if still else ""))
+
+
+@app.command()
+def restored() -> None:
+    """After restoring a backup: make unfinished threads ask before they run anything."""
+    from store import holds
+
+    count = holds.mark_restored(open_store(), operator())
+    typer.echo(f"{count} unfinished thread(s) will ask before running any tool.")

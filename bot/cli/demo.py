@@ -1,0 +1,114 @@
+"""`signoff demo`: the real app, against stand-ins for Slack and, if need be, the model."""
+
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+from secrets import token_hex
+
+import typer
+from pydantic import HttpUrl, SecretStr
+
+from agents.catalog import Catalog
+from agents.examples import effects
+from bot.cli.processes import stop_on_signal
+from bot.display import show_arguments
+from bot.ids import GROUP_ID, USER_ID
+from bot.loading import build_catalog
+from bot.logs import configure_logging
+from bot.sandbox.model import ModelServer
+from bot.sandbox.script import demo_script
+from bot.sandbox.signals import Sender
+from bot.sandbox.slack import Workspace
+from bot.service import Service, listening
+from bot.settings import Settings
+from bot.slack.manifest import EVENTS_PATH, SHORTCUTS
+from store import schema
+
+DATABASE = Path("signoff-demo.db")
+_EXAMPLE_REQUESTS = [
+    "/signoff hr Onboard Dana Lee (dana@example.com) with admin access to GitHub",
+    "/signoff refunds Refund $250 on order A17, it arrived broken",
+    "@Signoff releases Release billing 1.4.2",
+    "/signoff onboarding Onboard Dana Lee, who wants a Linux laptop",
+    "/signoff support Kim wants to return order A17 for a refund",
+]
+
+
+def run_demo() -> None:
+    settings = Settings.read()
+    stop = stop_on_signal()
+    configure_logging(settings, logging.WARNING, "text")
+    with ExitStack() as running:
+        with listening(settings):
+            workspace = running.enter_context(Workspace(settings.host, settings.port))
+        workspace.banner = f"Model: {settings.signoff_model}"
+        if not settings.has_model:
+            scripted = running.enter_context(ModelServer(demo_script))
+            settings = settings.model_copy(update={"openai_base_url": HttpUrl(scripted.base_url)})
+            workspace.banner = (
+                "Scripted model, not a real one. Set OPENAI_API_KEY for a real model."
+            )
+        settings = _pointed_at(workspace, settings)
+        catalog = build_catalog(settings)
+        _furnish(workspace, catalog, uses_examples=not settings.signoff_agents)
+
+        for file in Path().glob(f"{DATABASE}*"):  # The stand-in starts empty, so the store must.
+            file.unlink()
+        service = Service(settings, catalog, web=True, worker=True)
+        schema.migrate(service.database)
+        running.enter_context(service)
+        workspace.request_url = f"{service.url}{EVENTS_PATH}"
+        token = settings.secret("signoff_api_token", "")
+        sender = Sender(service.database, catalog, service.url or "", token)
+        workspace.signals, workspace.send_signal = sender.possible, sender.send
+        typer.echo(
+            f"Open {workspace.url}\n{workspace.banner}\n"
+            f"The API is at {service.url}/v1/, with the bearer token {token}\n"
+            f"In another terminal: DATABASE_URL={settings.database} signoff threads list\n"
+            "Ctrl-C stops the demo."
+        )
+        stop.wait()
+
+
+def _pointed_at(workspace: Workspace, settings: Settings) -> Settings:
+    """Never a deployment's own Slack, database or Redis, though the environment may name them."""
+    return settings.model_copy(
+        update={
+            "slack_api_url": HttpUrl(workspace.api_url),
+            "slack_bot_token": SecretStr(workspace.bot_token),
+            "slack_signing_secret": SecretStr(workspace.signing_secret),
+            "slack_app_token": None,
+            "database_url": SecretStr(f"sqlite:///{DATABASE}"),
+            "redis_url": None,
+            "host": "127.0.0.1",
+            "port": 0,
+            "signoff_approvers": settings.signoff_approvers or ("U0MORGAN", "U0FINANCE"),
+            "signoff_admins": settings.signoff_admins or ("U0ADMIN",),
+            "signoff_ops_channel": "C0OPS",
+            "signoff_api_token": SecretStr(token_hex(12)),
+            "signoff_callback_url": None,
+        }
+    )
+
+
+def _furnish(workspace: Workspace, catalog: Catalog, *, uses_examples: bool) -> None:
+    gates = [gate for _, tool in catalog.tools() for gate in tool.gates]
+    for name in catalog.named():
+        if GROUP_ID.fullmatch(name) and name not in workspace.groups:
+            workspace.add_group(name, name.lower(), ["U0MORGAN", "U0FINANCE"])
+        if USER_ID.fullmatch(name) and name not in workspace.users:
+            workspace.add_user(
+                name, name, "admin" if name in catalog.admins else "from your settings"
+            )
+    for gate in gates:
+        if gate.channel and gate.channel not in workspace.channels:
+            workspace.add_channel(gate.channel, gate.channel.lower())
+    requests = [f"/signoff {agent.name} " for agent in catalog.entry_agents]
+    if uses_examples:
+        requests = _EXAMPLE_REQUESTS
+        effects.FILE.unlink(missing_ok=True)
+        workspace.effects = lambda: [
+            f"{effect.pop('tool')}: {show_arguments(effect)}" for effect in effects.recorded()
+        ]
+    workspace.suggestions = [*requests, "/signoff inbox", "/signoff threads", "/signoff help"]
+    workspace.shortcuts = SHORTCUTS

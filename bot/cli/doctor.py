@@ -1,0 +1,190 @@
+"""`signoff doctor`: checks a deployment, and names the remedy for whatever is wrong."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+from redis import RedisError
+
+from agents import Agent, tool
+from agents.catalog import Catalog
+from agents.errors import InvalidArguments, ModelUnavailable, SignoffError
+from agents.messages import user_message
+from agents.state import State
+from agents.tree import Frame
+from agents.work import AskModel
+from bot.cli.clashes import clash
+from bot.cli.terminal import open_store
+from bot.display import one_line
+from bot.loading import EXAMPLES, build_catalog, cautions
+from bot.settings import SettingError, Settings
+from bot.slack.api import NETWORK_ERRORS, Slack, explain
+from bot.slack.directory import SlackDirectory
+from bot.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES
+from jobs import queue
+from store import health, holds, journals, lookup
+
+
+class Caution(str):
+    """Worth knowing, but it doesn't stop Signoff from working."""
+
+
+@dataclass
+class Doctor:
+    """Each check yields its findings, and raises what must be fixed."""
+
+    settings: Settings
+    catalog: Catalog | None = None
+
+    def packages(self) -> Iterator[str]:
+        if problem := clash():
+            raise SettingError(problem)
+        yield "No other distribution uses Signoff's package names."
+
+    def agents(self) -> Iterator[str]:
+        settings = self.settings
+        self.catalog = catalog = build_catalog(settings)
+        names = ", ".join(agent.name for agent in catalog.entry_agents)
+        gated = sum(bool(each.gates) for _, each in catalog.tools())
+        source = settings.signoff_agents or EXAMPLES
+        yield f"{names or 'No agents'}, from {source}, with {gated} gated tool(s)."
+        yield from map(Caution, cautions(settings, catalog))
+        if not settings.signoff_admins:
+            yield Caution("Nobody can look up others' threads or retry them. Set SIGNOFF_ADMINS.")
+
+    def slack(self) -> Iterator[str]:
+        settings = self.settings
+        settings.require_slack(receiving=True)
+        slack = Slack(settings)
+        identity = slack.check_token()
+        yield f"The bot token works, in workspace {identity.team_id}."
+        if missing := [scope for scope in REQUIRED_SCOPES if scope not in identity.scopes]:
+            raise SettingError(
+                f"The bot lacks the scopes {', '.join(missing)}. "
+                "Update the app from signoff manifest, and reinstall it."
+            )
+        for scope, without in OPTIONAL_SCOPES.items():
+            if scope not in identity.scopes:
+                yield Caution(f"Without the scope {scope}, {without}.")
+        if self.catalog:
+            yield from map(Caution, _unknown_people(self.catalog, SlackDirectory(slack)))
+        if settings.slack_app_token:
+            try:
+                slack.client.apps_connections_open(
+                    app_token=settings.slack_app_token.get_secret_value()
+                )
+            except NETWORK_ERRORS as error:
+                raise explain(error, "SLACK_APP_TOKEN", "Basic Information") from None
+            yield "The app token works, so Slack is reached over Socket Mode."
+
+    def database(self) -> Iterator[str]:
+        if not self.settings.database_url and not Path("signoff.db").exists():
+            yield "signoff run will create signoff.db. Separate processes need DATABASE_URL."
+            return
+        database = open_store()
+        yield f"{database.url.get_backend_name()} answers, and its tables are up to date."
+        if not health.live_workers(database):
+            yield Caution("No worker is running. Start signoff run, or signoff worker.")
+        for scope in holds.current(database):
+            yield Caution(f"Paused: {scope}. Lift it with signoff resume.")
+        if self.catalog:
+            for thread_id in lookup.unfinished(database):
+                for problem in _affected(self.catalog, journals.load(database, thread_id).state):
+                    yield Caution(f"Thread {thread_id} would be affected: {problem}")
+
+    def redis(self) -> Iterator[str]:
+        if not self.settings.redis:
+            yield "signoff run uses an in-process queue. Separate processes need REDIS_URL."
+            return
+        try:
+            queue.connect(self.settings.redis).ping()
+        except RedisError as error:
+            raise SettingError(f"{error} Check REDIS_URL, and that Redis is running.") from None
+        yield "It answers."
+
+    def model(self) -> Iterator[str]:
+        if self.catalog and not self.catalog.needs_model:
+            yield "No agent uses Signoff's own model."
+            return
+        self.settings.require_model()
+        model = self.settings.model(timeout=60)
+
+        @tool
+        def ping() -> None:
+            """Do nothing."""
+
+        agents = self.catalog.agents.values() if self.catalog else ()
+        for name in sorted(
+            {agent.model or model.name for agent in agents if not agent.engine} or {model.name}
+        ):
+            # With a tool, because some models refuse tools on one of the APIs.
+            probe = Agent("doctor", model=name)
+            try:
+                model.reply(
+                    AskModel(Frame(probe.name, [user_message("Say OK.")]), probe, "", [ping])
+                )
+            except ModelUnavailable as error:
+                raise SettingError(f"{error} Check OPENAI_BASE_URL, or try again later.") from None
+            yield f"{name} answers over the {model.api} API."
+
+
+def _unknown_people(catalog: Catalog, directory: SlackDirectory) -> Iterator[str]:
+    for name in catalog.named():
+        if directory.is_group(name) and not directory.members(name):
+            yield f"The group {name} is empty, or doesn't exist in this workspace."
+        if not directory.is_group(name) and directory.kind_of(name) == "nobody":
+            yield f"{name} is not an active person of this workspace, so their word won't count."
+
+
+def _affected(catalog: Catalog, state: State) -> Iterator[str]:
+    """What these definitions would do to a thread that began under others."""
+    catalog = catalog.for_thread(state)
+    for frame in state.root.walk():
+        agent = catalog.agent_at(frame.path)
+        if agent and agent.steps and frame.step and not agent.step(frame.step):
+            yield f"the step {frame.step} is gone, so it can't go on."
+        if agent is None:
+            yield f"the agent {frame.agent} is gone, so it can't go on."
+            continue
+        for call in frame.calls:
+            if call.progress.result or call.frame:
+                continue
+            found = catalog.tool_at(frame.path, call.name)
+            if found is None:
+                yield f"the tool {call.name} is gone, so its call won't run."
+            elif call.progress.arguments is not None:
+                try:
+                    found.parameters.restore(call.progress.arguments)
+                except InvalidArguments as error:
+                    why = state.masker.text(str(error))
+                    yield f"its arguments no longer fit {call.name} ({why}), so it won't run."
+
+
+def run_doctor() -> bool:
+    doctor = Doctor(Settings.read())
+    checks = (
+        doctor.packages,
+        doctor.agents,
+        doctor.slack,
+        doctor.database,
+        doctor.redis,
+        doctor.model,
+    )
+    return all([_report(check) for check in checks])  # noqa: C419 - Every check must run.
+
+
+def _report(check: Callable[[], Iterator[str]]) -> bool:
+    def say(label: str, colour: str, text: str) -> None:
+        typer.echo(f"{typer.style(label, fg=colour)}  {check.__name__:<8}  {one_line(text)}")
+
+    try:
+        for finding in check():
+            say(
+                *(("warn", "yellow") if isinstance(finding, Caution) else ("ok  ", "green")),
+                finding,
+            )
+    except SignoffError as error:
+        say("FAIL", "red", str(error))
+        return False
+    return True

@@ -1,0 +1,31 @@
+"""`signoff eval`."""
+
+import logging
+from pathlib import Path
+
+import typer
+
+from agents.errors import SignoffError
+from bot.display import one_line
+from bot.loading import load_agents
+from bot.scenarios.format import files_in, read
+from bot.scenarios.player import play
+from bot.settings import Settings
+
+
+def run_scenarios(folder: Path, *, real_model: bool) -> bool:
+    settings, files, failed = Settings.read(), files_in(folder), 0
+    if real_model:
+        settings.require_model()
+    agents, model = load_agents(settings.signoff_agents), settings.model(max_retries=2)
+    logging.getLogger("signoff").setLevel(logging.ERROR)  # Stubs fail on purpose.
+    for file in files:
+        try:
+            play(read(file), agents, model if real_model else None)
+        except SignoffError as error:
+            failed += 1
+            typer.echo(f"{typer.style('FAIL', fg='red')}  {file}: {one_line(str(error))}")
+        else:
+            typer.echo(f"{typer.style('ok  ', fg='green')}  {file}")
+    typer.echo(f"{len(files) - failed} passed, {failed} failed")
+    return not failed

@@ -1,0 +1,51 @@
+"""`signoff run`, `web` and `worker`: start, wait for a signal, stop cleanly."""
+
+import logging
+import signal
+import threading
+
+from bot.loading import build_catalog, cautions
+from bot.logs import configure_logging
+from bot.service import Service
+from bot.settings import Settings
+from store import schema
+
+log = logging.getLogger("signoff")
+
+
+def serve(*, web: bool, worker: bool) -> None:
+    settings = Settings.read()
+    settings.require_slack(receiving=web)
+    if not (web and worker):
+        settings.require_shared_services()
+    catalog = build_catalog(settings)
+    if worker and catalog.needs_model:
+        settings.require_model()
+    service = Service(settings, catalog, web=web, worker=worker)
+    if web and worker:
+        schema.migrate(service.database)
+    stop = stop_on_signal()
+    configure_logging(settings, logging.INFO, "text" if web and worker else "json")
+    with service:
+        for caution in cautions(settings, catalog):
+            log.warning("%s", caution)
+        if web:
+            mode = "Socket Mode" if settings.slack_app_token else "HTTP"
+            log.info("Listening on %s. Slack reaches it over %s.", service.url, mode)
+        if worker:
+            log.info("Advancing up to %d threads at once.", settings.signoff_concurrency)
+        stop.wait()
+        log.info("Stopping once the steps in hand are done. Another signal stops at once.")
+
+
+def stop_on_signal() -> threading.Event:
+    stop = threading.Event()
+
+    def handle(number: int, frame: object) -> None:
+        stop.set()
+        for each in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(each, signal.SIG_DFL)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop

@@ -1,0 +1,73 @@
+"""`signoff audit` and `signoff erase`."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from io import TextIOWrapper
+from typing import Annotated, Literal
+
+import typer
+
+from agents.errors import Refused
+from bot.cli.terminal import open_store, operator
+
+app = typer.Typer()
+_WHEN = "A day such as 2026-03-01, which is included, or an ISO time. UTC unless it says otherwise."
+# The ends of the calendar overflow when they are moved to UTC or to the end of the day.
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+
+
+@app.command()
+def audit(
+    since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    until: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    agent: str | None = None,
+    tool: str | None = None,
+    person: Annotated[str | None, typer.Option(help="A user id: who asked, or who acted.")] = None,
+    format: Literal["jsonl", "csv"] = "jsonl",
+) -> None:
+    """Export who asked, what was proposed, edited and run, and who decided, when and why."""
+    from bot import audit
+
+    start, end = _moment(since), _moment(until, end_of_day=True)
+    if start and end and start >= end:
+        raise Refused("--since must be before --until.")
+    person = person and person.strip(" <@>").partition("|")[0]  # It may be a pasted mention.
+    found = audit.records(open_store(), audit.Selection(start, end, agent, tool, person))
+    if format == "jsonl":
+        audit.write_json_lines(found, sys.stdout)
+        return
+    # With a byte order mark, or Excel reads it in the local code page.
+    file = TextIOWrapper(sys.stdout.buffer, encoding="utf-8-sig", newline="")
+    audit.write_csv(found, file)
+    file.detach()
+
+
+def _moment(text: str | None, end_of_day: bool = False) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise Refused(
+            f"{text!r} is not a date. Write it like 2026-03-01 or 2026-03-01T09:30."
+        ) from None
+    is_day = len(text.strip()) <= len("2026-03-01")
+    moment = min(max(moment.replace(tzinfo=moment.tzinfo or UTC), _EARLIEST), _LATEST)
+    return moment + timedelta(days=is_day and end_of_day)
+
+
+@app.command()
+def erase(
+    older_than: Annotated[
+        int, typer.Option(min=0, max=36500, metavar="DAYS", help="Since they ended.")
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+) -> None:
+    """Erase the content of finished threads. Who decided what, and when, is kept."""
+    from store import retention
+
+    database, age = open_store(), timedelta(days=older_than)
+    if dry_run:
+        typer.echo(f"{len(retention.erasable(database, age))} thread(s) would be erased.")
+    else:
+        typer.echo(f"Erased the content of {retention.erase(database, age, operator())} thread(s).")

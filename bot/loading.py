@@ -1,0 +1,175 @@
+"""Finds a deployment's agents in the module or file that `SIGNOFF_AGENTS` names."""
+
+import importlib
+import importlib.util
+import logging
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from agents.agent import Agent
+from agents.approval import Approval
+from agents.catalog import Catalog, reachable_agents
+from agents.errors import DefinitionError, Refused, SignoffError, Unavailable
+from bot.agents_file.building import build_agents
+from bot.agents_file.policies import named_policies
+from bot.agents_file.reading import read
+from bot.ids import CHANNEL_ID, names_people
+from bot.settings import MAKE_KEY, SettingError, Settings
+
+EXAMPLES = "agents.examples"
+
+log = logging.getLogger("signoff")
+
+
+def load_agents(source: str | None) -> list[Agent]:
+    source = source or EXAMPLES
+    if _is_toml(source):
+        with _toml_file(source) as path:
+            return build_agents(read(path), path.parent)
+    module = _load_module(source)
+    agents = [each for each in vars(module).values() if isinstance(each, Agent)]
+    if not agents and not load_policies(source):
+        raise SettingError(
+            f"SIGNOFF_AGENTS={source} has no agents: {module.__file__} has no top-level Agent."
+        )
+    return agents
+
+
+def load_policies(source: str | None) -> dict[str, tuple[Approval, ...]]:
+    """A file's `[policies.NAME]`, or a module's top-level `Approval`s and lists of them."""
+    source = source or EXAMPLES
+    if _is_toml(source):
+        with _toml_file(source) as path:
+            return named_policies(read(path))
+    policies = {}
+    for name, value in vars(_load_module(source)).items():
+        gates = tuple(value) if isinstance(value, list | tuple) else (value,)
+        if gates and all(isinstance(each, Approval) for each in gates):
+            policies[name] = gates
+    return policies
+
+
+def _is_toml(source: str) -> bool:
+    return source.lower().endswith(".toml")
+
+
+@contextmanager
+def _toml_file(source: str) -> Iterator[Path]:
+    try:
+        yield Path(source).expanduser().absolute()
+    except DefinitionError as error:
+        raise DefinitionError(f"{source}: {error}") from None
+
+
+def _load_module(source: str) -> ModuleType:
+    try:
+        return _import(source)
+    except SignoffError:
+        raise
+    except Exception as error:
+        libraries = ("<", __file__, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [each for each in frames if not each.filename.startswith(libraries)]
+        place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise SettingError(f"SIGNOFF_AGENTS={source} can't be loaded: {cause}{place}.") from None
+
+
+def _import(source: str) -> ModuleType:
+    path = Path(source if source.endswith(".py") else f"{source}.py").expanduser().resolve()
+    if not source.endswith(".py") and not path.is_file():
+        sys.path.append(str(Path.cwd()))
+        return importlib.import_module(source)
+    if not path.is_file():
+        raise SettingError(f"SIGNOFF_AGENTS names {path}, which doesn't exist.")
+    # Last, so that its neighbours can be imported and yet an agents.py doesn't hide our package.
+    sys.path.append(str(path.parent))
+    found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    if found and found.origin == str(path):
+        return importlib.import_module(path.stem)
+    loaded = sys.modules.get("signoff_agents")
+    if loaded and loaded.__file__ == str(path):
+        return loaded
+    spec = importlib.util.spec_from_file_location("signoff_agents", path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[spec.name]
+        raise
+    return module
+
+
+def build_catalog(settings: Settings, agents: list[Agent] | None = None) -> Catalog:
+    catalog = Catalog(
+        agents or load_agents(settings.signoff_agents),
+        approvers=settings.signoff_approvers,
+        admins=settings.signoff_admins,
+        allow_self=settings.signoff_allow_self,
+        grants=settings.signoff_scopes,
+        policies=load_policies(settings.signoff_agents),
+    )
+    if catalog.agents and not catalog.entry_agents:
+        raise DefinitionError(
+            "No agent can be started by people. Give one entry=True, or in TOML entry = true."
+        )
+    for agent in catalog.agents.values():
+        _require_ids(agent.name, agent.requesters)
+    policies = [(tool.name, tool.gates) for _, tool in catalog.tools()]
+    for name, gates in (*policies, *catalog.policies.items()):
+        for gate in gates:
+            _require_ids(name, gate.named)
+            if gate.channel and not CHANNEL_ID.fullmatch(gate.channel):
+                raise DefinitionError(
+                    f"{name} names the channel {gate.channel!r}. Use its id, like C012AB3CD."
+                )
+    return catalog
+
+
+def _require_ids(owner: str, people: Sequence[str]) -> None:
+    for person in people:
+        if not names_people(person):
+            raise DefinitionError(
+                f"{owner} names {person!r}. Use a user or group id, like U012AB3CD or S012AB3CD."
+            )
+
+
+def cautions(settings: Settings, catalog: Catalog) -> Iterator[str]:
+    """What works, but may not be what the operator wants."""
+    tools = {tool.name: tool for _, tool in catalog.tools()}
+    with_secrets = [name for name, tool in tools.items() if tool.parameters.secret_names]
+    if with_secrets and not settings.signoff_encryption_key:
+        yield (
+            f"The secret arguments of {', '.join(with_secrets)} are stored unencrypted. "
+            f"Set SIGNOFF_ENCRYPTION_KEY to the output of: {MAKE_KEY}"
+        )
+    unscoped = [name for name, tool in tools.items() if tool.needs_scopes and not tool.scopes]
+    if unscoped and catalog.grants is not None:
+        yield f"These tools declare no scopes, so they are refused: {', '.join(unscoped)}."
+    takes_signals = any(step.signals for agent in catalog.agents.values() for step in agent.steps)
+    if (takes_signals or settings.signoff_webhook_secret) and not settings.signoff_api_token:
+        yield "No signal can arrive, because /v1/ is off. Set SIGNOFF_API_TOKEN."
+    if settings.signoff_allow_self:
+        yield "SIGNOFF_ALLOW_SELF is on: approvers can approve their own requests."
+
+
+def require_defined(settings: Settings, agent: str | None, tool: str | None) -> None:
+    """Refuse a misspelt name, which would pause nothing."""
+    try:
+        found = reachable_agents(load_agents(settings.signoff_agents))
+    except Unavailable as error:  # A server in trouble is a reason to pause, so it can't forbid it.
+        log.warning("The name was not checked. %s", error)
+        return
+    tools = {each.name for owner in found for each in owner.all_tools}
+    what, name, known = (
+        ("agent", agent, {each.name for each in found}) if agent else ("tool", tool, tools)
+    )
+    if name not in known:
+        raise Refused(f"There is no {what} named {name}. There are: {', '.join(sorted(known))}.")

@@ -1,0 +1,43 @@
+"""Log lines, as text or JSON, with their thread's id and with secrets masked."""
+
+import logging
+from typing import Any, Literal
+
+from pythonjsonlogger.json import JsonFormatter
+
+from agents.masking import Masker
+from bot.settings import Settings
+from jobs.logs import subject
+
+
+class _Masking(logging.Formatter):
+    """Masks the finished line, so that tracebacks and extra fields are covered too."""
+
+    def __init__(self, style: logging.Formatter, secrets: list[str]) -> None:
+        self._plain = style
+        self._masker = Masker(secrets)
+
+    def format(self, record: logging.LogRecord) -> str:
+        journal = subject.get()
+        record.thread_id = journal.thread_id if journal else getattr(record, "thread_id", None)
+        line = self._masker.text(self._plain.format(record))
+        return journal.state.masker.text(line) if journal else line
+
+
+class _Text(logging.Formatter):
+    def formatMessage(self, record: Any) -> str:
+        where = f"{record.name} {record.thread_id}" if record.thread_id else record.name
+        return f"{self.formatTime(record)} {record.levelname} {where}: {record.message}"
+
+
+def configure_logging(settings: Settings, level: int, default: Literal["text", "json"]) -> None:
+    style: logging.Formatter = _Text()
+    if (settings.signoff_log_format or default) == "json":
+        names = {"levelname": "level", "name": "logger"}
+        style = JsonFormatter(["levelname", "name", "message"], rename_fields=names, timestamp=True)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Masking(style, settings.secrets))
+    # In place of any that an agent's module set up, which would write its lines unmasked.
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.getLogger("signoff").setLevel(level)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns at every busy moment.

@@ -1,0 +1,50 @@
+"""Stands in for the services that send signals. It posts them to the real API."""
+
+import json
+from dataclasses import dataclass
+from secrets import token_hex
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote
+from urllib.request import ProxyHandler, Request, build_opener
+
+from agents.catalog import Catalog
+from agents.workflow import Signal
+from store import journals, lookup
+from store.database import Database
+
+
+@dataclass
+class Sender:
+    database: Database
+    catalog: Catalog
+    url: str
+    token: str
+
+    def possible(self) -> list[dict[str, Any]]:
+        """Those that aren't due too, so that people can see what an early or a late one does."""
+        found = []
+        for thread_id in lookup.unfinished(self.database):
+            owner = self.catalog.agents[journals.load(self.database, thread_id).state.root.agent]
+            for signal in (signal for step in owner.steps for signal in step.signals):
+                found.append({"thread": thread_id, "name": signal.name, "data": _example(signal)})
+        return found
+
+    def send(self, thread_id: str, name: str, data: str) -> str:
+        request = Request(
+            f"{self.url}/v1/threads/{quote(thread_id, '')}/signals/{quote(name, '')}",
+            f'{{"data": {data.strip() or "{}"}}}'.encode(errors="replace"),
+            {"Authorization": f"Bearer {self.token}", "Idempotency-Key": token_hex(8)},
+        )
+        try:
+            reply = build_opener(ProxyHandler({})).open(request, timeout=10)
+        except HTTPError as refusal:
+            reply = refusal
+        with reply:
+            body = json.load(reply)
+        return f"Signoff answered {reply.status}: {body.get('error') or body['status']}"
+
+
+def _example(signal: Signal) -> dict[str, Any]:
+    fields = signal.payload.model_fields if signal.payload else {}
+    return {name: field.examples[0] if field.examples else "" for name, field in fields.items()}

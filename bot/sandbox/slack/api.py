@@ -1,0 +1,116 @@
+"""The Web API's HTTP side: reading arguments, injecting faults and shaping replies."""
+
+import json
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from flask import Blueprint, Response, jsonify, request
+
+from bot.sandbox.slack import methods
+from bot.sandbox.slack.model import Json, Malformed, SlackError
+from bot.sandbox.slack.state import State
+
+
+@dataclass
+class Fault:
+    method: str
+    times: int | None = 1
+    status: int | None = None
+    error: str | None = None
+    retry_after: int | None = None
+    channel: str | None = None
+    drop_reply: bool = False
+    delay: float = 0
+
+    def reply(self) -> Response | None:
+        """The failure to answer with, or None if the call is to go through."""
+        if not (self.status or self.error) and self.retry_after is None:
+            return None if self.drop_reply or self.delay else _failure("internal_error", 500)
+        if self.status == 429 or self.retry_after is not None:
+            response = _failure(self.error or "ratelimited", self.status or 429)
+            response.headers["Retry-After"] = 1 if self.retry_after is None else self.retry_after
+            return response
+        return _failure(self.error or "internal_error", self.status or 200)
+
+
+class Api:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.faults: list[Fault] = []
+        self.stopping = threading.Event()
+        self.routes = Blueprint("api", __name__)
+        self.routes.add_url_rule("/api/<method>", "call", self._call, methods=["GET", "POST"])
+        self.routes.add_url_rule("/respond/<key>", "respond", self._respond, methods=["POST"])
+
+    def _call(self, method: str) -> Response:
+        args = _arguments()
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        in_form = args.pop("token", "")
+        response = self._serve(
+            method, args, lambda: methods.call(self._state, method, token or in_form, args), 200
+        )
+        response.headers["x-oauth-scopes"] = ",".join(self._state.scopes)
+        return response
+
+    def _respond(self, key: str) -> Response:
+        body = _arguments()
+        return self._serve(
+            "response_url", body, lambda: methods.respond(self._state, key, body), 404
+        )
+
+    def _serve(
+        self, method: str, args: Json, perform: Callable[[], Json], error_status: int
+    ) -> Response:
+        with self._state.lock:
+            self._state.calls.append((method, args))
+            fault = self._take_fault(method, args)
+        if fault:
+            self.stopping.wait(fault.delay)
+            if failure := fault.reply():
+                return failure
+        try:
+            with self._state.lock:
+                response = jsonify({"ok": True} | perform())
+        except SlackError as error:
+            if isinstance(error, Malformed):
+                self._state.refusals.append(f"{method}: {error}")
+            response = _failure(error.code, error_status, error.detail)
+        if fault and fault.drop_reply:
+            _hang_up()
+        return response
+
+    def _take_fault(self, method: str, args: Json) -> Fault | None:
+        for fault in self.faults:
+            matches = fault.method == method and fault.channel in (None, args.get("channel"))
+            if matches and fault.times != 0:
+                if fault.times is not None:
+                    fault.times -= 1
+                return fault
+        return None
+
+
+def _arguments() -> Json:
+    body = request.get_json(silent=True)
+    args: Json = request.values.to_dict() | (body if isinstance(body, dict) else {})
+    for name in ("blocks", "view", "metadata"):
+        if isinstance(args.get(name), str):
+            with suppress(ValueError):  # Left as a string, it is refused with the right code.
+                args[name] = json.loads(args[name])
+    return args
+
+
+def _failure(code: str, status: int, detail: str = "") -> Response:
+    more = {"response_metadata": {"messages": [f"[ERROR] {detail}"]}} if detail else {}
+    response = jsonify({"ok": False, "error": code, **more})
+    response.status_code = status
+    return response
+
+
+def _hang_up() -> None:
+    # WSGI has no way to answer with nothing, so reach waitress's connection through its callback.
+    connection = request.environ["waitress.client_disconnected"].__self__
+    with suppress(OSError, AttributeError):  # The client may have gone first.
+        connection.socket.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,239 @@
+"""What people do in Slack: run the command, click buttons, use shortcuts and fill in forms."""
+
+import re
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from bot.sandbox.slack import forms
+from bot.sandbox.slack.delivery import post_signed
+from bot.sandbox.slack.limits import check_view
+from bot.sandbox.slack.markup import buttons
+from bot.sandbox.slack.model import Ack, Home, Json, Malformed, Message, Modal
+from bot.sandbox.slack.state import APP_ID, Grant, State, wire
+
+COMMAND = "/signoff"
+ACK_SECONDS = 3
+_DOMAIN = "sandbox"
+_FORM_TROUBLE = "We had some trouble connecting. Try again?"
+
+Surface = Message | Modal | Home
+
+
+class Client(State):
+    def __init__(self) -> None:
+        super().__init__()
+        self.request_url: str | None = None
+        # Takes "slash_commands", "interactive" or "events_api", the payload and, only when an
+        # event is sent again, the number of the retry.
+        self.transport: Callable[..., Ack] | None = None
+        self.shortcuts: dict[str, str] = {}  # Message shortcuts: callback ids by label.
+
+    def command(
+        self, user: str, text: str, channel: str = "C0GENERAL", trigger_id: str | None = None
+    ) -> Ack:
+        """Run `/signoff <text>`. The same `trigger_id` again replays the command."""
+        if self.users[user].team_id != self.team_id:
+            return self._tell(user, channel, Ack(0), f"{COMMAND} is not a valid command here.")
+        with self.lock:
+            escaped = self.markup.escape(re.sub(rf"^{COMMAND}(\s+|$)", "", text))
+        payload = {
+            "command": COMMAND,
+            "text": escaped,
+            "user_id": user,
+            "user_name": self.users[user].name.lower(),
+            "channel_id": channel,
+            "channel_name": self.channels[channel].name,
+            "team_id": self.team_id,
+            "team_domain": _DOMAIN,
+            "api_app_id": APP_ID,
+            "token": "deprecated",
+            "is_enterprise_install": "false",
+            "response_url": self._response_url(user, channel),
+            "trigger_id": self._trigger(user, trigger_id),
+        }
+        ack, trouble = self._send("slash_commands", payload)
+        if not trouble and ack.body:
+            only_for = None if ack.body.get("response_type") == "in_channel" else user
+            try:
+                return replace(ack, text=self.post(channel, ack.body, only_for=only_for).text)
+            except Malformed as error:
+                self.refusals.append(f"command reply: {error}")
+                trouble = error.code
+        if trouble:
+            return self._tell(user, channel, ack, f'{COMMAND} failed with the error "{trouble}".')
+        return ack
+
+    def click(self, user: str, message: Surface, label: str, nth: int = 0) -> Ack:
+        """Click the nth button with this label, from 0, in the snapshot, however old that is."""
+        found = list(buttons(_blocks(message)))
+        matching = [(block, each) for block, each in found if each["text"]["text"] == label]
+        if not 0 <= nth < len(matching):
+            wanted = f"{label!r} with nth={nth}" if nth else repr(label)
+            labels = [button["text"]["text"] for _, button in found]
+            raise LookupError(f"There is no button {wanted}, only {labels}, in: {message.text}")
+        block, button = matching[nth]
+        return self.press(user, message, block["block_id"], button["action_id"])
+
+    def press(self, user: str, source: Surface, block_id: str, action_id: str) -> Ack:
+        """Click a button by its ids, since labels can repeat."""
+        found = {(b["block_id"], each["action_id"]): each for b, each in buttons(_blocks(source))}
+        button = found[block_id, action_id]
+        action = {key: value for key, value in button.items() if key != "confirm"}
+        action |= {"block_id": block_id, "action_ts": self.next_ts()}
+        payload = self._interaction("block_actions", user) | self._origin(user, source)
+        ack, trouble = self._send("interactive", payload | {"actions": [action]})
+        if not trouble:
+            return ack
+        if not isinstance(source, Message):
+            return replace(ack, text=_FORM_TROUBLE)
+        text = f'That click failed with the error "{trouble}".'
+        return self._tell(user, source.channel, ack, text, source.thread_ts)
+
+    def shortcut(self, user: str, message: Message, label: str) -> Ack:
+        """Choose one of `shortcuts` from a message's menu."""
+        if label not in self.shortcuts:
+            raise LookupError(f"There is no shortcut {label!r}, only {list(self.shortcuts)}.")
+        if message.only_for:
+            raise LookupError("An ephemeral message has no shortcuts.")
+        payload = self._interaction("message_action", user) | {
+            "callback_id": self.shortcuts[label],
+            "action_ts": self.next_ts(),
+            "channel": {"id": message.channel, "name": self.channels[message.channel].name},
+            "message_ts": message.ts,
+            "message": wire(message),
+            "response_url": self._response_url(user, message.channel),
+        }
+        ack, trouble = self._send("interactive", payload)
+        if not trouble:
+            return ack
+        text = f'That shortcut failed with the error "{trouble}".'
+        return self._tell(user, message.channel, ack, text, message.thread_ts)
+
+    def submit(
+        self, user: str, values: Mapping[str, forms.Value] | None = None, modal: Modal | None = None
+    ) -> Ack:
+        """Submit the open modal, or an earlier snapshot, with these values by field label."""
+        modal = modal or self.modal(user)
+        if not modal:
+            raise LookupError(f"{user} has no modal open.")
+        return self.submit_blocks(user, modal, forms.by_block(modal.view, values or {}))
+
+    def submit_blocks(self, user: str, modal: Modal, entered: Mapping[str, forms.Value]) -> Ack:
+        """Submit values by block id, since labels can repeat."""
+        if "submit" not in modal.view:
+            raise LookupError(f"The modal {modal.title!r} has no submit button.")
+        for picked in forms.picked_users(modal.view, entered):
+            if picked not in self.users:
+                raise LookupError(f"There is no user with the id {picked!r} to pick.")
+        view = modal.view | {"state": forms.state(modal.view, entered)}
+        payload = self._interaction("view_submission", user) | {"view": view, "response_urls": []}
+        ack, trouble = self._send("interactive", payload)
+        if not trouble:
+            try:
+                return self._apply(user, view, ack)
+            except Malformed as error:
+                self.refusals.append(f"view_submission reply: {error}")
+        return replace(ack, text=_FORM_TROUBLE)
+
+    def close(self, user: str) -> None:
+        with self.lock:
+            modal = self.modals.pop(user, None)
+        if modal and modal.view.get("notify_on_close"):
+            closed = {"view": modal.view, "is_cleared": False}
+            self._send("interactive", self._interaction("view_closed", user) | closed)
+
+    def _apply(self, user: str, view: Json, ack: Ack) -> Ack:
+        action = ack.body.get("response_action")
+        if action == "errors":
+            errors = _field_errors(view, ack.body.get("errors"))
+            return replace(ack, errors=errors, text="\n".join(errors.values()))
+        if action == "update":
+            check_view(ack.body.get("view"))
+            return replace(ack, text=self.show(user, ack.body["view"], view["id"]).text)
+        if ack.body and action != "clear":
+            raise Malformed("invalid_response_action", "expected errors, update or clear")
+        with self.lock:
+            if user in self.modals and self.modals[user].view["id"] == view["id"]:
+                del self.modals[user]
+        return ack
+
+    def _send(self, kind: str, payload: Json, retry: int = 0) -> tuple[Ack, str | None]:
+        """The app's answer and, if Slack would ignore it, the error that the user is shown."""
+        start = self.clock()
+        if self.transport:
+            ack = self.transport(kind, payload, retry) if retry else self.transport(kind, payload)
+        elif self.request_url:
+            ack = post_signed(self.request_url, self.signing_secret, kind, payload, retry)
+        else:
+            ack = Ack(0)
+        ack = replace(ack, seconds=self.clock() - start)
+        if ack.seconds > ACK_SECONDS:
+            return ack, "operation_timeout"
+        return ack, None if ack.status == 200 else "dispatch_failed"
+
+    def _tell(
+        self, user: str, channel: str, ack: Ack, text: str, thread_ts: str | None = None
+    ) -> Ack:
+        self.post(channel, {"text": text}, thread_ts, only_for=user)
+        return replace(ack, text=text)
+
+    def _interaction(self, kind: str, user: str) -> Json:
+        name, team_id = self.users[user].name.lower(), self.users[user].team_id
+        return {
+            "type": kind,
+            "user": {"id": user, "username": name, "name": name, "team_id": team_id},
+            # An outsider's `team` may be either side's. Ours is the one that fools a careless app.
+            "team": {"id": self.team_id, "domain": _DOMAIN},
+            "enterprise": None,
+            "is_enterprise_install": False,
+            "api_app_id": APP_ID,
+            "token": "deprecated",
+            "trigger_id": self._trigger(user),
+        }
+
+    def _origin(self, user: str, source: Surface) -> Json:
+        if not isinstance(source, Message):
+            container = {"type": "view", "view_id": source.view["id"]}
+            return {"container": container, "view": source.view}
+        if source.only_for not in (None, user):
+            raise LookupError(f"Only {source.only_for} can see that message.")
+        container = {
+            "type": "message",
+            "message_ts": source.ts,
+            "channel_id": source.channel,
+            "is_ephemeral": bool(source.only_for),
+        } | ({"thread_ts": source.thread_ts} if source.thread_ts else {})
+        # Slack doesn't store ephemeral messages, so it can't send one back.
+        return ({} if source.only_for else {"message": wire(source)}) | {
+            "container": container,
+            "channel": {"id": source.channel, "name": self.channels[source.channel].name},
+            "state": {"values": {}},
+            "response_url": self._response_url(user, source.channel, source),
+        }
+
+    def _trigger(self, user: str, id: str | None = None) -> str:
+        id = id or f"{int(time.time())}.{secrets.token_hex(16)}"
+        self.triggers.setdefault(id, Grant(user, None, self.clock()))
+        return id
+
+    def _response_url(self, user: str, channel: str, source: Message | None = None) -> str:
+        key = secrets.token_hex(16)
+        self.response_urls[key] = Grant(user, channel, self.clock(), source)
+        return f"{self.url}/respond/{key}"
+
+
+def _blocks(source: Surface) -> list[Json]:
+    return source.blocks if isinstance(source, Message) else list(source.view["blocks"])
+
+
+def _field_errors(view: Json, errors: object) -> dict[str, str]:
+    if not isinstance(errors, dict) or not errors:
+        raise Malformed("invalid_errors", "errors must map block ids to messages")
+    for id, text in errors.items():
+        if id not in forms.inputs(view):
+            raise Malformed("invalid_errors", f"{id} is not an input block of the view")
+        if not text or not isinstance(text, str):
+            raise Malformed("invalid_errors", f"the message for {id} must be text")
+    return forms.by_label(view, errors)

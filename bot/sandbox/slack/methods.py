@@ -1,0 +1,228 @@
+"""The Web API methods and response URLs. Each runs under the workspace's lock."""
+
+from collections.abc import Callable
+
+from bot.sandbox.slack.limits import check_view
+from bot.sandbox.slack.model import Channel, Json, Malformed, SlackError
+from bot.sandbox.slack.state import BOT_ID, BOT_USER_ID, State, wire
+
+TRIGGER_SECONDS = 3
+RESPONSE_URL_SECONDS = 30 * 60
+RESPONSE_URL_USES = 5
+
+
+def call(state: State, method: str, token: str, args: Json) -> Json:
+    if method not in _METHODS:
+        raise Malformed("unknown_method", "the stand-in doesn't have this method")
+    if token not in (state.bot_token, state.app_token):
+        raise SlackError("invalid_auth" if token else "not_authed")
+    if (token == state.app_token) != (method == "apps.connections.open"):
+        raise SlackError("not_allowed_token_type")
+    return _METHODS[method](state, args)
+
+
+def respond(state: State, key: str, body: Json) -> Json:
+    """A POST to a response URL, which needs neither a token nor membership."""
+    grant = state.response_urls.get(key)
+    if not grant or not grant.channel:
+        raise SlackError("invalid_url")
+    if state.clock() - grant.issued > RESPONSE_URL_SECONDS:
+        raise SlackError("expired_url")
+    if grant.uses >= RESPONSE_URL_USES:
+        raise SlackError("used_url")
+    grant.uses += 1
+    if grant.source and body.get("delete_original") in (True, "true"):
+        state.timeline.pop(grant.source.ts, None)
+    # After a click, replacing the message is the default.
+    elif grant.source and body.get("replace_original") not in (False, "false"):
+        if grant.source.ts not in state.timeline:
+            raise SlackError("message_not_found")
+        state.edit(grant.source, body)
+    else:
+        only_for = None if body.get("response_type") == "in_channel" else grant.user
+        state.post(grant.channel, body, _thread(state, grant.channel, body), only_for)
+    return {}
+
+
+def _auth_test(state: State, args: Json) -> Json:
+    return {
+        "url": f"{state.url}/",
+        "team": "Sandbox",
+        "team_id": state.team_id,
+        "user": "signoff",
+        "user_id": BOT_USER_ID,
+        "bot_id": BOT_ID,
+        "is_enterprise_install": False,
+    }
+
+
+def _post_message(state: State, args: Json) -> Json:
+    channel = _writable(state, _argument(args, "channel"))
+    message = state.post(channel.id, args, _thread(state, channel.id, args))
+    return {"channel": channel.id, "ts": message.ts, "message": wire(message)}
+
+
+def _post_ephemeral(state: State, args: Json) -> Json:
+    channel, user = _writable(state, _argument(args, "channel")), _argument(args, "user")
+    if user not in state.users or channel.user not in (None, user):
+        raise SlackError("user_not_in_channel")
+    return {"message_ts": state.post(channel.id, args, _thread(state, channel.id, args), user).ts}
+
+
+def _update_message(state: State, args: Json) -> Json:
+    _need_scope(state, "chat:write")
+    channel = _visible(state, _argument(args, "channel"))
+    old = state.timeline.get(_argument(args, "ts"))
+    if not old or old.channel != channel.id or old.only_for:
+        raise SlackError("message_not_found")
+    if old.user:
+        raise SlackError("cant_update_message")
+    if channel.archived:
+        raise SlackError("is_inactive")
+    if (size := len(str(args.get("text", "")))) > 4000:
+        raise Malformed("msg_too_long", f"text has {size} characters, over 4000")
+    message = state.edit(old, {"text": old.fallback} | args if args.get("blocks") else args)
+    return {"channel": channel.id, "ts": old.ts, "text": message.fallback, "message": wire(message)}
+
+
+def _open_view(state: State, args: Json) -> Json:
+    check_view(args.get("view"))
+    grant = state.triggers.get(_argument(args, "trigger_id"))
+    if not grant:
+        raise SlackError("invalid_trigger_id")
+    if grant.uses:
+        raise SlackError("exchanged_trigger_id")
+    if state.clock() - grant.issued > TRIGGER_SECONDS:
+        raise SlackError("expired_trigger_id")
+    grant.uses += 1
+    return {"view": state.show(grant.user, args["view"]).view}
+
+
+def _update_view(state: State, args: Json) -> Json:
+    check_view(args.get("view"))
+    id = _argument(args, "view_id")
+    for user, modal in state.modals.items():
+        if modal.view["id"] == id:
+            if args.get("hash") not in (None, modal.view["hash"]):
+                raise SlackError("hash_conflict")
+            return {"view": state.show(user, args["view"], id).view}
+    raise SlackError("not_found")
+
+
+def _publish_view(state: State, args: Json) -> Json:
+    check_view(args.get("view"), home=True)
+    user = _argument(args, "user_id")
+    if user not in state.users:
+        raise SlackError("user_not_found")
+    old = state.home(user)
+    if old and args.get("hash") not in (None, old.view["hash"]):
+        raise SlackError("hash_conflict")
+    return {"view": state.publish(user, args["view"]).view}
+
+
+def _group_members(state: State, args: Json) -> Json:
+    _need_scope(state, "usergroups:read")
+    group = state.groups.get(_argument(args, "usergroup"))
+    if not group:
+        raise SlackError("no_such_subteam")
+    return {"users": list(group.members)}
+
+
+def _user_info(state: State, args: Json) -> Json:
+    _need_scope(state, "users:read")
+    user = state.users.get(_argument(args, "user"))
+    if not user:
+        raise SlackError("user_not_found")
+    return {
+        "user": {
+            "id": user.id,
+            "team_id": user.team_id,
+            "name": user.name.lower(),
+            "real_name": user.name,
+            "profile": {"display_name": user.name, "real_name": user.name, "title": user.role},
+            "deleted": user.deleted,
+            "is_bot": user.bot,
+            "is_restricted": user.guest,
+            "is_ultra_restricted": False,
+        }
+    }
+
+
+def _channel_info(state: State, args: Json) -> Json:
+    channel = _visible(state, _argument(args, "channel"))
+    kind = "im" if channel.user else "groups" if channel.private else "channels"
+    _need_scope(state, f"{kind}:read")
+    return {
+        "channel": {
+            "id": channel.id,
+            "name": channel.name,
+            "is_channel": not channel.user,
+            "is_im": bool(channel.user),
+            "is_private": channel.private,
+            "is_member": channel.member,
+            "is_archived": channel.archived,
+        }
+    }
+
+
+def _open_connection(state: State, args: Json) -> Json:
+    if not state.socket_url:
+        raise SlackError("socket_mode_disabled", "set the workspace's socket_url")
+    return {"url": state.socket_url}
+
+
+_METHODS: dict[str, Callable[[State, Json], Json]] = {
+    "apps.connections.open": _open_connection,
+    "auth.test": _auth_test,
+    "chat.postEphemeral": _post_ephemeral,
+    "chat.postMessage": _post_message,
+    "chat.update": _update_message,
+    "conversations.info": _channel_info,
+    "usergroups.users.list": _group_members,
+    "users.info": _user_info,
+    "views.open": _open_view,
+    "views.publish": _publish_view,
+    "views.update": _update_view,
+}
+
+
+def _argument(args: Json, name: str) -> str:
+    value = args.get(name)
+    if not value or not isinstance(value, str):
+        raise Malformed("invalid_arguments", f"{name} is missing or not a string")
+    return value
+
+
+def _need_scope(state: State, scope: str) -> None:
+    if scope not in state.scopes:
+        raise SlackError("missing_scope", f"needs {scope}")
+
+
+def _visible(state: State, id: str) -> Channel:
+    channel = state.channels.get(id)
+    if not channel or (channel.private and not channel.member):
+        raise SlackError("channel_not_found")
+    return channel
+
+
+def _writable(state: State, target: str) -> Channel:
+    """The channel that an id, a name or a user id stands for, if the bot may post there."""
+    _need_scope(state, "chat:write")
+    if target in state.users:
+        target = state.dm(target)
+    named = (each.id for each in state.channels.values() if each.name == target.removeprefix("#"))
+    channel = _visible(state, next(named, target))
+    if channel.archived:
+        raise SlackError("is_archived")
+    if not channel.member and "chat:write.public" not in state.scopes:
+        raise SlackError("not_in_channel")
+    return channel
+
+
+def _thread(state: State, channel: str, args: Json) -> str | None:
+    if not args.get("thread_ts"):
+        return None
+    parent = state.timeline.get(_argument(args, "thread_ts"))
+    if not parent or parent.channel != channel or parent.only_for:
+        raise Malformed("thread_not_found", f"{channel} has no message {args['thread_ts']}")
+    return parent.thread_ts or parent.ts

@@ -1,0 +1,96 @@
+"""The things in a workspace, and the two ways in which Slack says no."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class SlackError(Exception):
+    """A call that Slack answers with `ok: false`."""
+
+    def __init__(self, code: str, detail: str = "") -> None:
+        super().__init__(f"{code}: {detail}" if detail else code)
+        self.code = code
+        self.detail = detail
+
+
+class Malformed(SlackError):
+    """A payload that is wrong whatever the state of the workspace: a bug in the app."""
+
+
+@dataclass(frozen=True)
+class User:
+    id: str
+    name: str
+    role: str
+    team_id: str
+    guest: bool = False
+    bot: bool = False
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    id: str
+    handle: str
+    members: tuple[str, ...]
+
+
+@dataclass
+class Channel:
+    id: str
+    name: str
+    member: bool = True
+    private: bool = False
+    archived: bool = False
+    user: str | None = None  # Whose DM with the bot this is.
+
+
+@dataclass(frozen=True)
+class Message:
+    """A message at one moment. `text` leaves out the button labels, which are in `buttons`."""
+
+    channel: str
+    ts: str
+    thread_ts: str | None
+    blocks: list[Json] = field(repr=False)
+    fallback: str
+    text: str
+    buttons: list[str]
+    pings: frozenset[str]
+    link: str = field(repr=False)
+    edits: int
+    only_for: str | None  # Who sees an ephemeral message.
+    shown: list[Json] = field(repr=False)  # The blocks with their markup resolved.
+    user: str | None = None  # Who wrote it, unless the bot did.
+
+
+@dataclass(frozen=True)
+class Modal:
+    """A modal at one moment. `fields` maps each label to its initial value."""
+
+    title: str
+    text: str
+    view: Json = field(repr=False)
+    fields: dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class Home:
+    """Someone's App Home at one moment."""
+
+    text: str
+    buttons: list[str]
+    view: Json = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Ack:
+    """The app's immediate answer. Status 0 means that there was none."""
+
+    status: int
+    body: Json = field(default_factory=dict)
+    seconds: float = 0.0
+    text: str = ""
+    errors: dict[str, str] = field(default_factory=dict)

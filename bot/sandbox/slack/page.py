@@ -1,0 +1,174 @@
+"""The browser page and the JSON routes behind it."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from flask import Blueprint, Response, abort, current_app, jsonify, request
+
+from bot.sandbox.slack.client import COMMAND, Surface
+from bot.sandbox.slack.events import Events
+from bot.sandbox.slack.forms import FormError
+from bot.sandbox.slack.markup import BROADCASTS
+from bot.sandbox.slack.model import Channel, Json, Message
+from bot.sandbox.slack.state import BOT_USER_ID
+
+
+class Page(Events):
+    def __init__(self) -> None:
+        super().__init__()
+        self.banner = ""
+        self.suggestions: list[str] = []
+        self.effects: Callable[[], list[str]] | None = None
+        # Those that could be sent, each with its thread, name and data; and how to send one.
+        self.signals: Callable[[], list[Json]] = list
+        self.send_signal: Callable[[str, str, str], str] = lambda thread, name, data: ""
+
+    def routes(self) -> Blueprint:
+        routes = Blueprint("page", __name__)
+        routes.add_url_rule("/", "index", _index)
+        routes.add_url_rule("/archives/<channel>/<message>", "permalink", _index)
+        routes.add_url_rule("/page/<action>", "act", self._act, methods=["POST"])
+        return routes
+
+    def _act(self, action: str) -> tuple[Response, int]:
+        actions = {
+            "state": self._on_poll,
+            "say": self._on_say,
+            "click": self._on_click,
+            "shortcut": self._on_shortcut,
+            "home": self._on_home,
+            "submit": self._on_submit,
+            "close": self._on_close,
+            "signal": self._on_signal,
+        }
+        if action not in actions:
+            abort(404)
+        # Other sites can't send this content type without a preflight, which is never granted.
+        if request.mimetype != "application/json":
+            abort(415)
+        body = request.get_json()
+        if not isinstance(body, dict) or str(body.get("user")) not in self.users:
+            abort(400)
+        try:
+            return jsonify(actions[action](body["user"], body)), 200
+        except LookupError:
+            return jsonify(problem="That is no longer there."), 409
+
+    def _on_poll(self, user: str, body: Json) -> Json:
+        effects, signals = self.effects() if self.effects else None, self.signals()
+        with self.lock:
+            self.dm(user)
+            channels = {id: each for id, each in self.channels.items() if each.user in (None, user)}
+            channel = body["channel"] if body.get("channel") in channels else next(iter(channels))
+            visible = self.select(lambda message: message.only_for in (None, user))
+            mentions = Counter(each.channel for each in visible if self._notifies(each, user))
+            modal, home = self.modal(user), self.home(user)
+            return {
+                "banner": self.banner,
+                "suggestions": [_suggestion(text) for text in self.suggestions],
+                "effects": effects,
+                "signals": signals,
+                "users": [each for each in self.users.values() if each.id != BOT_USER_ID],
+                "channels": [
+                    vars(each) | {"mentions": mentions[id]} for id, each in channels.items()
+                ],
+                "channel": channel,
+                "messages": [_message(each) for each in visible if each.channel == channel],
+                "modal": self.markup.resolve(modal.view) if modal else None,
+                "home": self.markup.resolve(home.view) if home and body.get("home") else None,
+                "shortcuts": list(self.shortcuts),
+            }
+
+    def _on_say(self, user: str, body: Json) -> Json:
+        channel, text = self.channels[body["channel"]], str(body["text"]).strip()
+        if not text:
+            return {"problem": "There is nothing to send."}
+        thread = self.timeline[body["thread"]] if body.get("thread") else None
+        if not text.startswith("/"):
+            return self._say(user, text, channel, thread)
+        if thread:
+            return {"problem": "As in Slack, commands don’t work in threads."}
+        match text.lower().split():
+            case [first, *_] if first == COMMAND:
+                self.command(user, COMMAND + text[len(COMMAND) :], channel.id)
+            case ["/invite", "@signoff"] if channel.member:
+                return {"problem": "Signoff is already here."}
+            case ["/invite", "@signoff"]:
+                self.invite_bot(channel.id)
+                self.post(channel.id, {"text": f"_Added to <#{channel.id}> by <@{user}>._"})
+            case _:
+                return {"problem": f"Only {COMMAND} … and /invite @Signoff work in this stand-in."}
+        return {}
+
+    def _say(self, user: str, text: str, channel: Channel, thread: Message | None) -> Json:
+        if channel.archived:
+            return {"problem": "This channel is archived."}
+        self.say(user, text, channel.id, thread)
+        return {}
+
+    def _on_shortcut(self, user: str, body: Json) -> Json:
+        self.shortcut(user, self.timeline[body["ts"]], body["label"])
+        return {}
+
+    def _on_home(self, user: str, body: Json) -> Json:
+        answered = self.visit_home(user).status == 200
+        return {} if answered else {"problem": "Signoff didn’t answer."}
+
+    def _on_click(self, user: str, body: Json) -> Json:
+        source: Surface
+        if "ts" in body:
+            source = self.timeline[body["ts"]]
+        else:
+            source = self.homes[user] if body.get("home") else self.modals[user]
+        ack = self.press(user, source, body["block_id"], body["action_id"])
+        return {} if isinstance(source, Message) else {"problem": ack.text}
+
+    def _on_submit(self, user: str, body: Json) -> Json:
+        modal = self.modals[user]
+        try:
+            ack = self.submit_blocks(user, modal, body["values"])
+        except FormError as error:
+            return {"errors": error.errors}
+        if ack.errors:
+            return {"errors": ack.body["errors"]}
+        return {"problem": ack.text} if self.modal(user) is modal else {}
+
+    def _on_close(self, user: str, body: Json) -> Json:
+        self.close(user)
+        return {}
+
+    def _on_signal(self, user: str, body: Json) -> Json:
+        return {
+            "problem": self.send_signal(*(str(body[key]) for key in ("thread", "name", "data")))
+        }
+
+    def _notifies(self, message: Message, user: str) -> bool:
+        if message.only_for or message.user == user:
+            return False
+        groups = [id for id, group in self.groups.items() if user in group.members]
+        direct = self.channels[message.channel].user == user
+        return direct or bool(message.pings & {user, *groups, *BROADCASTS})
+
+
+def _index(**permalink: str) -> Response:
+    response = current_app.send_static_file("index.html")
+    response.headers["Content-Security-Policy"] = (
+        "default-src 'self'; img-src data:; frame-ancestors 'none'"
+    )
+    return response
+
+
+def _suggestion(text: str) -> str:
+    return text if text.startswith(("/", "@")) else f"{COMMAND} {text}"
+
+
+def _message(message: Message) -> Json:
+    return {
+        "ts": message.ts,
+        "thread_ts": message.thread_ts,
+        "user": message.user,
+        "blocks": message.shown,
+        "edits": message.edits,
+        "link": message.link,
+        "ephemeral": bool(message.only_for),
+    }

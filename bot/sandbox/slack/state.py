@@ -1,0 +1,237 @@
+"""What a workspace holds: people, channels, messages, views and short-lived permissions."""
+
+import copy
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from bot.sandbox.slack import forms
+from bot.sandbox.slack.limits import check_message, check_view
+from bot.sandbox.slack.markup import Markup, buttons, flatten, pings
+from bot.sandbox.slack.model import Channel, Group, Home, Json, Message, Modal, User
+
+APP_ID = "A0SIGNOFF"
+BOT_ID = "B0SIGNOFF"
+BOT_USER_ID = "U0SIGNOFF"
+
+
+@dataclass
+class Grant:
+    """A trigger id or a response URL: good for a few uses, for a while."""
+
+    user: str
+    channel: str | None
+    issued: float
+    source: Message | None = None
+    uses: int = 0
+
+
+class State:
+    def __init__(self) -> None:
+        self.url = ""
+        self.team_id = "T0SANDBOX"
+        self.bot_token = f"xoxb-{secrets.token_hex(12)}"
+        self.app_token = f"xapp-{secrets.token_hex(12)}"
+        self.signing_secret = secrets.token_hex(16)
+        self.scopes = ["commands", "chat:write", "chat:write.public", "users:read"]
+        self.scopes += ["usergroups:read", "app_mentions:read", "im:history"]
+        self.socket_url: str | None = None
+        self.clock: Callable[[], float] = time.monotonic
+        self.calls: list[tuple[str, Json]] = []
+        self.refusals: list[str] = []
+
+        self.lock = threading.RLock()
+        self.users = {BOT_USER_ID: User(BOT_USER_ID, "Signoff", "", self.team_id, bot=True)}
+        self.groups: dict[str, Group] = {}
+        self.channels: dict[str, Channel] = {}
+        self.timeline: dict[str, Message] = {}  # By ts, ephemerals included.
+        self.modals: dict[str, Modal] = {}  # By user.
+        self.homes: dict[str, Home] = {}  # By user.
+        self.published = threading.Condition(self.lock)  # Notified when a Home changes.
+        self.triggers: dict[str, Grant] = {}
+        self.response_urls: dict[str, Grant] = {}
+        self.markup = Markup(self.users, self.channels, self.groups)
+        self._last_microsecond = 0
+
+    def add_user(
+        self,
+        id: str,
+        name: str,
+        role: str = "",
+        team_id: str | None = None,
+        guest: bool = False,
+        bot: bool = False,
+    ) -> None:
+        with self.lock:
+            self.users[id] = User(id, name, role, team_id or self.team_id, guest, bot)
+
+    def deactivate(self, user: str) -> None:
+        """They stay in their groups and can still be driven, so an app has to check for itself."""
+        with self.lock:
+            self.users[user] = replace(self.users[user], deleted=True)
+
+    def add_group(self, id: str, handle: str, members: Iterable[str]) -> None:
+        """Add a user group, or replace its members."""
+        with self.lock:
+            self.groups[id] = Group(id, handle, tuple(members))
+
+    def add_channel(self, id: str, name: str, member: bool = True, private: bool = False) -> None:
+        with self.lock:
+            self.channels[id] = Channel(id, name, member, private)
+
+    def invite_bot(self, channel: str) -> None:
+        self.channels[channel].member = True
+
+    def archive(self, channel: str) -> None:
+        self.channels[channel].archived = True
+
+    def dm(self, user: str) -> str:
+        """The id of this user's DM with the bot."""
+        id = f"D{user[1:]}"
+        with self.lock:
+            self.channels.setdefault(id, Channel(id, "directmessage", private=True, user=user))
+        return id
+
+    def messages(self, channel: str | None = None) -> list[Message]:
+        """Roots and replies in posting order, without the ephemerals."""
+        return self.select(lambda each: not each.only_for and channel in (None, each.channel))
+
+    def replies(self, root: Message) -> list[Message]:
+        return self.select(lambda each: not each.only_for and each.thread_ts == root.ts)
+
+    def private(self, user: str) -> list[Message]:
+        return self.select(lambda each: each.only_for == user)
+
+    def latest(self, message: Message) -> Message:
+        return self.timeline[message.ts]
+
+    def modal(self, user: str) -> Modal | None:
+        return self.modals.get(user)
+
+    def home(self, user: str) -> Home | None:
+        return self.homes.get(user)
+
+    def select(self, wanted: Callable[[Message], bool]) -> list[Message]:
+        with self.lock:
+            return [message for message in self.timeline.values() if wanted(message)]
+
+    def next_ts(self) -> str:
+        with self.lock:
+            self._last_microsecond = max(self._last_microsecond + 1, time.time_ns() // 1000)
+            return "{}.{:06}".format(*divmod(self._last_microsecond, 10**6))
+
+    def post(
+        self,
+        channel: str,
+        body: Json,
+        thread_ts: str | None = None,
+        only_for: str | None = None,
+        user: str | None = None,
+    ) -> Message:
+        with self.lock:
+            return self._write(channel, self.next_ts(), thread_ts, only_for, body, 0, user)
+
+    def edit(self, old: Message, body: Json) -> Message:
+        with self.lock:
+            edits = self.latest(old).edits + 1
+            return self._write(old.channel, old.ts, old.thread_ts, old.only_for, body, edits)
+
+    def show(self, user: str, view: Json, id: str | None = None) -> Modal:
+        """Open a modal, or with an id replace its view."""
+        check_view(view)
+        view = self._stored(view, id)
+        with self.lock:
+            text = flatten(self.markup.resolve(view["blocks"]))
+            modal = Modal(view["title"]["text"], text, view, forms.initial_texts(view))
+            self.modals[user] = modal
+        return modal
+
+    def publish(self, user: str, view: Json) -> Home:
+        check_view(view, home=True)
+        with self.lock:
+            old = self.home(user)
+            view = self._stored(view, old.view["id"] if old else None)
+            text = flatten(self.markup.resolve(view["blocks"]))
+            self.homes[user] = Home(text, _labels(view["blocks"]), view)
+            self.published.notify_all()
+            return self.homes[user]
+
+    def _stored(self, view: Json, id: str | None) -> Json:
+        """The view with what Slack adds to it."""
+        id = id or f"V{secrets.token_hex(5).upper()}"
+        view = {"callback_id": "", "private_metadata": ""} | view
+        return view | {
+            "id": id,
+            "root_view_id": id,
+            "hash": f"{self.next_ts()}.{secrets.token_hex(4)}",
+            "blocks": _with_ids(view["blocks"]),
+            "state": {"values": {}},
+            "team_id": self.team_id,
+            "app_installed_team_id": self.team_id,
+            "app_id": APP_ID,
+            "bot_id": BOT_ID,
+        }
+
+    def _write(
+        self,
+        channel: str,
+        ts: str,
+        thread_ts: str | None,
+        only_for: str | None,
+        body: Json,
+        edits: int,
+        user: str | None = None,
+    ) -> Message:
+        fallback, blocks = check_message(body)
+        blocks = _with_ids(blocks)
+        # Top-level text has no `verbatim`: there, bare names are live only when asked for.
+        bare = body.get("link_names") in (True, "1", "true") or body.get("parse") == "full"
+        top = self.markup.resolve({"type": "mrkdwn", "text": fallback, "verbatim": not bare})
+        shown = self.markup.resolve(blocks) or [{"type": "section", "text": top}]
+        self.timeline[ts] = Message(
+            channel=channel,
+            ts=ts,
+            thread_ts=thread_ts,
+            blocks=blocks,
+            fallback=fallback,
+            text=flatten(shown),
+            buttons=_labels(blocks),
+            pings=frozenset(pings([top, shown])),
+            link=f"{self.url}/archives/{channel}/p{ts.replace('.', '')}",
+            edits=edits,
+            only_for=only_for,
+            shown=shown,
+            user=user,
+        )
+        return self.timeline[ts]
+
+
+def wire(message: Message) -> Json:
+    """A message as Slack's payloads carry it."""
+    optional = {"blocks": message.blocks, "thread_ts": message.thread_ts}
+    app = {} if message.user else {"bot_id": BOT_ID, "app_id": APP_ID}
+    return {
+        "type": "message",
+        "user": message.user or BOT_USER_ID,
+        **app,
+        "ts": message.ts,
+        "text": message.fallback,
+    } | {key: value for key, value in optional.items() if value}
+
+
+def _labels(blocks: list[Json]) -> list[str]:
+    return [button["text"]["text"] for _, button in buttons(blocks)]
+
+
+def _with_ids(blocks: list[Json]) -> list[Json]:
+    """Slack makes up the ids that an app leaves out."""
+    blocks = copy.deepcopy(blocks)
+    for block in blocks:
+        block.setdefault("block_id", secrets.token_hex(4))
+        if block["type"] == "input":
+            block["element"].setdefault("action_id", secrets.token_hex(4))
+    for _, button in buttons(blocks):
+        button.setdefault("action_id", secrets.token_hex(4))
+    return blocks

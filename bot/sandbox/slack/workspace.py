@@ -1,0 +1,85 @@
+"""The workspace as a running server, with example people and channels."""
+
+from typing import Self
+
+from flask import Flask
+
+from bot.sandbox.slack.api import Api, Fault
+from bot.sandbox.slack.page import Page
+from bot.server import Server
+
+
+class Workspace(Page):
+    """Binds at once, so `url` is known before `start`. Port 0 takes any free one."""
+
+    def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
+        super().__init__()
+        self._api = Api(self)
+        app = Flask(__name__)
+        if host in ("127.0.0.1", "localhost"):
+            # The page lets anyone be anyone, so a site that points its name here is turned away.
+            app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
+        app.register_blueprint(self._api.routes)
+        app.register_blueprint(self.routes())
+        self._server = Server(app, host, port, threads=32)
+        self.url = self._server.url
+        self.api_url = f"{self.url}/api/"
+
+        self.add_user("U0RILEY", "Riley", "requester")
+        self.add_user("U0MORGAN", "Morgan", "approver")
+        self.add_user("U0FINANCE", "Frankie", "finance approver")
+        self.add_user("U0ADMIN", "Alex", "admin")
+        self.add_user("U0SAM", "Sam")
+        self.add_user("U0OUTSIDE", "Olly", "Slack Connect outsider", team_id="T0OUTSIDE")
+        self.add_user("U0GUEST", "Gale", "guest", guest=True)
+        self.add_user("U0SECURITY", "Sasha", "security")
+        self.add_user("U0SECURITY2", "Sid", "security")
+        self.add_user("U0LEGAL", "Lee", "legal")
+        self.add_group("S0SECURITY", "security", ["U0SECURITY", "U0SECURITY2"])
+        self.add_group("S0FINANCE", "finance", ["U0FINANCE", "U0MORGAN"])
+        self.add_channel("C0GENERAL", "general")
+        self.add_channel("C0FINANCE", "finance")
+        self.add_channel("C0OPS", "ops")
+        self.add_channel("C0SECURITY", "security")
+        self.add_channel("C0LEGAL", "legal")
+        self.add_channel("C0PRIVATE", "private", member=False, private=True)
+
+    def start(self) -> Self:
+        self._server.start()
+        return self
+
+    def stop(self) -> None:
+        if not self._api.stopping.is_set():
+            self._api.stopping.set()
+            self._server.stop()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def fail(
+        self,
+        method: str,
+        *,
+        times: int | None = 1,
+        status: int | None = None,
+        error: str | None = None,
+        retry_after: int | None = None,
+        channel: str | None = None,
+        drop_reply: bool = False,
+        delay: float = 0,
+    ) -> None:
+        """Spoil the next calls of a method, or of "response_url"; with `times=None`, until `heal`.
+
+        With nothing else given they get a 500. `delay` alone only slows them, and `drop_reply`
+        performs the call before it breaks the connection.
+        """
+        fault = Fault(method, times, status, error, retry_after, channel, drop_reply, delay)
+        with self.lock:
+            self._api.faults.append(fault)
+
+    def heal(self) -> None:
+        with self.lock:
+            self._api.faults.clear()

@@ -1,0 +1,140 @@
+"""Writes a finished thread as a scenario that plays it again. Secrets are masked."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from io import StringIO
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from agents import entries as e
+from agents.errors import Refused
+from agents.messages import calls_in, text_in
+from agents.state import State, changes
+from agents.tree import Call
+from bot.scenarios.format import Data
+from bot.scenarios.player import facts_of
+from store.journals import StoredThread
+
+_NOTICEABLE = timedelta(minutes=1)
+
+
+def as_scenario(thread: StoredThread) -> str:
+    state, entries, row = thread.state, thread.journal.entries, thread.row
+    if not state.standing.ending:
+        raise Refused(f"Thread {row.id} is {row.status}. Only a finished one makes a scenario.")
+    if any(isinstance(each, e.Erased | e.Forked | e.Restored) for each in entries):
+        raise Refused(f"Thread {row.id} was erased, forked or restored, so it can't be replayed.")
+    votes = [each for each in entries if isinstance(each, e.Voted | e.Decided)]
+    groups: dict[str, list[str]] = defaultdict(list)
+    for group, person in dict.fromkeys((each.via, each.by) for each in votes):
+        if group and person and group != person:
+            groups[group].append(person)
+    approvals = [wait.terms for wait in state.waits.values() if wait.terms.kind == "approval"]
+    settlers = [each.by for each in votes if each.by and not each.via]
+    scenario = {
+        "agent": row.agent,
+        "request": state.standing.request,
+        "requester": row.requester,
+        "approvers": list(dict.fromkeys(each for terms in approvals for each in terms.approvers)),
+        "admins": list(dict.fromkeys(["U0ADMIN", *settlers])),
+        "groups": dict(groups),
+        "allow_self": any(row.requester not in terms.barred for terms in approvals),
+        "starts": entries[0].at.isoformat(),
+        "tools": _stubs(state, entries),
+        "timeline": [*_timeline(state, entries), {"expect": facts_of(thread)}],
+    }
+    if any(getattr(each, "outcome", None) == "denied" for each in entries):
+        scenario["scopes"] = list(state.standing.scopes)
+    text = StringIO()
+    YAML().dump(state.masker.value(_without_blanks(scenario)), text)
+    return text.getvalue()
+
+
+def _without_blanks(data: Data) -> Data:
+    return {key: value for key, value in data.items() if value}
+
+
+def _stubs(state: State, entries: list[e.Entry]) -> dict[str, list[Data]]:
+    stubs: dict[str, list[Data]] = defaultdict(list)
+    running: set[str] = set()
+    for entry in entries:
+        if isinstance(entry, e.Attempted):
+            running.add(entry.call)
+        elif isinstance(entry, e.Returned | e.Doubted) and entry.call in running:
+            running.remove(entry.call)
+            stubs[state.calls[entry.call].name].append(_stub(state.calls[entry.call], entry))
+    return dict(stubs)
+
+
+def _stub(call: Call, end: e.Returned | e.Doubted) -> Data:
+    terms = [wait.terms for wait in call.progress.waits]
+    stub: Data = {
+        "asks": [
+            {"question": each.why, "choices": list(each.choices)}
+            for each in terms
+            if each.kind == "question"
+        ],
+        "sleeps_until": [str(each.expires_at) for each in terms if each.kind == "timer"],
+    }
+    if isinstance(end, e.Doubted):
+        stub |= {"crash": True} if end.crashed else {"unknown": end.why}
+    elif end.outcome != "ok":
+        stub["error"] = end.content.removeprefix("Error: ").removeprefix(f"{call.name} raised ")
+    else:
+        wish = end.wish or e.Wish()
+        stub |= {"result": end.content, "update": wish.updates, "move": wish.move}
+        stub["references"] = wish.references
+    return _without_blanks(stub)
+
+
+def _timeline(state: State, entries: list[e.Entry]) -> Iterator[Data]:
+    now = entries[0].at
+    for entry in entries:
+        is_timed = isinstance(entry, e.Escalated) or (isinstance(entry, e.Decided) and not entry.by)
+        item = _item(state, entry)
+        if is_timed or (item and not isinstance(entry, e.Replied) and entry.at - now > _NOTICEABLE):
+            # Rounded up, or a deadline that was only just met would be missed.
+            days, seconds = divmod(int((entry.at - now).total_seconds()) + 1, 86400)
+            yield {"wait": f"{days}d {seconds}s".removeprefix("0d ")}
+            now = entry.at
+        if item:
+            yield item
+
+
+def _item(state: State, entry: e.Entry) -> Data | None:
+    match entry:
+        case e.Replied(calls=()):
+            return {"say": text_in(entry.items)}
+        case e.Replied():
+            calls = [
+                {"call": slot.function["name"], "with": json.loads(slot.function["arguments"])}
+                for slot in calls_in(entry.items)
+            ]
+            return calls[0] if len(calls) == 1 else {"calls": calls}
+        case e.Voted() | e.Decided() if entry.by:
+            return _decision(state, entry)
+        case e.Signalled():
+            reply = "refused" if entry.refused else None
+            return _without_blanks({"signal": entry.name, "data": entry.data, "reply": reply})
+        case e.Wrote():
+            return {"write": entry.text}
+        case e.Reassigned():
+            return {"reassign": list(entry.to), "tool": state.waits[entry.wait].terms.tool}
+        case e.Cancelled():
+            return {"cancel": entry.why}
+        case e.Retried():
+            return {"retry": entry.why}
+    return None
+
+
+def _decision(state: State, entry: e.Voted | e.Decided) -> Data:
+    terms = state.waits[entry.wait].terms
+    item: dict[str, Any] = {"decide": "approve", "by": entry.by, "tool": terms.tool}
+    if isinstance(entry, e.Decided):
+        edited = changes(terms.arguments, entry.arguments) if entry.arguments else {}
+        item |= {"decide": entry.verdict, "reason": entry.reason}
+        item["edit"] = {name: new for name, (_, new) in edited.items()}
+    return _without_blanks(item)

@@ -1,0 +1,216 @@
+"""Plays one scenario on the real engine and a scratch store, with a virtual clock."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from pydantic_core import to_jsonable_python
+
+from agents import entries as e
+from agents import values
+from agents.agent import Agent
+from agents.catalog import Catalog
+from agents.decisions import Answer
+from agents.errors import Refused
+from agents.examples import effects
+from agents.journal import new_id
+from agents.model import Model
+from bot.display import show_json
+from bot.scenarios import format as f
+from bot.scenarios.stand_ins import Crash, ListedGroups, StubbedTool, WatchedModel
+from jobs.advance import Advancer
+from jobs.observer import Observer
+from jobs.presence import Presence
+from store import journals, schema, signals, threads
+from store.database import Database
+from store.journals import StoredThread
+from store.projections import DID_NOT_SUCCEED
+from store.threads import Origin, WaitRef
+
+_LEASE = timedelta(seconds=30)
+
+
+def play(scenario: f.Scenario, agents: Sequence[Agent], real_model: Model | None = None) -> None:
+    """Raises `Refused` with the first thing that didn't go as the scenario says."""
+    with ExitStack() as cleanup:
+        _Player(scenario, agents, WatchedModel(real_model), cleanup).play()
+
+
+class _Player:
+    def __init__(
+        self, scenario: f.Scenario, agents: Sequence[Agent], model: WatchedModel, cleanup: ExitStack
+    ) -> None:
+        self._scenario, self._model, self._cleanup = scenario, model, cleanup
+        self._now = self._run_to = scenario.starts
+        scratch = Path(cleanup.enter_context(TemporaryDirectory()))
+        self._url = f"sqlite:///{scratch / 'scenario.db'}"
+        # The examples' policies would otherwise see what the demo has done in this folder.
+        cleanup.enter_context(patch.object(effects, "FILE", scratch / effects.FILE.name))
+        self._catalog = Catalog(
+            agents,
+            approvers=scenario.approvers,
+            admins=scenario.admins,
+            allow_self=scenario.allow_self,
+            grants=None if scenario.scopes is None else {scenario.requester: scenario.scopes},
+            directory=ListedGroups(scenario.groups),
+        )
+        self._stub_tools()
+        self._start_process()
+        schema.migrate(self._database)
+
+    def _stub_tools(self) -> None:
+        """Every tool that could have an effect, whether or not the scenario mentions it."""
+        scenario, tools = self._scenario, dict.fromkeys(tool for _, tool in self._catalog.tools())
+        for name in {*scenario.tools, *scenario.real_tools} - {tool.name for tool in tools}:
+            raise Refused(f"tools: no agent has a tool named {name}.")
+        for tool in tools:
+            if tool.needs_scopes and tool.name not in scenario.real_tools:
+                stub = StubbedTool(scenario.tools.get(tool.name, [f.Stub()]))
+                self._cleanup.enter_context(patch.object(tool, "invoke", stub))
+        for agent in () if self._model.real else self._catalog.agents.values():
+            self._cleanup.enter_context(patch.object(agent, "engine", None))
+
+    def _clock(self) -> datetime:
+        self._now += timedelta(microseconds=1)  # So that entries have an order.
+        return self._now
+
+    def _start_process(self) -> None:
+        self._database = Database(self._url, self._clock)
+        self._cleanup.callback(self._database.close)
+        presence = Presence(self._database, self._catalog, _LEASE, is_worker=True)
+        self._advancer = Advancer(presence, self._catalog, self._model, lambda _: None, Observer())
+
+    @property
+    def _thread(self) -> StoredThread:
+        return journals.load(self._database, self._id)
+
+    def play(self) -> None:
+        scenario = self._scenario
+        if scenario.agent not in self._catalog.agents:
+            names = ", ".join(self._catalog.agents)
+            raise Refused(f"agent: there is none named {scenario.agent}. There are: {names}.")
+        request = scenario.agent, scenario.request, scenario.requester, Origin("scenario")
+        self._id = threads.start(self._database, self._catalog, *request)
+        for number, item in enumerate(scenario.timeline, start=1):
+            if isinstance(item, f.ModelReply):
+                self._model.script.append(item)
+                continue
+            try:
+                self._settle()
+                self._do(item)
+            except Refused as error:
+                raise Refused(f"timeline, item {number}: {error}{self._last_mishap()}") from None
+        self._settle()
+
+    def _last_mishap(self) -> str:
+        """The mistake often lies items before the one that shows it."""
+        thread = self._thread
+        for entry in reversed(thread.journal.entries):
+            if isinstance(entry, e.Returned) and entry.outcome in (*DID_NOT_SUCCEED, "invalid"):
+                name, why = thread.state.calls[entry.call].name, entry.content
+                return f" Earlier, {name} came back with: {thread.state.masker.text(why)[:300]}"
+        return ""
+
+    def _settle(self) -> None:
+        """Run until the thread sleeps. By then the model must have given exactly its replies."""
+        model = self._model
+        self._run_until(self._run_to)
+        if model.unscripted:
+            raise Refused(f"{model.unscripted} asked the model, and no reply was scripted.")
+        if model.script and not model.real:
+            status = self._thread.row.status
+            raise Refused(f"{len(model.script)} scripted reply(s) went unused. It is {status}.")
+
+    def _run_until(self, end: datetime) -> None:
+        while (row := self._thread.row).due_at and (
+            row.due_at <= max(end, self._now) or row.status == "running"
+        ):
+            self._now = max(self._now, row.due_at)
+            with suppress(Crash):
+                self._advancer.advance(self._id)
+        self._now = max(self._now, end)
+
+    def _do(self, item: f.Action) -> None:
+        database, catalog, admin = self._database, self._catalog, self._scenario.admins[0]
+        match item:
+            case f.Decide():
+                self._decide(item)
+            case f.Send():
+                sent = item.signal, to_jsonable_python(item.data), item.key or new_id()
+                got = signals.signal(
+                    database, catalog, item.to or self._id, *sent, item.happened_at
+                )
+                if got.status != item.reply:
+                    raise Refused(f"the signal was {got.status}, not {item.reply}. {got.why}")
+            case f.Write():
+                requester = self._scenario.requester
+                threads.write(database, catalog, self._id, item.write, requester, new_id())
+            case f.Wait():
+                self._run_to = self._now + item.wait  # What the model then says comes next.
+            case f.Restart():
+                database.close()
+                self._start_process()
+            case f.Cancel():
+                threads.cancel(database, self._id, admin, item.cancel)
+            case f.Retry():
+                threads.retry(database, self._id, admin, item.retry)
+            case f.Reassign():
+                threads.reassign(database, catalog, self._wait(item.tool), admin, item.reassign, "")
+            case f.Expect():
+                if problems := list(self._differences(item.expect)):
+                    raise Refused(" ".join(problems))
+
+    def _wait(self, tool: str | None) -> WaitRef:
+        for wait in self._thread.state.open_waits:
+            if wait.is_for_people and tool in (None, wait.terms.tool):
+                return WaitRef.of(self._id, wait)
+        raise Refused(f"{tool or 'nothing'} waits for {'no one' if tool else 'a person'}.")
+
+    def _decide(self, item: f.Decide) -> None:
+        ref = self._wait(item.tool)
+        answer = Answer(item.by, item.decide, item.reason, to_jsonable_python(item.edit))
+        try:
+            threads.decide(self._database, self._catalog, ref, answer)
+        except Refused as refusal:
+            if item.refused is None or item.refused not in str(refusal):
+                raise
+        else:
+            if item.refused is not None:
+                raise Refused(f"the decision of {item.by} was accepted.")
+
+    def _differences(self, wanted: f.Facts) -> Iterator[str]:
+        thread = self._thread
+        actual = facts_of(thread)
+        owner = self._catalog.agents.get(actual["owner"])
+        if owner and owner.state:  # With its defaults.
+            typed = values.read(owner.state, thread.state.root.values)
+            actual["state"] = typed.model_dump(mode="json")
+        actual["state"] = {key: actual["state"].get(key) for key in wanted.state or ()}
+        for name, value in wanted.model_dump(mode="json", exclude_unset=True).items():
+            if name in actual and actual[name] != value:
+                yield f"{name} is {show_json(actual[name])}, not {show_json(value)}."
+        answer, prompt = thread.state.standing.answer or "", self._model.prompt
+        yield from (f"The answer lacks {t!r}." for t in wanted.answer_has if t not in answer)
+        yield from (f"The prompt lacks {t!r}." for t in wanted.prompt_has if t not in prompt)
+        yield from (f"The prompt has {t!r}." for t in wanted.prompt_lacks if t in prompt)
+
+
+def facts_of(thread: StoredThread) -> dict[str, Any]:
+    state = thread.state
+    attempts = (each for each in thread.journal.entries if isinstance(each, e.Attempted))
+    return {
+        "status": thread.row.status,
+        "owner": state.root.agent,
+        "step": state.root.step,
+        "state": state.root.values,
+        "ran": [state.calls[each.call].name for each in attempts],
+        "waits_for": [
+            name
+            for terms in (wait.terms for wait in state.open_waits)
+            for name in terms.signals or [terms.tool or terms.kind]
+        ],
+    }

@@ -1,0 +1,85 @@
+"""A scenario's model, tools and people."""
+
+import json
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agents.arguments import Arguments
+from agents.context import ToolContext
+from agents.errors import ModelError, OutcomeUnknown
+from agents.model import Model, Reply
+from agents.people import Directory
+from agents.work import AskModel
+from bot.scenarios.format import Call, ModelReply, Say, Stub
+
+
+class Crash(BaseException):
+    """The worker dies inside a tool."""
+
+
+class WatchedModel(Model):
+    """Keeps the last prompt. Without a `real` model, it gives the scripted replies in order."""
+
+    def __init__(self, real: Model | None) -> None:
+        self.real = real
+        self.script: deque[ModelReply] = deque()
+        self.prompt = ""
+        self.unscripted: str | None = None  # The agent that asked when the script had run out.
+
+    def reply(self, ask: AskModel) -> Reply:
+        said = (str(message.get("content") or "") for message in ask.frame.messages)
+        self.prompt = "\n".join([ask.instructions, *said])
+        if self.real:
+            return self.real.reply(ask)
+        if not self.script:
+            self.unscripted = ask.agent.name
+            raise ModelError("The script has run out.")
+        reply = self.script.popleft()
+        if isinstance(reply, Say):
+            return Reply([{"role": "assistant", "content": reply.say}], (0, 0))
+        calls = [
+            {"function": {"name": each.call, "arguments": json.dumps(each.arguments, default=str)}}
+            for each in ([reply] if isinstance(reply, Call) else reply.calls)
+        ]
+        return Reply([{"role": "assistant", "tool_calls": calls}], (0, 0))
+
+
+class StubbedTool:
+    """Each call takes the next stub, and the last one repeats."""
+
+    def __init__(self, stubs: Sequence[Stub]) -> None:
+        self._stubs = deque(stubs)
+
+    def __call__(self, arguments: Arguments, context: ToolContext) -> Any:
+        stub = self._stubs[0]
+        for each in stub.asks:
+            context.ask(each.question, each.choices)
+        for time in stub.sleeps_until:
+            context.sleep_until(time)
+        if len(self._stubs) > 1:
+            self._stubs.popleft()
+        if stub.crash:
+            raise Crash
+        if stub.unknown is not None:
+            raise OutcomeUnknown(stub.unknown)
+        if stub.error is not None:
+            raise RuntimeError(stub.error)
+        for update in stub.update:
+            context.update(**update)
+        for reference in stub.references:
+            context.add_reference(reference)
+        if stub.move:
+            context.move(stub.move)
+        return stub.result
+
+
+class ListedGroups(Directory):
+    def __init__(self, groups: Mapping[str, Sequence[str]]) -> None:
+        self._groups = groups
+
+    def is_group(self, name: str) -> bool:
+        return name in self._groups
+
+    def members(self, group: str) -> Sequence[str]:
+        return self._groups[group]

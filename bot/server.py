@@ -1,0 +1,49 @@
+"""A waitress server that runs beside other work and can be stopped."""
+
+import socket
+import threading
+from typing import Any, Self
+from wsgiref.types import WSGIApplication
+
+from waitress import wasyncore
+from waitress.server import create_server
+
+
+class Server:
+    """Binds at once, so `url` is known before `start`. Port 0 takes any free one."""
+
+    def __init__(
+        self, app: WSGIApplication, host: str = "127.0.0.1", port: int = 0, threads: int = 16
+    ) -> None:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+        self.port: int = listener.getsockname()[1]
+        self.url = f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+        self._channels: dict[int, Any] = {}
+        self._server: Any = create_server(
+            app,
+            map=self._channels,
+            sockets=[listener],
+            threads=threads,
+            connection_limit=1000,
+            asyncore_use_poll=True,
+            max_request_body_size=4 * 2**20,
+        )
+        self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
+
+    def start(self) -> Self:
+        self._thread.start()
+        return self
+
+    def stop(self) -> None:
+        """Let the requests in hand finish, then close every socket."""
+        self._server.task_dispatcher.shutdown()
+        pulled = threading.Event()
+
+        def close() -> None:
+            pulled.wait()  # A loop that is already awake would close the trigger mid-pull.
+            wasyncore.close_all(self._channels)
+
+        self._server.trigger.pull_trigger(close)
+        pulled.set()
+        self._thread.join(5)

@@ -1,0 +1,154 @@
+"""The one place where a process is wired together: web, worker, or both."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from typing import Self
+
+from flask import Flask
+from slack_bolt import App
+from slack_bolt.adapter.socket_mode import SocketModeHandler
+
+from agents.catalog import Catalog
+from agents.errors import MissingExtra
+from bot.api.callbacks import call_back
+from bot.server import Server
+from bot.settings import SettingError, Settings
+from bot.slack.api import NETWORK_ERRORS, Slack, explain
+from bot.slack.app import build_app
+from bot.slack.delivery import Courier
+from bot.slack.desk import Desk
+from bot.slack.directory import SlackDirectory
+from bot.web import build_routes
+from jobs import queue
+from jobs.drain import Outcome
+from jobs.observer import Observer
+from jobs.runtime import Runtime, Tuning
+from store import schema
+from store.database import Database
+from store.journals import StoredThread
+from store.tables import Outgoing
+
+_REQUESTS_AT_ONCE = 64
+
+
+class Service:
+    """Nothing runs until it is entered, and leaving it stops everything in a safe order."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        *,
+        web: bool,
+        worker: bool,
+        database: Database | None = None,
+        pace: timedelta = Tuning.pace,
+    ) -> None:
+        self._settings = settings
+        self._slack = Slack(settings)
+        self._web = web
+        self._cleanup = ExitStack()
+        self.url: str | None = None
+        self.database = database or settings.open_database()
+        catalog.directory = SlackDirectory(self._slack, self.database.clock)
+        self._courier = Courier(self._slack, catalog, settings.signoff_ops_channel)
+        self.observer = _observer(settings, catalog)
+        self.runtime = Runtime(
+            self.database,
+            queue.connect(settings.redis),
+            catalog,
+            settings.model(),
+            self._deliver,
+            Tuning(
+                lease=timedelta(seconds=settings.signoff_lease_seconds),
+                sweep=timedelta(seconds=settings.signoff_sweep_seconds),
+                workers=settings.signoff_concurrency if worker else 0,
+                watch=web,
+                pace=pace,
+            ),
+            self.observer,
+        )
+        self.desk = Desk(
+            self.database,
+            catalog,
+            self._slack,
+            self.runtime.wake,
+            self.runtime.lanes.giving_way,
+            settings.signoff_requests_per_hour,
+            settings.signoff_prices,
+        )
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            cleanup.callback(self.database.close)
+            cleanup.callback(self.observer.close)
+            schema.require_current(self.database)
+            self._slack.check_token()
+            if self._web:
+                app = self.bolt_app()
+                server = self._bind(app)
+            self.runtime.start()
+            cleanup.callback(self.runtime.stop)
+            cleanup.callback(self.desk.close)
+            if self._web:
+                cleanup.callback(server.start().stop)
+                self.url = server.url
+                if self._settings.slack_app_token:
+                    self._connect_socket(app, cleanup)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def _deliver(self, outgoing: Outgoing, thread: StoredThread | None) -> Outcome:
+        if outgoing.kind == "callback" and thread:
+            return call_back(self._settings, thread)
+        return self._courier.deliver(outgoing, thread)
+
+    def bolt_app(self) -> App:
+        secret = self._settings.slack_signing_secret
+        return build_app(self.desk, secret.get_secret_value() if secret else "")
+
+    def routes(self, app: App) -> Flask:
+        return build_routes(app, self.desk, self._settings)
+
+    def _bind(self, app: App) -> Server:
+        settings = self._settings
+        with listening(settings):
+            return Server(self.routes(app), settings.host, settings.port, _REQUESTS_AT_ONCE)
+
+    def _connect_socket(self, app: App, cleanup: ExitStack) -> None:
+        token = self._settings.secret("slack_app_token", "")
+        handler = SocketModeHandler(app, token, concurrency=_REQUESTS_AT_ONCE)
+        cleanup.callback(handler.close)
+        try:
+            handler.connect()  # type: ignore[no-untyped-call]
+        except NETWORK_ERRORS as error:
+            raise explain(error, "SLACK_APP_TOKEN", "Basic Information") from None
+
+
+def _observer(settings: Settings, catalog: Catalog) -> Observer:
+    if not (settings.otel_exporter_otlp_endpoint or settings.otel_exporter_otlp_traces_endpoint):
+        return Observer()
+    try:
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+        from jobs.tracing import Tracing
+    except ImportError:
+        cause = "An OTEL_EXPORTER_OTLP endpoint is set, and traces need Signoff's otel extra"
+        raise MissingExtra("otel", cause) from None
+    environment = settings.signoff_environment
+    return Tracing(OTLPSpanExporter(), catalog, settings.signoff_model, environment)
+
+
+@contextmanager
+def listening(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        address = f"{settings.host}:{settings.port}"
+        raise SettingError(
+            f"Can't listen on {address} ({error.strerror}). Set HOST or PORT."
+        ) from None

@@ -1,0 +1,267 @@
+"""Every environment variable. docs/configuration.md describes them."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    Json,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from redis import ConnectionPool
+from standardwebhooks import Webhook
+
+from agents.catalog import EVERY_MEMBER
+from agents.errors import SignoffError
+from agents.model import DEFAULT_MODEL, Model
+from bot.ids import as_channel_id, bare_id, names_people
+from bot.stats import Price
+from store.cipher import Cipher
+from store.database import Database
+from store.database import parse_url as parse_database_url
+from store.threads import REQUESTS_PER_HOUR
+
+MAKE_KEY = "openssl rand -base64 32"
+DEFAULT_DATABASE_URL = "sqlite:///signoff.db"
+
+
+class SettingError(SignoffError):
+    """A setting is missing or wrong. The message names it, and never shows a secret."""
+
+
+def _people(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    people = [bare_id(each) for each in re.split(r"[\s,;]+", value) if each]
+    for person in people:
+        if not names_people(person):
+            raise ValueError(
+                f"{person!r} is not a Slack user id or group id. A user's is like U012AB3CD: "
+                "open a profile, then ⋮, then Copy member ID"
+            )
+    return tuple(dict.fromkeys(people))
+
+
+def _grants(value: Any) -> Any:
+    """`U1=refunds,orders; S2=releases; *=orders`"""
+    if not isinstance(value, str):
+        return value
+    grants: dict[str, list[str]] = {}
+    for grant in filter(str.strip, re.split(r"[;\n]", value)):
+        holders, equals, scopes = grant.partition("=")
+        if not equals or "=" in scopes or not holders.strip():
+            raise ValueError("write it like U012AB3CD=refunds,orders; S012AB3CD=releases; *=orders")
+        for holder in [EVERY_MEMBER] if holders.strip() == EVERY_MEMBER else _people(holders):
+            grants.setdefault(holder, []).extend(scopes.replace(",", " ").split())
+    return grants
+
+
+def _prices(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    number, prices = r"\s*\$?(\d*\.?\d+)\s*", {}
+    for each in filter(str.strip, re.split(r"[;\n]", value)):
+        if not (match := re.fullmatch(rf"\s*(\S+?)\s*={number}[,/]{number}", each)):
+            raise ValueError(
+                "write each model's input and output price for a million tokens, "
+                "like big=2.50,10; small=0.15,0.60"
+            )
+        prices[match[1]] = Price(float(match[2]), float(match[3]))
+    return prices
+
+
+def _keys(text: str) -> list[str]:
+    keys = text.replace(",", " ").split()
+    try:
+        Cipher(keys)
+    except ValueError:
+        raise ValueError(f"a key is 32 random bytes in base64. Make one with: {MAKE_KEY}") from None
+    return keys
+
+
+def _token(prefix: str = "") -> AfterValidator:
+    def check(token: SecretStr) -> SecretStr:
+        if not token.get_secret_value().startswith(prefix):
+            raise ValueError(f"it must start with {prefix}")
+        if not re.fullmatch(r"[!-~]*", token.get_secret_value()):
+            raise ValueError("it holds a space, a line break or a curly quote. Copy it again")
+        return token
+
+    return AfterValidator(check)
+
+
+def _webhook_secret(text: str) -> None:
+    try:
+        Webhook(text)
+    except Exception:  # The library has no one error for it.
+        raise ValueError(
+            f"it is base64, with or without whsec_. Make one with: {MAKE_KEY}"
+        ) from None
+
+
+def _web_address(url: str) -> None:
+    try:
+        HttpUrl(url)
+    except ValidationError:  # Its text would quote any token in the address.
+        raise ValueError("it must look like https://example.com/signoff") from None
+
+
+def _redis_url(url: str) -> None:
+    try:
+        ConnectionPool.from_url(url).make_connection()  # It doesn't connect.
+    except (ValueError, TypeError):  # Their text may quote the password.
+        raise ValueError(
+            "it must look like redis://:password@host:6379/0 or rediss://..., "
+            "with the password percent-encoded and no unknown options"
+        ) from None
+
+
+def _parses(parse: Any) -> AfterValidator:
+    def check(url: SecretStr) -> SecretStr:
+        parse(url.get_secret_value())
+        return url
+
+    return AfterValidator(check)
+
+
+People = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_people)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True)
+
+    slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
+    slack_api_url: HttpUrl = HttpUrl("https://slack.com/api/")
+
+    openai_api_key: Annotated[SecretStr, _token()] | None = None
+    openai_base_url: HttpUrl | None = None
+    signoff_model: str = DEFAULT_MODEL
+    signoff_model_api: Literal["responses", "chat"] | None = None
+    signoff_model_options: Annotated[Json[dict[str, Any]], NoDecode] | None = None
+
+    database_url: Annotated[SecretStr, _parses(parse_database_url)] | None = None
+    redis_url: Annotated[SecretStr, _parses(_redis_url)] | None = None
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 3000
+
+    signoff_agents: str | None = None
+    signoff_approvers: People = ()
+    signoff_admins: People = ()
+    signoff_scopes: Annotated[dict[str, list[str]] | None, NoDecode, BeforeValidator(_grants)] = (
+        None
+    )
+    signoff_encryption_key: Annotated[SecretStr, _parses(_keys)] | None = None
+    signoff_api_token: Annotated[SecretStr, _token()] | None = None
+    signoff_webhook_secret: Annotated[SecretStr, _parses(_webhook_secret)] | None = None
+    signoff_callback_url: Annotated[SecretStr, _parses(_web_address)] | None = None
+    signoff_callback_secret: Annotated[SecretStr, _parses(_webhook_secret)] | None = Field(
+        None, validate_default=True
+    )
+    signoff_allow_self: bool = False
+    signoff_ops_channel: Annotated[str, AfterValidator(as_channel_id)] | None = None
+    signoff_lease_seconds: Seconds = 30
+    signoff_sweep_seconds: Seconds = 5
+    signoff_concurrency: Annotated[int, Field(ge=1, le=1000)] = 16
+    signoff_prices: Annotated[dict[str, Price], NoDecode, BeforeValidator(_prices)] = {}
+    signoff_environment: str = "production"
+    signoff_log_format: Literal["text", "json"] | None = None
+    otel_exporter_otlp_endpoint: str | None = None
+    otel_exporter_otlp_traces_endpoint: str | None = None
+    signoff_requests_per_hour: Annotated[int, Field(ge=1)] = REQUESTS_PER_HOUR
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _trim(cls, value: Any) -> Any:
+        return value.strip() if isinstance(value, str) else value
+
+    @field_validator("signoff_model_api", "signoff_log_format", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.lower() if isinstance(value, str) else value
+
+    @field_validator("signoff_callback_secret")
+    @classmethod
+    def _signs_callbacks(cls, secret: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if info.data.get("signoff_callback_url") and not secret:
+            raise ValueError(f"SIGNOFF_CALLBACK_URL needs it. Make one with: {MAKE_KEY}")
+        return secret
+
+    @classmethod
+    def read(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            why = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            raise SettingError(f"{str(problem['loc'][0]).upper()} is wrong: {why}.") from None
+
+    def secret(self, name: str, remedy: str) -> str:
+        """A setting that this command can't do without."""
+        value: SecretStr | None = getattr(self, name)
+        if not value:
+            raise SettingError(f"{name.upper()} is not set. {remedy}")
+        return value.get_secret_value()
+
+    @property
+    def secrets(self) -> list[str]:
+        values = [each.get_secret_value() for _, each in self if isinstance(each, SecretStr)]
+        return [each for each in values if not each.startswith("sqlite")]
+
+    @property
+    def bot_token(self) -> str:
+        return self.secret(
+            "slack_bot_token", "Copy it from the Slack app's OAuth & Permissions page."
+        )
+
+    @property
+    def database(self) -> str:
+        return self.database_url.get_secret_value() if self.database_url else DEFAULT_DATABASE_URL
+
+    def open_database(self) -> Database:
+        key = self.signoff_encryption_key
+        return Database(self.database, keys=_keys(key.get_secret_value()) if key else ())
+
+    @property
+    def redis(self) -> str | None:
+        return self.redis_url.get_secret_value() if self.redis_url else None
+
+    @property
+    def has_model(self) -> bool:
+        return bool(self.openai_api_key or self.openai_base_url)
+
+    def require_model(self) -> None:
+        if not self.has_model:
+            self.secret("openai_api_key", "Set it, or set OPENAI_BASE_URL to a compatible server.")
+
+    def require_slack(self, *, receiving: bool) -> None:
+        _ = self.bot_token
+        if receiving and not self.slack_app_token:
+            remedy = "Copy it from the Slack app's Basic Information page, or set SLACK_APP_TOKEN."
+            self.secret("slack_signing_secret", remedy)
+
+    def require_shared_services(self) -> None:
+        remedy = "Separate processes share their work through it. For one process, use: signoff run"
+        self.secret("database_url", remedy)
+        self.secret("redis_url", remedy)
+
+    def model(self, timeout: float = 300, max_retries: int = 0) -> Model:
+        """By default with no retries: a thread is parked instead, which holds no worker."""
+        return Model(
+            self.signoff_model,
+            api=self.signoff_model_api,
+            base_url=str(self.openai_base_url) if self.openai_base_url else None,
+            api_key=self.openai_api_key.get_secret_value() if self.openai_api_key else None,
+            options=self.signoff_model_options,
+            timeout=timeout,
+            max_retries=max_retries,
+        )

@@ -1,0 +1,1 @@
+"""What Signoff says in Slack, and what it does with commands and clicks."""

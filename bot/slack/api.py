@@ -1,0 +1,89 @@
+"""Slack's Web API."""
+
+import ssl
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from http.client import HTTPException
+from typing import Any
+
+from slack_sdk import WebClient, WebhookClient
+from slack_sdk.errors import SlackApiError, SlackClientError
+
+from bot.settings import SettingError, Settings
+from bot.slack.blocks import Message
+
+NETWORK_ERRORS = (OSError, HTTPException, SlackClientError)
+_TIMEOUT = 10
+
+
+@dataclass(frozen=True)
+class Identity:
+    team_id: str
+    bot_user_id: str
+    url: str
+    scopes: tuple[str, ...]
+
+
+class Slack:
+    """The Web API, without the client's own retries: they would post a message twice."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._tls = ssl.create_default_context()
+        self.client = WebClient(
+            settings.bot_token,
+            base_url=str(settings.slack_api_url).rstrip("/") + "/",
+            timeout=_TIMEOUT,
+            ssl=self._tls,
+            retry_handlers=[],
+        )
+        self.quick_client = copy(self.client)  # For look-ups that an acknowledgement waits on.
+        self.quick_client.timeout = 2
+
+    @cached_property
+    def identity(self) -> Identity:
+        reply = self.client.auth_test()
+        scopes = header(reply.headers, "x-oauth-scopes").replace(",", " ").split()
+        return Identity(
+            reply["team_id"], reply["user_id"], str(reply["url"]).rstrip("/"), tuple(scopes)
+        )
+
+    def check_token(self) -> Identity:
+        try:
+            return self.identity
+        except NETWORK_ERRORS as error:
+            raise explain(error, "SLACK_BOT_TOKEN", "OAuth & Permissions") from None
+
+    def respond(self, url: str, message: Message, *, replace: bool = False) -> bool:
+        """Answer one person privately, even where the bot can't post."""
+        webhook = WebhookClient(url, timeout=_TIMEOUT, ssl=self._tls, retry_handlers=[])
+        try:
+            reply = webhook.send(
+                response_type="ephemeral", replace_original=replace, **message._asdict()
+            )
+        except NETWORK_ERRORS:
+            return False
+        return reply.status_code == 200
+
+
+def explain(error: Exception, setting: str, page: str) -> SettingError:
+    if isinstance(error, SlackApiError) and error.response.status_code == 200:
+        return SettingError(
+            f"Slack refused {setting} ({cause_of(error)}). "
+            f"Copy it again from the app's {page} page."
+        )
+    cause = cause_of(error) if isinstance(error, SlackApiError) else error
+    return SettingError(f"Slack can't be reached ({cause}). Check the network and SLACK_API_URL.")
+
+
+def header(headers: dict[str, Any], name: str) -> str:
+    return str(next((value for key, value in headers.items() if key.lower() == name), ""))
+
+
+def cause_of(error: Exception) -> str:
+    """Slack's code for an error. Its text is left out, since that can quote the request."""
+    if not isinstance(error, SlackApiError):
+        return type(error).__name__
+    data = getattr(error.response, "data", None)
+    code = data.get("error") if isinstance(data, dict) else None
+    return str(code or f"HTTP {error.response.status_code}")[:100]

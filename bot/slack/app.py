@@ -1,0 +1,112 @@
+"""The Bolt app. Each listener commits before it acknowledges, and explains failures privately."""
+
+import logging
+import re
+from collections.abc import Callable
+
+from slack_bolt import Ack, App, BoltResponse
+
+from agents.errors import InvalidArguments, Unavailable
+from bot.slack import blocks as b
+from bot.slack import browsing, clicks, commands, conversation
+from bot.slack.blocks import Action
+from bot.slack.desk import Desk, Payload, explanation
+from bot.slack.forms import errors_at_fields
+from bot.slack.messages import plain_message
+
+Handler = Callable[[Desk, Payload], object]
+Listener = Callable[[Ack, Payload], BoltResponse | None]
+
+_CLICKS: dict[str, Handler] = {
+    **dict.fromkeys(clicks.ONE_CLICK, clicks.decide),
+    **dict.fromkeys([Action.EDIT, *clicks.WITH_WORDS], clicks.open_form),
+    Action.CHOOSE: clicks.choose,
+    Action.VIEW: clicks.view_whole,
+    Action.REASSIGN: clicks.open_reassignment,
+    Action.PAGE: browsing.turn_page,
+    Action.CANCEL_THREAD: browsing.act_on_thread,
+    Action.RETRY_THREAD: browsing.act_on_thread,
+}
+_FORMS: dict[str, Handler] = {
+    Action.EDIT: clicks.submit_edit,
+    **dict.fromkeys(clicks.WITH_WORDS, clicks.submit_words),
+    Action.REASSIGN: clicks.submit_reassignment,
+}
+_EVENTS: dict[str, Handler] = {
+    "app_mention": conversation.take_message,
+    "message": conversation.take_message,
+    "app_home_opened": browsing.open_home,
+}
+
+
+def build_app(desk: Desk, signing_secret: str) -> App:
+    # Listeners run on the request's own thread: no pool to overflow, and no polling for the ack.
+    logging.getLogger("slack_bolt.App").addFilter(_not_about_the_token)
+    app = App(client=desk.slack.client, signing_secret=signing_secret, process_before_response=True)
+    app.command(re.compile("/.+"))(_on_command(desk))  # Whatever the manifest calls it.
+    app.message_shortcut(str(Action.LOOK_UP))(_on_click(desk, browsing.look_up_message))
+    for action, handle in _CLICKS.items():
+        app.action(re.compile(f"^{action}(:|$)"))(_on_click(desk, handle))
+    for form, handle in _FORMS.items():
+        app.view(str(form))(_on_submit(desk, handle))
+    for event, handle in _EVENTS.items():
+        app.event(event)(_on_event(desk, handle))
+    return app
+
+
+def _not_about_the_token(record: logging.LogRecord) -> bool:
+    """Bolt finds SLACK_BOT_TOKEN in the environment, and warns that it was given a client too."""
+    return "`token` will be unused" not in record.getMessage()
+
+
+def _on_command(desk: Desk) -> Listener:
+    def listener(ack: Ack, body: Payload) -> None:
+        try:
+            message = desk.in_time(commands.slash_command, body)
+        except Exception as error:
+            message = plain_message(explanation(error))
+        ack(**message._asdict() if message else {})
+
+    return listener
+
+
+def _on_click(desk: Desk, handle: Handler) -> Listener:
+    def listener(ack: Ack, body: Payload) -> None:
+        try:
+            desk.in_time(handle, body)
+        except Exception as error:
+            desk.tell(body, plain_message(explanation(error)))
+        ack()
+
+    return listener
+
+
+def _on_submit(desk: Desk, handle: Handler) -> Listener:
+    def listener(ack: Ack, body: Payload) -> None:
+        try:
+            desk.in_time(handle, body)
+        except (InvalidArguments, Unavailable) as error:  # The form stays, with what was typed.
+            problems = (
+                error.problems if isinstance(error, InvalidArguments) else {"": explanation(error)}
+            )
+            ack(response_action="errors", errors=errors_at_fields(problems, body["view"]))
+        except Exception as error:
+            ack(
+                response_action="update",
+                view=b.modal("Nothing changed", [b.section(explanation(error))]),
+            )
+        else:
+            ack()
+
+    return listener
+
+
+def _on_event(desk: Desk, handle: Handler) -> Listener:
+    def listener(ack: Ack, body: Payload) -> BoltResponse | None:
+        try:
+            handle(desk, body)
+        except Exception:  # It has been logged and explained. Slack retries what isn't a 200.
+            return BoltResponse(status=503)
+        return None
+
+    return listener

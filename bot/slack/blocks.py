@@ -1,0 +1,176 @@
+"""Block Kit, with one rule: mrkdwn holds only our own words, and anyone else's go in rich text.
+
+Rich text has no markup to escape, so its text can't mention, link or imitate a label.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from agents.bare import API
+from bot.display import head, units
+from bot.ids import USER_ID, names_people
+
+Block = dict[str, Any]
+
+
+class Action(StrEnum):
+    """Action and callback ids. Posted cards carry them, so none may change."""
+
+    APPROVE = "approve"
+    EDIT = "edit"
+    REJECT = "reject"
+    RETRY = "retry"
+    MARK_DONE = "done"
+    MARK_FAILED = "failed"
+    RESUME = "resume"
+    RESPOND = "respond"
+    ANSWER = "answer"
+    CHOOSE = "choose"
+    REASSIGN = "reassign"
+    VIEW = "view"
+    PAGE = "page"
+    CANCEL_THREAD = "cancel_thread"
+    RETRY_THREAD = "retry_thread"
+    LOOK_UP = "look_up"
+
+
+class Message(NamedTuple):
+    text: str  # For notifications. It is mrkdwn, so it too holds only our own words.
+    blocks: list[Block]
+
+
+def escape(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def mention(person: str) -> str:
+    if person == API:
+        return "A program"
+    if len(person) > 40 or not names_people(person):  # A policy function may return anything.
+        return escape(re.sub(r"[^\w:.-]", "", person)[:40]) or "someone"
+    return f"<@{person}>" if USER_ID.fullmatch(person) else f"<!subteam^{person}>"
+
+
+def thread_link(thread_id: str, link: str | None) -> str:
+    return f"<{link}|{thread_id}>" if link else f"`{thread_id}`"
+
+
+def mentions(people: Iterable[str], joiner: str = "or", most: int = 50) -> str:
+    named = [mention(person) for person in dict.fromkeys(people)]
+    if len(named) > most:
+        named[most:] = [f"{len(named) - most} more"]
+    return f" {joiner} ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
+
+
+def when(moment: datetime) -> str:
+    """Each reader sees it in their own time zone."""
+    fallback = f"{moment:%Y-%m-%d %H:%M} UTC"
+    return f"<!date^{int(moment.timestamp())}^{{date_short_pretty}} at {{time}}|{fallback}>"
+
+
+def plain(text: str) -> Block:
+    return {"type": "plain_text", "text": text, "emoji": False}
+
+
+def mrkdwn(text: str) -> Block:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
+
+
+def section(text: str) -> Block:
+    return {"type": "section", "text": mrkdwn(text)}
+
+
+def context(text: str) -> Block:
+    return {"type": "context", "elements": [mrkdwn(text)]}
+
+
+def button(label: str, action: str, value: str, style: str | None = None) -> Block:
+    element = {"type": "button", "text": plain(label), "action_id": action, "value": value}
+    return {**element, "style": style} if style else element
+
+
+def actions(buttons: list[Block]) -> list[Block]:
+    return [{"type": "actions", "elements": buttons}] if buttons else []
+
+
+def page_buttons(
+    action: Action, page: int, has_more: bool, value: Callable[[int], str]
+) -> list[Block]:
+    turns = [("Previous", page - 1)] * (page > 1) + [("Next", page + 1)] * has_more
+    return actions([button(label, f"{action}:{label}", value(number)) for label, number in turns])
+
+
+def weight(part: Any) -> int:
+    """How much text there is in blocks, at any depth."""
+    if isinstance(part, dict):
+        own = part.get("text")
+        return (units(own) if isinstance(own, str) else 0) + weight(list(part.values()))
+    return sum(map(weight, part)) if isinstance(part, list) else 0
+
+
+def span(text: str, *styles: str) -> Block:
+    element: Block = {"type": "text", "text": text}
+    return {**element, "style": dict.fromkeys(styles, True)} if styles else element
+
+
+def person(person_id: str) -> Block:
+    if USER_ID.fullmatch(person_id):
+        return {"type": "user", "user_id": person_id}
+    return span(mention(API) if person_id == API else person_id)
+
+
+def line(*spans: Block) -> Block:
+    return {"type": "rich_text_section", "elements": list(spans)}
+
+
+def boxed(text: str) -> Block:
+    return {"type": "rich_text_preformatted", "elements": [span(text)]}
+
+
+def quoted(text: str) -> Block:
+    return {"type": "rich_text_quote", "elements": [span(text)]}
+
+
+def rich(*elements: Block) -> Block:
+    return {"type": "rich_text", "elements": list(elements)}
+
+
+class Excerpt(NamedTuple):
+    text: str
+    left_out: int
+
+    @classmethod
+    def of(cls, text: str, limit: int, lines: int = 20) -> "Excerpt":
+        kept = head("\n".join(text.split("\n", lines)[:lines]), limit)
+        return cls(kept or " ", len(text) - len(kept))
+
+    def mark(self) -> list[Block]:
+        """Outside the text's own box, so that the text can't fake it."""
+        note = f"Cut: {self.left_out:,} more characters."
+        return [line(span(note, "italic"))] if self.left_out else []
+
+
+def quote(text: str, limit: int = 1500) -> Block:
+    excerpt = Excerpt.of(text, limit)
+    return rich(quoted(excerpt.text), *excerpt.mark())
+
+
+def pieces(text: str, limit: int) -> list[str]:
+    found = []
+    while units(text) > limit:
+        found.append(head(text, limit))
+        text = text[len(found[-1]) :]
+    return [*found, text] if text else found
+
+
+def modal(title: str, blocks: list[Block], **more: Any) -> Block:
+    return {
+        "type": "modal",
+        "title": plain(title),
+        "close": plain("Close"),
+        "blocks": blocks,
+        **more,
+    }

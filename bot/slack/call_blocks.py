@@ -1,0 +1,180 @@
+"""What a card shows of a call: the request, the model's arguments, and the facts from code."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from agents.masking import MASK
+from agents.state import changes
+from agents.tree import Wait
+from bot.display import one_line, show_value, units, visible
+from bot.slack import blocks as b
+from bot.slack.blocks import Action, Block, Excerpt
+from bot.timeline import show_path
+from store.journals import StoredThread
+from store.threads import WaitRef
+
+# Slack refuses a message somewhere past 11,000 characters. These leave room for the rest.
+_ARGUMENTS_BUDGET = 4000
+_FACTS_BUDGET = 1200
+_REQUEST_BUDGET = 700
+_LONGEST_VALUE = 2500
+_CHARS_PER_ROW = 130  # The least room that is worth giving to a name and its value.
+_LONGEST_PATH = 8
+_VIEW_PAGE_CHARS = 18_000  # At its worst in JSON, still under a view's 250 kB.
+_VIEW_PAGE_BLOCKS = 90
+
+
+class Drawn(NamedTuple):
+    blocks: list[Block]
+    is_cut: bool = False
+
+
+def call_blocks(thread: StoredThread, wait: Wait) -> Drawn:
+    terms, row = wait.terms, thread.row
+    is_deep = len(terms.path) > _LONGEST_PATH
+    path = show_path(
+        (terms.path[0], "…", *terms.path[2 - _LONGEST_PATH :]) if is_deep else terms.path
+    )
+    risk = f"  ·  Risk: *{terms.risk}*" if terms.risk else ""
+    standing = thread.state.standing
+    sources = [f"Agent: {path}"] * (not standing.asked) + ["Through the API"] * standing.via_api
+    about = f"{'  ·  '.join(sources)}{risk}  ·  Thread {b.thread_link(row.id, row.link)}"
+    parts = [Drawn([b.context(about)], is_deep)]
+    if terms.kind != "question":
+        parts += [_request(thread, wait), _arguments(thread, wait)]
+    if facts := _facts(thread, wait):
+        table = _table(facts, _FACTS_BUDGET, "facts")
+        heading = [
+            {"type": "divider"},
+            b.context("*Facts* fetched by code, not written by the model"),
+        ]
+        parts.append(Drawn([*heading, *table.blocks, {"type": "divider"}], table.is_cut))
+    return Drawn(
+        [block for part in parts for block in part.blocks], any(part.is_cut for part in parts)
+    )
+
+
+def _requests(thread: StoredThread, wait: Wait) -> dict[str, str]:
+    said = {"asked": thread.state.standing.request, "last wrote": wait.follow_up}
+    return {verb: visible(thread.state.masker.text(text)) for verb, text in said.items() if text}
+
+
+def _request(thread: StoredThread, wait: Wait) -> Drawn:
+    requests, elements, is_cut = _requests(thread, wait), [], False
+    for verb, text in requests.items():
+        excerpt = Excerpt.of(text, _REQUEST_BUDGET // len(requests), lines=8)
+        who = b.line(b.person(thread.row.requester), b.span(f" {verb}:"))
+        elements += [who, b.quoted(excerpt.text), *excerpt.mark()]
+        is_cut |= bool(excerpt.left_out)
+    return Drawn([b.rich(*elements)] if elements else [], is_cut)
+
+
+def _values(thread: StoredThread, wait: Wait) -> dict[str, str]:
+    edited = wait.resolution.arguments if wait.resolution else None
+    masker = thread.state.argument_masker
+    arguments = edited or wait.terms.arguments
+    return _labelled({name: masker.value(value) for name, value in arguments.items()})
+
+
+def _facts(thread: StoredThread, wait: Wait) -> dict[str, str]:
+    return _labelled(thread.state.argument_masker.value(wait.terms.facts))
+
+
+def _labelled(values: Mapping[str, object]) -> dict[str, str]:
+    """Names that look alike get a row each, or one value could hide behind another."""
+    rows: dict[str, str] = {}
+    for number, (name, value) in enumerate(values.items(), start=1):
+        label = _label(name)
+        while label in rows:
+            label += f" ({number})"
+        rows[label] = show_value(value)
+    return rows
+
+
+def _label(name: str) -> str:
+    return one_line(show_value(name), 80)
+
+
+def _arguments(thread: StoredThread, wait: Wait) -> Drawn:
+    values = _values(thread, wait)
+    table = _table(values, _ARGUMENTS_BUDGET, "arguments")
+    masked = {name for name, value in values.items() if MASK in value}
+    if masked - set(wait.terms.secret_names):
+        # A model could hide an argument by also passing it as a secret, so this must stand out.
+        warning = (
+            f"⚠️ *An ordinary argument repeats a secret,* so {MASK} hides what you would approve."
+        )
+        table.blocks.append(b.section(warning))
+    elif masked:
+        table.blocks.append(b.context(f"{MASK} stands for a secret value."))
+    return table
+
+
+def _table(values: Mapping[str, str], budget: int, what: str) -> Drawn:
+    """Every value gets a fair share of the room, so a long one can't push another off the card."""
+    shown = dict(list(values.items())[: budget // _CHARS_PER_ROW])
+    room, limit = budget - sum(map(units, shown)), _LONGEST_VALUE
+    for index, length in enumerate(lengths := sorted(map(units, shown.values()))):
+        if length > (share := room // (len(lengths) - index)):
+            limit = min(limit, share)
+            break
+        room -= length
+    excerpts = {name: Excerpt.of(value, limit) for name, value in shown.items()}
+    elements = [element for name, excerpt in excerpts.items() for element in _row(name, excerpt)]
+    if hidden := len(values) - len(shown):
+        elements.append(b.line(b.span(f"Cut: {hidden} more {what}.", "italic")))
+    is_cut = bool(hidden) or any(excerpt.left_out for excerpt in excerpts.values())
+    return Drawn([b.rich(*elements)] if elements else [], is_cut)
+
+
+def _row(name: str, value: Excerpt) -> list[Block]:
+    if "\n" in value.text or len(value.text) > 80:
+        return [b.line(b.span(name, "bold")), b.boxed(value.text), *value.mark()]
+    return [b.line(b.span(name, "bold"), b.span("  "), b.span(value.text, "code")), *value.mark()]
+
+
+def edits(thread: StoredThread, wait: Wait) -> list[tuple[str, str, str]]:
+    """Each changed argument, with its old and its new value."""
+    if not wait.resolution or wait.resolution.arguments is None:
+        return []
+    masker = thread.state.argument_masker
+    return [
+        (_label(name), show_value(masker.value(old)), show_value(masker.value(new)))
+        for name, (old, new) in changes(wait.terms.arguments, wait.resolution.arguments).items()
+    ]
+
+
+def whole_view(thread: StoredThread, wait: Wait, page: int) -> Block:
+    """All that the card had to cut, in as many pages as it takes."""
+    pages: list[list[Block]] = [[]]
+    used = 0
+    for label, text in _whole_parts(thread, wait):
+        for index, piece in enumerate(b.pieces(text, 3000)):
+            if used + len(piece) > _VIEW_PAGE_CHARS or len(pages[-1]) == _VIEW_PAGE_BLOCKS:
+                pages.append([])
+                used = 0
+            heading = b.span(f"{label} (continued)" if index else label, "bold")
+            pages[-1].append(b.rich(b.line(heading), b.boxed(piece)))
+            used += len(piece)
+    page, ref = min(page, len(pages)), WaitRef.of(thread.row.id, wait)
+    buttons = b.page_buttons(Action.VIEW, page, page < len(pages), lambda number: f"{ref}#{number}")
+    footer = [b.context(f"Page {page} of {len(pages)}"), *buttons] if buttons else []
+    return b.modal("The whole call", [*pages[page - 1], *footer])
+
+
+def _whole_parts(thread: StoredThread, wait: Wait) -> Iterator[tuple[str, str]]:
+    masker = thread.state.masker
+    yield from (
+        (f"What the requester {verb}", text) for verb, text in _requests(thread, wait).items()
+    )
+    yield "The agent", show_path(wait.terms.path)
+    yield (
+        "The question" if wait.terms.kind == "question" else "Why",
+        visible(masker.text(wait.terms.why)),
+    )
+    yield "The choices", "\n".join(one_line(masker.text(each)) for each in wait.terms.choices)
+    yield from _values(thread, wait).items()
+    yield from ((f"Fetched by code: {label}", fact) for label, fact in _facts(thread, wait).items())
+    yield from ((f"{name}, before the edit", old) for name, old, _ in edits(thread, wait))
+    if wait.resolution:
+        yield "The words with the decision", visible(masker.text(wait.resolution.reason))

@@ -1,0 +1,123 @@
+"""What a typed command does, whether it came as a slash command, a mention or a direct message."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from agents.catalog import is_private
+from agents.entries import Forked
+from agents.errors import Refused
+from agents.forks import fork_point
+from bot import stats
+from bot.references import find_thread_id
+from bot.slack import grammar, inbox, lookups
+from bot.slack.blocks import Message
+from bot.slack.desk import Desk, Payload
+from bot.slack.messages import plain_message
+from store import journals, lookup, threads
+from store.journals import NoSuchThread, StoredThread
+from store.lookup import Filters
+from store.threads import Origin
+
+
+def slash_command(desk: Desk, body: Payload) -> Message | None:
+    user = desk.member(body["user_id"], body["team_id"])
+    origin = Origin(
+        f"command:{body['trigger_id']}", body["channel_id"], None, body.get("response_url")
+    )
+    return run(desk, user, body.get("text") or "", origin)
+
+
+def run(desk: Desk, user: str, text: str, origin: Origin) -> Message | None:
+    """Returns the private reply, if one is needed."""
+    match grammar.parse(text, desk.catalog, user):
+        case grammar.Help():
+            return lookups.help_message(desk.catalog)
+        case grammar.Inbox():
+            return inbox.inbox_message(desk, user)
+        case grammar.Stats(days):
+            if not desk.catalog.is_admin(user):
+                raise Refused("Only admins can see the stats, since they cover everyone's threads.")
+            return lookups.stats_message(stats.figures(desk.database, desk.prices, days), days)
+        case grammar.Start(agent, request):
+            return _start(desk, user, agent, request, origin)
+        case grammar.ListThreads(filters, page):
+            return list_threads(desk, user, filters, page)
+        case grammar.OnThread("thread", reference, _, checkpoint):
+            return show(desk, user, reference, at=checkpoint)
+        case grammar.OnThread("fork", reference, request, checkpoint):
+            source = _find(desk, user, reference)
+            agent, forked = fork_point(source.journal, checkpoint, user)
+            return _start(desk, user, agent, request, origin, forked, source.row.channel)
+        case grammar.OnThread("cancel", reference, reason):
+            return cancel(desk, user, reference, reason)
+        case grammar.OnThread(_, reference, reason):
+            return retry(desk, user, reference, reason, origin.key)
+
+
+def _start(
+    desk: Desk,
+    user: str,
+    agent: str,
+    request: str,
+    origin: Origin,
+    forked: Forked | None = None,
+    source_channel: str | None = None,
+) -> Message | None:
+    found = desk.catalog.agents.get(agent)
+    stays_private = (found and is_private(found)) or (source_channel or "").startswith("D")
+    # A direct message is in the right place already.
+    in_place = origin.root and (origin.channel or "").startswith("D")
+    if moved := stays_private and not in_place:
+        origin = replace(origin, channel=user, root=None)
+    thread_id = threads.start(
+        desk.database, desk.catalog, agent, request, user, origin, desk.requests_per_hour, forked
+    )
+    where = " It is private, so it goes on in our direct messages." if moved else ""
+    reply = plain_message(f"Got it. `{agent}` has your request, as thread `{thread_id}`.{where}")
+    return None if origin.root else reply  # The root appears right under their message.
+
+
+def _find(desk: Desk, user: str, reference: str) -> StoredThread:
+    """Someone else's thread gets the same answer as one that doesn't exist."""
+    with suppress(NoSuchThread):
+        thread = journals.load(desk.database, find_thread_id(desk.database, reference) or "")
+        if user == thread.row.requester or desk.catalog.is_admin(user):
+            return thread
+    raise Refused(
+        "I can't find that thread among those you may see: admins see all, and others their own. "
+        "`/signoff threads` lists them."
+    )
+
+
+def show(desk: Desk, user: str, reference: str, page: int = 1, at: int | None = None) -> Message:
+    thread, catalog = _find(desk, user, reference), desk.catalog
+    return lookups.thread_message(
+        thread, catalog.admins, page, is_admin=catalog.is_admin(user), at=at
+    )
+
+
+def list_threads(desk: Desk, user: str, filters: Filters, page: int) -> Message:
+    if not desk.catalog.is_admin(user):
+        if filters.requester not in (None, user):
+            raise Refused("Only admins can see other people's threads.")
+        filters = replace(filters, requester=user)
+    return lookups.list_message(lookup.list_threads(desk.database, filters, page), filters)
+
+
+def cancel(desk: Desk, user: str, reference: str, reason: str = "") -> Message:
+    thread_id = _find(desk, user, reference).row.id
+    started = threads.cancel(desk.database, thread_id, user, reason)
+    names = ", ".join(f"`{name}`" for name in list(dict.fromkeys(started))[:10])
+    warning = f" {names} had already started, and may still take effect." if started else ""
+    return plain_message(
+        f"Thread `{thread_id}` is cancelled, and its cards are withdrawn.{warning}"
+    )
+
+
+def retry(desk: Desk, user: str, reference: str, reason: str = "", key: str = "") -> Message:
+    thread_id = _find(desk, user, reference).row.id
+    if not desk.catalog.is_admin(user):
+        raise Refused("Only admins can retry a thread. You can send the request again.")
+    threads.retry(desk.database, thread_id, user, reason, key)
+    desk.wake(thread_id)
+    return plain_message(f"Thread `{thread_id}` goes on from where it stopped.")

@@ -1,0 +1,103 @@
+"""Sends one outbox message to Slack, drawn from the thread as it stands now."""
+
+from slack_sdk.errors import SlackApiError
+
+from agents.catalog import Catalog
+from agents.entries import Replied
+from agents.errors import LookupFailed
+from agents.state import answer_of
+from bot.slack import blocks as b
+from bot.slack import cards, messages
+from bot.slack.api import NETWORK_ERRORS, Slack, cause_of, header
+from bot.slack.blocks import Message
+from bot.slack.markdown import markdown_messages
+from bot.slack.routing import Router, in_thread
+from bot.timeline import owner_at
+from jobs.drain import MoreToCome, Outcome, RateLimited, Redirect, TryAgain
+from store.deliveries import Posted
+from store.journals import StoredThread
+from store.tables import Outgoing
+
+# Anything else is tried again, a revoked token included: the fix is in the operators' hands.
+_PERMANENT = (
+    "block_mismatch",
+    "cannot_",
+    "cant_update_message",
+    "channel_not_found",
+    "edit_window_closed",
+    "invalid_blocks",
+    "is_archived",
+    "is_inactive",
+    "message_not_found",
+    "messages_tab_disabled",
+    "msg_",
+    "no_permission",
+    "not_in_channel",
+    "restricted_action",
+    "thread_not_found",
+    "user_",
+)
+
+
+class Courier:
+    def __init__(self, slack: Slack, catalog: Catalog, ops_channel: str | None) -> None:
+        self._slack = slack
+        self._admins = catalog.admins
+        self._router = Router(slack, catalog, ops_channel)
+
+    def deliver(self, outgoing: Outgoing, thread: StoredThread | None) -> Outcome:
+        try:
+            return self._router.detour(outgoing, thread) or self._deliver(outgoing, thread)
+        except (LookupFailed, *NETWORK_ERRORS) as error:
+            return TryAgain(f"{type(error).__name__}: {error}")
+
+    def _deliver(self, outgoing: Outgoing, thread: StoredThread | None) -> Outcome:
+        parts = self._draw(outgoing, thread)
+        # A thread that never got its root can still reach the requester where they asked.
+        reply_url = thread.row.reply_url if thread and not thread.row.link else None
+        if outgoing.kind == "notice" and reply_url and self._slack.respond(reply_url, parts[0]):
+            return Redirect()
+        try:
+            posted = self._send(outgoing, thread, parts[outgoing.part])
+        except SlackApiError as error:
+            code = cause_of(error)
+            if error.response.status_code == 429:
+                seconds = header(error.response.headers, "retry-after")
+                return RateLimited(int(seconds) if seconds.isdecimal() else 1)
+            if error.response.status_code == 200 and code.startswith(_PERMANENT):
+                return self._router.fall_back(outgoing, thread, code)
+            return TryAgain(code)
+        return MoreToCome() if outgoing.part + 1 < len(parts) else posted
+
+    def _draw(self, outgoing: Outgoing, thread: StoredThread | None) -> list[Message]:
+        if thread is None:
+            return [messages.report(outgoing.subject)]
+        if outgoing.kind == "root":
+            return [messages.root(thread, self._admins)]
+        if outgoing.kind == "card":
+            return [cards.card(thread, thread.state.waits[outgoing.subject], self._admins)]
+        entry = thread.journal.entries[int(outgoing.subject) - 1]
+        if not isinstance(entry, Replied):
+            return [messages.notice(thread, entry, in_thread=in_thread(outgoing, thread))]
+        owner = owner_at(thread, int(outgoing.subject))
+        text = f"{b.mention(thread.row.requester)} `{owner}` answered."
+        answer = thread.state.masker.text(answer_of(entry))
+        return [Message(text, blocks) for blocks in markdown_messages(answer)]
+
+    def _send(self, outgoing: Outgoing, thread: StoredThread | None, message: Message) -> Posted:
+        client, workspace_url = self._slack.client, self._slack.identity.url
+        parent = thread.row.root if thread and in_thread(outgoing, thread) else outgoing.reply_to
+        if outgoing.posted_in and outgoing.posted_id:
+            channel, ts = outgoing.posted_in, outgoing.posted_id
+            client.chat_update(channel=channel, ts=ts, **message._asdict())
+        else:
+            reply = client.chat_postMessage(
+                channel=outgoing.target,
+                thread_ts=parent,
+                unfurl_links=False,
+                unfurl_media=False,
+                **message._asdict(),
+            )
+            channel, ts = str(reply["channel"]), str(reply["ts"])
+        link = f"{workspace_url}/archives/{channel}/p{ts.replace('.', '')}"
+        return Posted(channel, ts, f"{link}?thread_ts={parent}" if parent else link)

@@ -1,0 +1,245 @@
+"""One form field for each kind of argument. A field that is left alone changes nothing."""
+
+import hashlib
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from agents.arguments import read_json
+from agents.errors import InvalidArguments
+from agents.masking import MASK, referenced
+from bot.display import one_line, show_json, show_value, units
+from bot.slack import blocks as b
+from bot.slack.blocks import Block
+from bot.slack.typed import straighten_quotes
+
+Schema = Mapping[str, Any]
+_LONGEST_INPUT = 3000
+_MOST_OPTIONS = 100
+
+
+@dataclass
+class Field(ABC):
+    value: Any
+    shown: Any  # The value with its secrets masked.
+    nullable: bool
+
+    has_room = True  # The form says whether the value can be shown.
+
+    @property
+    def hint(self) -> str:
+        return ""
+
+    @property
+    def required(self) -> bool:
+        return not self.nullable
+
+    @abstractmethod
+    def element(self) -> Block: ...
+
+    @abstractmethod
+    def read(self, state: Block) -> Any:
+        """The argument's value after the form. Raises ValueError with words for the person."""
+
+
+@dataclass
+class Choice(Field):
+    choices: list[Any]
+
+    @property
+    def required(self) -> bool:
+        return True  # None is one of the choices.
+
+    def element(self) -> Block:
+        options = [
+            {"text": b.plain(one_line(show_value(choice), 75)), "value": _option_value(choice)}
+            for choice in self.choices
+        ]
+        element = {"type": "static_select", "options": options}
+        chosen = [each for each in options if each["value"] == _option_value(self.value)]
+        return {**element, "initial_option": chosen[0]} if chosen else element
+
+    def read(self, state: Block) -> Any:
+        picked = (state.get("selected_option") or {}).get("value")
+        for choice in self.choices:
+            if _option_value(choice) == picked:
+                return choice
+        raise ValueError("Choose one of the options.")
+
+
+def _option_value(choice: Any) -> str:
+    """Not its position, which a deploy could change while the form is open."""
+    return hashlib.sha256(show_json(choice).encode()).hexdigest()[:16]
+
+
+class Date(Field):
+    def element(self) -> Block:
+        return {"type": "datepicker", **({"initial_date": self.value} if self.value else {})}
+
+    def read(self, state: Block) -> Any:
+        return state.get("selected_date")
+
+
+class Typed(Field):
+    """A field that is typed in. One too long to show, or secret, starts empty."""
+
+    def initial(self) -> str:
+        return "" if self.value is None else self._as_text(self.shown)
+
+    def _as_text(self, value: Any) -> str:
+        return show_json(value)
+
+    @abstractmethod
+    def _parse(self, text: str) -> Any: ...
+
+    def _starts_empty(self) -> bool:
+        text = self.initial()
+        fits = self.has_room and units(text) <= _LONGEST_INPUT and "\0" not in text
+        return self.shown == MASK or not fits
+
+    @property
+    def hint(self) -> str:
+        if self.shown == MASK:
+            return "Secret. Leave it empty to keep it."
+        return "It doesn't fit here. Leave it empty to keep it." if self._starts_empty() else ""
+
+    @property
+    def required(self) -> bool:
+        return super().required and bool(self.initial().strip()) and not self._starts_empty()
+
+    def element(self) -> Block:
+        text = self.initial()
+        element = {"type": "plain_text_input", "multiline": "\n" in text or len(text) > 60}
+        return {**element, "initial_value": text} if text and not self._starts_empty() else element
+
+    def read(self, state: Block) -> Any:
+        text = state.get("value") or ""
+        if _as_sent(text) == _as_sent("" if self._starts_empty() else self.initial()):
+            return self.value
+        if self.nullable and not text.strip():
+            return None
+        return _with_secrets(self._parse(text), self.shown, self.value)
+
+
+def _as_sent(text: str) -> str:
+    """Slack's clients may trim a field and change its line ends though nobody touched it."""
+    return re.sub(r"\r\n?", "\n", text).strip()
+
+
+def _with_secrets(new: Any, shown: Any, old: Any) -> Any:
+    """Put back each secret whose mask was left in place."""
+    if show_json(new) == show_json(shown):
+        return old
+    if isinstance(new, dict) and isinstance(old, dict):
+        real = dict(zip(shown, old, strict=False))  # A key may be masked too.
+        return {
+            real.get(key, key): _with_secrets(item, shown.get(key), old.get(real.get(key)))
+            for key, item in new.items()
+        }
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return [_with_secrets(*each) for each in zip(new, shown, old, strict=True)]
+    if MASK in show_json(new):
+        raise ValueError(f"{MASK} stands for a secret. To change the text around it, type it out.")
+    return new
+
+
+@dataclass
+class Text(Typed):
+    has_default: bool
+
+    @property
+    def required(self) -> bool:
+        return super().required and not self.has_default
+
+    def _as_text(self, value: Any) -> str:
+        return str(value)
+
+    def _parse(self, text: str) -> Any:
+        return text
+
+
+@dataclass
+class Number(Typed):
+    whole: bool
+
+    def element(self) -> Block:
+        # A number input would round what a float can't hold, and takes no exponent.
+        if not re.fullmatch(r"(-?\d{1,15}(\.\d{1,20})?)?", text := self.initial()):
+            return super().element()
+        element = {"type": "number_input", "is_decimal_allowed": not self.whole}
+        return {**element, "initial_value": text} if text else element
+
+    def _parse(self, text: str) -> Any:
+        try:
+            number = Decimal(text)
+        except InvalidOperation:
+            number = Decimal("NaN")
+        if not number.is_finite() or number.adjusted() > 308:
+            raise ValueError("Enter a number, such as 12 or 12.5.")
+        parsed = int(number) if number == number.to_integral_value() else float(number)
+        return self.value if parsed == self.value else parsed
+
+
+class Json(Typed):
+    def _as_text(self, value: Any) -> str:
+        indented = json.dumps(value, ensure_ascii=False, indent=2)
+        return indented if units(indented) <= _LONGEST_INPUT else show_json(value)
+
+    @property
+    def hint(self) -> str:
+        return f"JSON. {super().hint}".strip()
+
+    def _parse(self, text: str) -> Any:
+        try:
+            return read_json(text)
+        except InvalidArguments as error:
+            with suppress(InvalidArguments):  # macOS curls quotes as they are typed.
+                return read_json(straighten_quotes(text))
+            raise ValueError(str(error)) from None
+
+
+def field_for(schema: Schema, root: Schema, value: Any, shown: Any, *, optional: bool) -> Field:
+    options = _alternatives(schema, root)
+    nullable = optional or any(option.get("type") == "null" for option in options)
+    options = [option for option in options if option.get("type") != "null"]
+    types = {str(option.get("type")) for option in options}
+    common = (value, shown, nullable)
+    choices = [_choices(option) for option in options]
+    if all(choices) and shown == value:
+        flat = [choice for group in choices for choice in group]
+        flat += [None] * (nullable and None not in flat)
+        if len(flat) <= _MOST_OPTIONS:
+            return Choice(*common, flat)
+    if {option.get("format") for option in options} == {"date"} and shown == value:
+        return Date(*common)
+    if types <= {"integer", "number"}:
+        return Number(*common, whole=types == {"integer"})
+    # A Decimal is a number or a string, and is kept as a string so that no digit is lost.
+    if types == {"string"} or (types == {"number", "string"} and isinstance(value, str | None)):
+        return Text(*common, has_default="default" in schema)
+    return Json(*common)
+
+
+def _alternatives(schema: Schema, root: Schema) -> list[Schema]:
+    if "$ref" in schema:
+        return _alternatives(referenced(schema, root), root)
+    if isinstance(types := schema.get("type"), list):
+        return [{**schema, "type": each} for each in types]
+    listed = schema.get("anyOf") or schema.get("oneOf") or ()
+    options = [each if isinstance(each, dict) else {} for each in listed]
+    return (
+        [each for option in options for each in _alternatives(option, root)]
+        if options
+        else [schema]
+    )
+
+
+def _choices(schema: Schema) -> list[Any]:
+    if "const" in schema:
+        return [schema["const"]]
+    return [True, False] if schema.get("type") == "boolean" else list(schema.get("enum", ()))

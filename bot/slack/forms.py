@@ -1,0 +1,156 @@
+"""The forms: Edit, the answers that come with words, and Reassign."""
+
+import json
+from typing import Any
+
+from agents.catalog import Catalog
+from agents.decisions import editable_tool
+from agents.errors import InvalidArguments, Refused
+from agents.rules import Rule
+from agents.tree import Wait
+from bot.display import one_line, units, visible
+from bot.slack import blocks as b
+from bot.slack.blocks import Action, Block
+from bot.slack.cards import choice_labels
+from bot.slack.fields import Field, field_for
+from store.journals import StoredThread
+
+_MOST_FIELDS = 95
+_LONGEST_NAME = 255  # It is the field's block id.
+_VALUES_BYTES = 120_000  # Of a view's 250 kB. Past it, long values start empty.
+_INPUT, _WORDS, _PEOPLE = "value", "words", "people"
+_TEXT_BOX = {"type": "plain_text_input", "multiline": True}
+
+
+class EditForm:
+    def __init__(self, catalog: Catalog, thread: StoredThread, wait: Wait) -> None:
+        self._tool, self._arguments = wait.terms.tool, wait.terms.arguments
+        tool = editable_tool(catalog.for_thread(thread.state), wait)
+        self._schema = schema = tool.parameters.schema
+        self._fields: dict[str, Field] = {}
+        masker, room = thread.state.argument_masker, _VALUES_BYTES
+        for name, part in schema["properties"].items():
+            value = wait.terms.arguments.get(name)
+            shown = masker.value(value)
+            optional = name not in self._arguments or tool.parameters.is_optional(name)
+            self._fields[name] = field = field_for(part, schema, value, shown, optional=optional)
+            size = len(json.dumps(field.element()))
+            field.has_room = size <= max(room, 300)
+            room -= size * field.has_room
+
+    def view(self, metadata: str, rule: Rule) -> Block:
+        names = [name for name in self._fields if rule.editable is None or name in rule.editable]
+        names = [name for name in names if name.strip() and units(name) <= _LONGEST_NAME]
+        if not names:
+            raise Refused("This call's policy allows no edits.")
+        intro = f"This approves `{self._tool}` with these values."
+        if rule.quorum > 1:
+            intro += " A change discards the approvals so far."
+        inputs = [self._input(name, self._fields[name]) for name in names[:_MOST_FIELDS]]
+        if left_out := len(self._fields) - len(inputs):
+            inputs.append(b.context(f"{left_out} more argument(s) can't be changed here."))
+        return _form(
+            "Edit and approve", "Approve", Action.EDIT, metadata, [b.section(intro), *inputs]
+        )
+
+    def _input(self, name: str, field: Field) -> Block:
+        hint = f"{self._schema['properties'][name].get('description', '')} {field.hint}"
+        block = _input(name, name, field.element(), optional=not field.required)
+        return {**block, "hint": b.plain(one_line(hint, 500))} if hint.strip() else block
+
+    def read(self, view: Block) -> dict[str, Any]:
+        """The value of each field that the form had."""
+        values, problems = {}, {}
+        for name, inputs in view["state"]["values"].items():
+            if field := self._fields.get(name):
+                try:
+                    values[name] = field.read(inputs[_INPUT])
+                except ValueError as error:
+                    problems[name] = str(error)
+        if problems:
+            raise InvalidArguments(problems)
+        # An optional argument that was left out stays out.
+        return {
+            name: new for name, new in values.items() if new is not None or name in self._arguments
+        }
+
+
+def errors_at_fields(problems: dict[str, str], view: Block) -> dict[str, str]:
+    """Each problem at its field, and at the first field those that have none."""
+    present = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    errors: dict[str, str] = {}
+    for name, problem in problems.items():
+        text = problem if name in present or not name else f"{name}: {problem}"
+        errors.setdefault(name if name in present else present[0], one_line(text, 500))
+    return errors
+
+
+def words_form(action: Action, thread: StoredThread, wait: Wait, metadata: str) -> Block:
+    tool, box = wait.terms.tool, _TEXT_BOX
+    if action == Action.REJECT:
+        intro = b.section(f"`{tool}` won't run. The agent is told, with your reason.")
+        return _form(
+            "Reject",
+            "Reject",
+            action,
+            metadata,
+            [intro, _input(_WORDS, "Reason", box, optional=True)],
+        )
+    if action == Action.RESPOND:
+        intro = b.section(f"`{tool}` won't run. The agent gets your words in place of its result.")
+        return _form("Respond", "Send", action, metadata, [intro, _input(_WORDS, "Response", box)])
+    if labels := choice_labels(thread, wait):
+        options = [{"text": b.plain(label), "value": str(at)} for at, label in enumerate(labels)]
+        box = {"type": "static_select", "options": options}
+    question = b.quote(visible(thread.state.masker.text(wait.terms.why)), 2500)
+    return _form("Answer", "Send", action, metadata, [question, _input(_WORDS, "Answer", box)])
+
+
+def read_words(view: Block, wait: Wait) -> str:
+    state = _state(view, _WORDS)
+    if picked := state.get("selected_option"):
+        return wait.terms.choices[int(picked["value"])]
+    return state.get("value") or ""
+
+
+def reassignment_form(wait: Wait, metadata: str) -> Block:
+    intro = (
+        f"These people replace the approvers of this `{wait.terms.tool}` call, at this gate only."
+    )
+    blocks = [
+        b.section(intro),
+        _input(_PEOPLE, "Approvers", {"type": "multi_users_select"}),
+        _input(_WORDS, "Reason", _TEXT_BOX, optional=True),
+    ]
+    return _form("Reassign", "Reassign", Action.REASSIGN, metadata, blocks)
+
+
+def read_reassignment(view: Block) -> tuple[list[str], str]:
+    return _state(view, _PEOPLE).get("selected_users") or [], _state(view, _WORDS).get(
+        "value"
+    ) or ""
+
+
+def _state(view: Block, block_id: str) -> Block:
+    return dict(view["state"]["values"].get(block_id, {}).get(_INPUT, {}))
+
+
+def _input(block_id: str, label: str, element: Block, *, optional: bool = False) -> Block:
+    return {
+        "type": "input",
+        "block_id": block_id,
+        "label": b.plain(label),
+        "element": {**element, "action_id": _INPUT},
+        "optional": optional,
+    }
+
+
+def _form(title: str, submit: str, action: Action, metadata: str, blocks: list[Block]) -> Block:
+    return b.modal(
+        title,
+        blocks,
+        submit=b.plain(submit),
+        close=b.plain("Cancel"),
+        callback_id=action,
+        private_metadata=metadata,
+    )

@@ -1,0 +1,142 @@
+"""What the text of a slash command means."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from agents.catalog import Catalog
+from agents.errors import Refused
+from bot.references import DECORATION, as_status, is_reference, require_status
+from bot.slack.typed import as_typed
+from bot.stats import DEFAULT_DAYS
+from store.lookup import Filters
+
+FILTERS_HELP = "`status:waiting`, `agent:name`, `requester:@someone` and `page:2`"
+_KEYED = re.compile(r"(?:--)?(status|agent|requester|user|by|page)(?:\s*[:=]\s*|\s+)(\S+)", re.I)
+# An id that is pasted from a card brings its link along.
+_ON_THREAD = re.compile(
+    r"(\S+)(?: \(https?://\S+/archives/\S+\))?(?:\s+at[\s:=]*#?(\d{1,9})\b)?\s*(.*)", re.I | re.S
+)
+_PERIOD = re.compile(r"(?:(?:--days\s+|last\s+)?([1-9]\d{0,3})\s*(?:d|days?)?)?", re.I)
+_MENTION = re.compile(r"<@(\w+)(?:\|[^>]*)?>")
+
+
+@dataclass(frozen=True)
+class Help:
+    pass
+
+
+@dataclass(frozen=True)
+class Inbox:
+    pass
+
+
+@dataclass(frozen=True)
+class Stats:
+    days: int
+
+
+@dataclass(frozen=True)
+class Start:
+    agent: str
+    request: str
+
+
+@dataclass(frozen=True)
+class OnThread:
+    verb: Literal["thread", "cancel", "retry", "fork"]
+    reference: str
+    words: str = ""  # A reason, or a fork's request.
+    checkpoint: int | None = None
+
+
+@dataclass(frozen=True)
+class ListThreads:
+    filters: Filters
+    page: int
+
+
+Command = Help | Inbox | Stats | Start | OnThread | ListThreads
+
+
+def parse(raw: str, catalog: Catalog, user: str) -> Command:
+    """Text that merely starts with one of the command words is a request."""
+    text = as_typed(raw)
+    word, rest = _first_word(text)
+    if word in ("", "help", "--help") and not rest:
+        return Help()
+    if word == "inbox" and not rest:
+        return Inbox()
+    if word == "stats" and (period := _PERIOD.fullmatch(rest)):
+        return Stats(int(period[1] or DEFAULT_DAYS))
+    if word in ("thread", "cancel", "retry", "fork"):
+        if not rest:
+            raise Refused(f"Say which thread: `/signoff {word} <id or link>`.")
+        reference, checkpoint, words = _ON_THREAD.findall(rest)[0]
+        # "cancel subscription" is a request, but "thread oops" is a look-up with a wrong id.
+        if is_reference(reference) or (word == "thread" and not words):
+            if word in ("cancel", "retry") and checkpoint:
+                words = f"at {checkpoint} {words}"
+            return OnThread(word, reference, words, int(checkpoint) if checkpoint else None)  # type: ignore[arg-type]
+    if word == "threads":
+        _, filters = _first_word(as_typed(_MENTION.sub(r"@\1", raw)))
+        if listing := _parse_filters(filters, catalog, user):
+            return listing
+    return _parse_request(text, catalog)
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word, rest, *_ = [*text.split(maxsplit=1), "", ""]
+    return word.strip(DECORATION + "@[]?!").lower(), rest
+
+
+def _parse_request(text: str, catalog: Catalog) -> Start:
+    word, rest = _first_word(text)
+    entries = {agent.name.lower(): agent.name for agent in catalog.entry_agents}
+    if not entries:
+        raise Refused("There are no agents here, only approvals: `/signoff inbox` shows yours.")
+    if word in entries and not rest:
+        raise Refused(f"Say what you would like: `/signoff {entries[word]} <request>`.")
+    if word in entries:
+        return Start(entries[word], rest)
+    if len(entries) == 1:
+        return Start(catalog.entry_agents[0].name, text)
+    names = ", ".join(f"`{name}`" for name in list(entries.values())[:30])
+    is_helper = word in (name.lower() for name in catalog.agents)
+    why = f"`{word}` only works for other agents. " if is_helper else ""
+    raise Refused(
+        f"{why}Start with the agent's name: `/signoff <agent> <request>`. There are {names}."
+    )
+
+
+def _parse_filters(text: str, catalog: Catalog, user: str) -> ListThreads | None:
+    agents = {name.lower(): name for name in catalog.agents}
+    found = {key.lower(): value.strip(DECORATION) for key, value in _KEYED.findall(text)}
+    bare = [word.strip(DECORATION) for word in _KEYED.sub("", text).split()]
+    unknown = 0
+    for word in filter(None, bare):
+        if word.isdecimal():
+            found["page"] = word
+        elif as_status(word):
+            found["status"] = word
+        elif word.lower() in agents:
+            found["agent"] = word
+        elif word.lower() in ("me", "mine") or re.fullmatch(r"@\w+|[UW][A-Z0-9]*\d[A-Z0-9]*", word):
+            found["requester"] = word
+        elif word.lower() != "all":
+            unknown += 1
+    if unknown and len(bare) > 1 and not re.search(r"\w[:=]\w", text):
+        return None
+    page = found.get("page", "1")
+    if unknown or not re.fullmatch(r"[1-9][0-9]{0,5}", page):
+        raise Refused(f"I don't know that filter. Use any of {FILTERS_HELP}.")
+    requester = found.get("requester") or found.get("user") or found.get("by") or ""
+    agent = found.get("agent", "")
+    filters = Filters(
+        status=require_status(found["status"]) if "status" in found else None,
+        agent=agents.get(agent.lower(), agent[:64]) or None,
+        requester=user
+        if requester.lower() in ("me", "mine")
+        else requester.lstrip("@").upper()[:64] or None,
+    )
+    return ListThreads(filters, int(page))

@@ -1,0 +1,109 @@
+"""App Home and `/signoff inbox`: what waits for me, my requests, and for admins what is stuck."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from agents.decisions import VERDICTS, check_entitled
+from agents.errors import LookupFailed, NeedsNewerVersion, Refused
+from bot.display import one_line
+from bot.slack import blocks as b
+from bot.slack import cards, lookups
+from bot.slack.blocks import Block, Message
+from bot.slack.desk import Desk
+from bot.slack.messages import status_line
+from store import inbox, journals, lookup
+from store.tables import ADMINS, ThreadRow
+
+_MOST_LOOKED_AT = 200
+_MOST_THREADS = 5
+_MESSAGE_ROOM = (10_000, 48)  # Characters and blocks.
+_HOME_ROOM = (28_000, 98)
+_MORE = "There is more than fits here. It moves up as you go."
+_MORE_THREADS = "There is more: `/signoff threads` lists every thread."
+_INCOMPLETE = "⚠️ Slack couldn't look a person or a group up, so some of this may be missing."
+
+
+def inbox_message(desk: Desk, user: str) -> Message:
+    return Message("Your Signoff inbox", _fill(desk, user, *_MESSAGE_ROOM))
+
+
+def home_view(desk: Desk, user: str) -> Block:
+    return {"type": "home", "blocks": _fill(desk, user, *_HOME_ROOM)}
+
+
+def _fill(desk: Desk, user: str, chars: int, most_blocks: int) -> list[Block]:
+    """The cards get the room that they need first, since they are what people come for."""
+    try:
+        is_admin, blocks = desk.catalog.is_admin(user), []
+    except LookupFailed:
+        is_admin, blocks = False, [b.context(_INCOMPLETE)]
+    mine = lookup.list_threads(desk.database, lookup.Filters(requester=user), size=_MOST_THREADS)
+    sections: list[tuple[str, Iterable[list[Block]], str]] = [
+        ("Waiting for you", _cards(desk, user, is_admin), "Nothing waits for you."),
+        ("Your requests", map(_own, mine.threads), "None yet. `/signoff help` shows how to ask."),
+    ]
+    if is_admin:
+        sections.insert(1, ("Stuck and failed", _troubled(desk), "Nothing is stuck or failed."))
+    for index, (title, items, empty) in enumerate(sections):
+        later = len(sections) - index - 1
+        blocks.append({"type": "header", "text": b.plain(title)})
+        start = len(blocks)
+        for item in items:
+            room = chars - (1500 if len(blocks) > start else 150) * later
+            if b.weight(blocks + item) > room or len(blocks + item) > most_blocks - 9 * later - 1:
+                blocks.append(b.context(_MORE))
+                break
+            blocks += item
+        if len(blocks) == start:
+            blocks.append(b.context(empty))
+    return blocks
+
+
+def _cards(desk: Desk, user: str, is_admin: bool) -> Iterator[list[Block]]:
+    directory = desk.catalog.directory
+    owners, is_incomplete = [user, *[ADMINS] * is_admin], False
+    for group in filter(directory.is_group, inbox.owners_starting_with(desk.database, "S")):
+        try:
+            owners += [group] * (user in directory.members(group))
+        except LookupFailed:
+            is_incomplete = True
+    waiting = inbox.waiting_for(desk.database, owners)
+    for thread_id, wait_id in islice(waiting, _MOST_LOOKED_AT):
+        try:
+            if card := _card(desk, user, thread_id, wait_id):
+                yield card
+        except LookupFailed:
+            is_incomplete = True
+    if is_incomplete:
+        yield [b.context(_INCOMPLETE)]
+    elif next(waiting, None):
+        yield [b.context(_MORE)]
+
+
+def _card(desk: Desk, user: str, thread_id: str, wait_id: str) -> list[Block]:
+    """Nothing, unless this person can still answer it."""
+    with suppress(Refused, NeedsNewerVersion):
+        thread = journals.load(desk.database, thread_id)
+        wait = thread.state.waits[wait_id]
+        if wait.is_for_people and not wait.resolution and user not in wait.voters:
+            check_entitled(thread.journal, desk.catalog, wait, user, VERDICTS[wait.terms.kind][-1])
+            return [*cards.card(thread, wait, desk.catalog.admins).blocks, {"type": "divider"}]
+    return []
+
+
+def _own(row: ThreadRow) -> list[Block]:
+    return [*lookups.summary(row), *b.actions(lookups.cancel_button(row))]
+
+
+def _troubled(desk: Desk) -> Iterator[list[Block]]:
+    kinds = inbox.troubled(desk.database, _MOST_THREADS + 1)
+    shown = [row for rows in kinds for row in rows[:_MOST_THREADS]]
+    for row in lookup.with_titles(desk.database, shown):
+        with suppress(NeedsNewerVersion):
+            thread = journals.load(desk.database, row.id)
+            error = one_line(thread.state.masker.text(thread.state.standing.error or ""), 200)
+            why = b.quote(error) if error else b.context(status_line(thread, desk.catalog.admins))
+            yield [*lookups.summary(row), why, *lookups.controls(thread, is_admin=True)]
+    if len(shown) < sum(map(len, kinds)):
+        yield [b.context(_MORE_THREADS)]

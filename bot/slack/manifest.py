@@ -1,0 +1,66 @@
+"""The Slack app manifest."""
+
+import re
+from typing import Any
+
+from agents.errors import Refused
+from bot.slack.blocks import Action
+
+EVENTS_PATH = "/slack/events"
+REQUIRED_SCOPES = ("commands", "chat:write", "users:read")
+OPTIONAL_SCOPES = {
+    "chat:write.public": "the bot must be invited to each channel",
+    "usergroups:read": "user groups can't approve",
+    "app_mentions:read": "mentions go unheard",
+    "im:history": "direct messages go unheard",
+}
+SHORTCUTS = {"Look up thread": str(Action.LOOK_UP)}
+
+
+def manifest(url: str | None = None) -> dict[str, Any]:
+    """For Socket Mode, or for HTTP at the deployment's public address."""
+    if url and not re.fullmatch(r"https://[\w.-]+(:\d+)?(/\S*)?", url):
+        raise Refused("Slack needs a public https:// address, such as https://signoff.example.com")
+    endpoint = url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH if url else None
+    requests = {"request_url": endpoint} if endpoint else {}
+    return {
+        "display_information": {
+            "name": "Signoff",
+            "description": "Agents that ask before they act.",
+        },
+        "features": {
+            "bot_user": {"display_name": "Signoff", "always_online": True},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+            "shortcuts": [
+                {
+                    "name": name,
+                    "type": "message",
+                    "callback_id": callback,
+                    "description": "Show its status and every decision",
+                }
+                for name, callback in SHORTCUTS.items()
+            ],
+            "slash_commands": [
+                {
+                    "command": "/signoff",
+                    "description": "Ask an agent, or look a thread up",
+                    "usage_hint": "[agent] request | inbox | thread id | threads | help",
+                    "should_escape": True,
+                    **({"url": endpoint} if endpoint else {}),
+                }
+            ],
+        },
+        "oauth_config": {"scopes": {"bot": [*REQUIRED_SCOPES, *OPTIONAL_SCOPES]}},
+        "settings": {
+            "event_subscriptions": {
+                "bot_events": ["app_home_opened", "app_mention", "message.im"],
+                **requests,
+            },
+            "interactivity": {"is_enabled": True, **requests},
+            "socket_mode_enabled": not endpoint,
+        },
+    }

@@ -1,0 +1,125 @@
+"""Where a message goes when its target is a role, the wrong place, or one that refuses it."""
+
+import logging
+from collections.abc import Sequence
+
+from agents.bare import API
+from agents.catalog import Catalog
+from agents.entries import Escalated, Paused, Reminded
+from bot.ids import USER_ID
+from bot.slack import blocks as b
+from bot.slack.api import Slack
+from bot.slack.cards import deciders
+from bot.timeline import subject_of
+from jobs.drain import Redirect
+from store.journals import StoredThread
+from store.outbox import EACH_OF, OPERATORS
+from store.tables import Outgoing
+
+log = logging.getLogger("signoff.slack")
+
+
+def in_thread(outgoing: Outgoing, thread: StoredThread) -> bool:
+    return outgoing.target == thread.row.channel
+
+
+def _is_private(thread: StoredThread | None) -> bool:
+    return bool(thread and (thread.row.channel or "").startswith("D"))
+
+
+class Router:
+    def __init__(self, slack: Slack, catalog: Catalog, ops_channel: str | None) -> None:
+        self._slack = slack
+        self._catalog = catalog
+        self._ops_channel = ops_channel
+
+    def detour(self, outgoing: Outgoing, thread: StoredThread | None) -> Redirect | None:
+        if outgoing.posted_id:
+            return None
+        if outgoing.target == API:  # A program has no direct messages. It reads the outcome.
+            return Redirect()
+        if outgoing.target == OPERATORS:
+            if outgoing.kind == "report":
+                log.warning("%s", outgoing.subject)
+            if self._ops_channel and not _is_private(thread):
+                return Redirect([self._ops_channel])
+            return Redirect(self._people(self._catalog.admins))
+        if thread is None:
+            return None
+        if outgoing.target.startswith(EACH_OF):
+            named = outgoing.target.removeprefix(EACH_OF).split()
+            return Redirect(self._deciders(outgoing, thread, named))
+        if outgoing.kind == "card" and _is_private(thread) and in_thread(outgoing, thread):
+            people = self._deciders(outgoing, thread)  # They can't see into the requester's DMs.
+            return Redirect(people) if set(people) - {thread.row.requester} else None
+        if outgoing.kind == "notice" and self._is_needless(outgoing, thread):
+            return Redirect()
+        return None
+
+    def _is_needless(self, notice: Outgoing, thread: StoredThread) -> bool:
+        match thread.journal.entries[int(notice.subject) - 1]:
+            case Reminded(wait=wait_id) | Escalated(wait=wait_id):
+                return thread.state.waits[wait_id].resolution is not None
+            case Paused(wait=terms):  # The card says the same, where the requester can see it.
+                return in_thread(notice, thread) and not (terms.channel or _is_private(thread))
+        return False
+
+    def _people(self, named: Sequence[str]) -> list[str]:
+        return [each for each in self._catalog.directory.expand(named) if USER_ID.fullmatch(each)]
+
+    def _deciders(
+        self, card: Outgoing, thread: StoredThread, named: Sequence[str] = ()
+    ) -> list[str]:
+        """A direct message shows the whole call, so it goes only to those who may decide."""
+        wait, directory = thread.state.waits[card.subject], self._catalog.directory
+        named = named or deciders(thread, wait, self._catalog.admins)
+        barred = set(directory.expand(wait.terms.barred))
+        return [
+            each
+            for each in self._people(named)
+            if each not in barred and directory.admits(each, named)
+        ]
+
+    def fall_back(self, outgoing: Outgoing, thread: StoredThread | None, code: str) -> Redirect:
+        """For a target that will never take the message."""
+        target, kind = outgoing.target, outgoing.kind
+        log.warning("Slack refused a %s of %s in %s: %s", kind, outgoing.thread_id, target, code)
+        is_person = bool(USER_ID.fullmatch(target))
+        if outgoing.posted_id or outgoing.reply_to:
+            return Redirect()
+        if thread is None or (target == self._ops_channel and kind == "notice"):
+            return Redirect([] if is_person else self._people(self._catalog.admins))
+        if kind == "root":
+            return Redirect(
+                note=self._cannot_start(target, code) * (thread.row.status == "starting")
+            )
+        if kind != "card":
+            return Redirect([] if is_person else [thread.row.requester])
+        wait = thread.state.waits[outgoing.subject]
+        if wait.resolution:
+            return Redirect()
+        place = b.mention(target) if is_person else f"<#{target}>"
+        note = f"The card for `{subject_of(wait)}` can't be sent to {place} ({code})."
+        if is_person:
+            return Redirect(note=f"{note} They can still decide from `/signoff inbox`.")
+        return Redirect(
+            self._deciders(outgoing, thread), f"{note} It goes to its approvers directly instead."
+        )
+
+    def _cannot_start(self, target: str, code: str) -> str:
+        bot = b.mention(self._slack.identity.bot_user_id)
+        if USER_ID.fullmatch(target):
+            return (
+                f"I can't send you direct messages ({code}), so nothing was started. "
+                "Ask an admin to turn on the app's Messages tab."
+            )
+        if target.startswith("D"):
+            return (
+                "I can't post in that conversation, so nothing was started. "
+                f"Send your request again in a channel, or in your direct messages with {bot}."
+            )
+        return (
+            f"I can't post in <#{target}> ({code}), so nothing was started. "
+            f"Invite me there with /invite {bot}, or use another channel, "
+            "and send your request again."
+        )

@@ -1,0 +1,101 @@
+"""The figures for people: `signoff stats` and `/signoff stats`."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, time, timedelta
+from typing import NamedTuple
+
+from store import census, tallies
+from store import measures as m
+from store.database import Database
+
+DEFAULT_DAYS = 30
+_LATEST_REJECTIONS = 20
+_UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
+
+
+class Price(NamedTuple):
+    """For a million tokens."""
+
+    input: float
+    output: float
+
+
+Prices = Mapping[str, Price]
+
+
+def costs(counts: m.Counts, prices: Prices) -> dict[str, float]:
+    return {
+        model: sum(
+            counts[m.TOKENS.name, model, way] * rate / 1e6 for way, rate in price._asdict().items()
+        )
+        for model, price in prices.items()
+    }
+
+
+class _Counts:
+    def __init__(self, counts: m.Counts) -> None:
+        self._counts = counts
+
+    def total(self, measure: m.Measure, *last_labels: str) -> int:
+        """Over every series, or over those whose last label is one of these."""
+        return sum(
+            amount
+            for series, amount in self._counts.items()
+            if series[0] == measure.name and (not last_labels or series[-1] in last_labels)
+        )
+
+    def each(self, measure: m.Measure) -> str:
+        *_, values = measure.labels.values()
+        return ", ".join(f"{self.total(measure, v):,} {v.replace('_', ' ')}" for v in values)
+
+    def share(self, measure: m.Measure, *last_labels: str) -> str:
+        part, whole = self.total(measure, *last_labels), self.total(measure)
+        return f"{part / whole:.0%} ({part:,} of {whole:,})" if whole else "none yet"
+
+    def mean(self, histogram: m.Measure) -> str:
+        milliseconds = self.total(histogram, m.SUM)
+        count = self.total(histogram) - milliseconds
+        return f"{_duration(milliseconds / count / 1000)} on average" if count else "none yet"
+
+
+def _duration(seconds: float) -> str:
+    unit = next((name for name, size in _UNITS.items() if seconds >= size), None)
+    return f"{seconds / _UNITS[unit]:,.1f} {unit}" if unit else f"{seconds * 1000:.0f} ms"
+
+
+def figures(database: Database, prices: Prices, days: int) -> dict[str, str]:
+    """For today and the days before it, in UTC. Rejection reasons are people's own words."""
+    since = datetime.combine(database.clock().date() - timedelta(days - 1), time(), UTC)
+    raw = tallies.totals(database, since.date())
+    counts, stuck = _Counts(raw), census.stuck_by_step(database)
+    spent = counts.total(m.COMPLETION, m.SUM)
+    unpriced = {key[1] for key, used in raw.items() if key[0] == m.TOKENS.name and used} - {*prices}
+    note = f" (SIGNOFF_PRICES has no {', '.join(sorted(unpriced))})" if unpriced else ""
+    reasons = census.rejection_reasons(database, since, _LATEST_REJECTIONS).most_common(5)
+    return {
+        "Threads started": f"{counts.total(m.STARTED):,}",
+        "Completion rate": counts.share(m.ENDED, "done"),
+        "Time to complete": counts.mean(m.COMPLETION),
+        "Idle share": f"{counts.total(m.IDLE, m.SUM) / spent:.0%}" if spent else "none yet",
+        "Open now": ", ".join(f"{n:,} {name}" for name, n in census.open_threads(database).items()),
+        "Stuck now": ", ".join(f"{n:,} in {step or 'no step'}" for step, n in stuck.items()) or "0",
+        "Approval rate": counts.share(m.APPROVALS, "approved", "edited"),
+        "Review wait": counts.mean(m.REVIEW),
+        "Resume latency": counts.mean(m.RESUME),
+        "Rejections": counts.each(m.REJECTIONS),
+        **{
+            f"Rejection reason {rank}": f"{tool} ({times}): {reason}"
+            for rank, ((tool, reason), times) in enumerate(reasons, start=1)
+        },
+        "Tool failures": counts.share(m.TOOL_CALLS, "error", "unknown"),
+        "Sub-agent failures": counts.share(m.SUBAGENTS, "error"),
+        "Gate violations": counts.each(m.VIOLATIONS),
+        "Transition errors": f"{counts.total(m.MISSTEPS):,}",
+        "Manual interventions": counts.each(m.INTERVENTIONS),
+        "Retries": counts.each(m.RETRIES),
+        "Signals": counts.each(m.SIGNALS),
+        "Webhook duplicates": counts.each(m.DUPLICATES),
+        "Webhook retries": counts.each(m.REDELIVERIES),
+        "Tokens": counts.each(m.TOKENS),
+        "Cost": f"{sum(costs(raw, prices).values()):,.2f}{note}",
+    }

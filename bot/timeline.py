@@ -1,0 +1,274 @@
+"""A thread's story for people, in Slack and in a terminal alike. Secrets are masked here."""
+
+import json
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from agents import continuation
+from agents import entries as e
+from agents.forks import at_checkpoint
+from agents.masking import Masker
+from agents.messages import text_in
+from agents.state import State, answer_of, changes
+from agents.tools import is_name
+from agents.tree import Call, Wait
+from bot.display import show_arguments, show_json
+from store.journals import StoredThread
+
+SIGNOFF = "Signoff"
+_DECIDED: dict[e.Verdict, str] = {
+    "approve": "approved",
+    "reject": "rejected",
+    "retry": "retried",
+    "done": "marked done",
+    "failed": "marked failed",
+    "resume": "resumed",
+    "respond": "responded to",
+    "answer": "answered",
+    "expired": "expired",
+    "due": "reached the time set by",
+    "withdrawn": "withdrawn",
+}
+_RETURNED: dict[e.Outcome, str] = {
+    "ok": "got a result from",
+    "error": "got an error from",
+    "invalid": "made an invalid call to",
+    "rejected": "was told no about",
+    "responded": "got a person's words in place of",
+    "refused": "could not run",
+    "out_of_step": "was out of step with",
+    "denied": "was not permitted to call",
+}
+_AWAITED: dict[e.WaitKind, str] = {
+    "approval": "approval of",
+    "unknown_outcome": "a decision on the unknown outcome of",
+    "suspension": "someone to resume",
+    "question": "an answer to",
+    "timer": "the time set by",
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    checkpoint: int
+    at: datetime
+    kind: str
+    who: str  # A person's id, an agent's path, or Signoff.
+    by_person: bool
+    what: str  # Our words, and names that were checked when they were defined.
+    detail: str  # Anyone's words.
+
+
+def show_path(path: tuple[str, ...]) -> str:
+    return " › ".join(path)
+
+
+def subject_of(wait: Wait) -> str:
+    terms = wait.terms
+    return terms.tool if terms.tool and terms.kind != "question" else terms.path[-1]
+
+
+def verb_of(decision: e.Decided) -> str:
+    return "edited and approved" if decision.arguments is not None else _DECIDED[decision.verdict]
+
+
+def awaited(wait: Wait, mark: str = "") -> str:
+    """`mark` goes around names."""
+    if wait.terms.kind != "signal":
+        return f"{_AWAITED[wait.terms.kind]} {mark}{subject_of(wait)}{mark}"
+    names = " or ".join(f"{mark}{name}{mark}" for name in wait.terms.signals[:10])
+    return f"the signal {names}" if names else "a message from the requester"
+
+
+def owner_at(thread: StoredThread, checkpoint: int) -> str:
+    handoffs = (
+        each
+        for each in reversed(thread.journal.entries[:checkpoint])
+        if isinstance(each, e.HandedOff)
+    )
+    return next((each.to for each in handoffs), thread.row.agent)
+
+
+def receipt_lines(receipt: e.Receipt, masker: Masker) -> dict[str, str]:
+    effects = (
+        f"{each.tool} by {each.owner}: {each.status}, key {each.operation_key}, {each.retry_rule}"
+        for each in receipt.effects
+    )
+    lines = {
+        "Context": receipt.context,
+        "Approval": " by ".join(filter(None, [receipt.approval, ", ".join(receipt.approvers)])),
+        "May hand to": ", ".join(receipt.allowed_next_owners),
+        "State changed": show_arguments(masker.arguments(receipt.state_delta)),
+        "Tools before": ", ".join(receipt.tools_before),
+        "Tools after": ", ".join(receipt.tools_after),
+        "Effects so far": "; ".join(effects),
+        "Checkpoint": f"{receipt.checkpoint}, span {receipt.span_id}",
+    }
+    return {label: masker.text(text) or "none" for label, text in lines.items()}
+
+
+def as_of(thread: StoredThread, checkpoint: int | None) -> StoredThread:
+    """For showing only."""
+    if checkpoint is None:
+        return thread
+    earlier = copy(thread)
+    earlier.journal = at_checkpoint(thread.journal, checkpoint)
+    state = earlier.state
+    status = state.standing.ending or ("waiting" if state.open_waits else "running")
+    earlier.row = thread.row.model_copy(update={"status": status})
+    return earlier
+
+
+def timeline(thread: StoredThread) -> list[Event]:
+    state, masker, owner, events = thread.state, thread.state.masker, thread.row.agent, []
+    for number, entry in enumerate(thread.journal.entries, start=1):
+        for who, what, detail in _describe(state, masker, entry):
+            actor = entry.by or who or owner
+            events.append(
+                Event(
+                    number, entry.at, entry.kind, actor, bool(entry.by), what, masker.text(detail)
+                )
+            )
+        owner = entry.to if isinstance(entry, e.HandedOff) else owner
+    return events
+
+
+def _describe(state: State, masker: Masker, entry: e.Entry) -> Iterator[tuple[str, str, str]]:
+    match entry:
+        case e.Requested():
+            yield "", f"asked {entry.agent}", entry.text
+        case e.Wrote():
+            yield "", "wrote", entry.text
+        case e.Replied():
+            speaker = show_path(state.frame(entry.frame).path) if entry.frame else ""  # The owner.
+            if not entry.calls:
+                yield speaker, "answered", answer_of(entry)
+            elif text := text_in(entry.items).strip():
+                yield speaker, "said", text
+        case e.Changed():
+            what = f"moved to {entry.step}" if entry.step else "updated the state"
+            new = show_arguments(masker.arguments(entry.values))
+            yield (
+                show_path(tuple(entry.actor.split("/"))),
+                what,
+                ". ".join(filter(None, [entry.reason, new])),
+            )
+        case e.Misstep():
+            yield SIGNOFF, f"refused a change by {entry.actor}", entry.why
+        case e.Signalled():
+            name = entry.name if is_name(entry.name) else "of an unknown name"
+            data = show_arguments(masker.arguments(entry.data))
+            sent = f"It happened at {entry.happened_at:%Y-%m-%d %H:%M:%S %Z}. {data}".strip()
+            verb = "refused" if entry.refused else "received"
+            yield SIGNOFF, f"{verb} the signal {name}", entry.refused or sent
+        case e.HandedOff():
+            yield (
+                "",
+                f"handed the thread to {entry.to}",
+                entry.receipt.context if entry.receipt else "",
+            )
+        case e.Forked():
+            yield SIGNOFF, f"forked it from {entry.source} at checkpoint {entry.checkpoint}", ""
+        case e.Paused(wait=terms):
+            what = f"waited for {awaited(state.waits[terms.id])}"
+            yield (
+                show_path(terms.path),
+                what,
+                terms.why or show_arguments(masker.arguments(terms.arguments)),
+            )
+        case e.Decided():
+            yield SIGNOFF, *_describe_decision(state.waits[entry.wait], masker, entry)
+        case e.Voted():
+            yield (
+                "",
+                f"approved {subject_of(state.waits[entry.wait])}",
+                f"It needs {entry.quorum} approvals.",
+            )
+        case e.Reminded():
+            yield SIGNOFF, f"sent a reminder about {subject_of(state.waits[entry.wait])}", ""
+        case e.Escalated():
+            wait = state.waits[entry.wait]
+            yield (
+                SIGNOFF,
+                f"escalated {subject_of(wait)}",
+                f"To {', '.join(wait.terms.escalate_to)}.",
+            )
+        case e.Reassigned():
+            what = f"reassigned {subject_of(state.waits[entry.wait])}"
+            yield "", what, f"To {', '.join(entry.to)}. {entry.reason}".strip()
+        case e.Erased():
+            yield SIGNOFF, "erased the thread's content", ""
+        case e.Delegated() | e.Attempted() | e.Doubted() | e.Returned() | e.ReturnedLate():
+            call = state.calls[entry.call]
+            yield show_path(call.caller.path), *_describe_call(call, masker, entry)
+        case e.Parked():
+            yield SIGNOFF, "waited for the model", entry.why
+        case e.Failed():
+            yield SIGNOFF, "failed the thread", entry.why
+        case e.Retried():
+            yield SIGNOFF, "retried the thread", entry.why
+        case e.Cancelled():
+            yield SIGNOFF, "cancelled the thread", entry.why
+        case e.Restored():
+            yield SIGNOFF, "restored the store from a backup", ""
+        case e.Noted():
+            yield SIGNOFF, "noted", entry.text
+
+
+def _describe_decision(wait: Wait, masker: Masker, decision: e.Decided) -> tuple[str, str]:
+    subject = subject_of(wait)
+    if decision.arguments is None:
+        return f"{verb_of(decision)} {subject}", decision.reason
+    edits = (
+        f"{name}: {show_json(masker.value(old))} → {show_json(masker.value(new))}"
+        for name, (old, new) in changes(wait.terms.arguments, decision.arguments).items()
+    )
+    return f"edited and approved {subject}", ", ".join(edits)
+
+
+def _describe_call(
+    call: Call,
+    masker: Masker,
+    entry: e.Delegated | e.Attempted | e.Doubted | e.Returned | e.ReturnedLate,
+) -> tuple[str, str]:
+    match entry:
+        case e.Delegated():
+            return f"handed a task to {call.name}", call.shown_arguments.get("prompt", "")
+        case e.Attempted():
+            again = f" again (attempt {entry.attempt})" if entry.attempt > 1 else ""
+            return f"ran {call.name}{again}", show_arguments(masker.arguments(call.shown_arguments))
+        case e.Doubted():
+            return f"lost track of {call.name}", entry.why
+        case e.ReturnedLate():
+            return f"got a late result from attempt {entry.attempt} of {call.name}", entry.content
+    # A name that no tool has is the model's own text.
+    name = call.name if is_name(call.name) else "an unknown tool"
+    return f"{_RETURNED[entry.outcome]} {name}", entry.detail or entry.content
+
+
+def export(thread: StoredThread) -> dict[str, Any]:
+    """The summary, the timeline and the continuation, as JSON data."""
+    row = thread.row
+    events = [{**vars(event), "at": event.at.isoformat()} for event in timeline(thread)]
+    saved = _masked(continuation.export(thread.journal), thread.state.masker)
+    summary = {"id": row.id, "status": row.status, "agent": row.agent, "requester": row.requester}
+    handoffs = (each for each in thread.journal.entries if isinstance(each, e.HandedOff))
+    receipts = [each.receipt.model_dump(mode="json") for each in handoffs if each.receipt]
+    masked = _masked(receipts, thread.state.masker)
+    return {**summary, "link": row.link, **saved, "receipts": masked, "timeline": events}
+
+
+def _masked(data: Any, masker: Masker, key: str = "") -> Any:
+    """Masks the text of the format, and every kind of value inside arguments."""
+    if key in ("arguments", "written") and isinstance(data, str):
+        return show_json(masker.value(json.loads(data)))
+    if key in ("arguments", "values", "inherited", "state_delta", "data", "updates") or isinstance(
+        data, str
+    ):
+        return masker.value(data)
+    if isinstance(data, dict):
+        return {name: _masked(value, masker, name) for name, value in data.items()}
+    return [_masked(each, masker) for each in data] if isinstance(data, list) else data

@@ -1,0 +1,56 @@
+"""The HTTP routes."""
+
+from flask import Flask, Response, abort, request
+from flask.typing import ResponseReturnValue
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from slack_bolt import App, BoltRequest
+
+from bot.api.auth import CHALLENGE, SEND_TOKEN, has_token
+from bot.api.routes import Api
+from bot.metrics import Metrics
+from bot.settings import Settings
+from bot.slack.desk import Desk
+from bot.slack.manifest import EVENTS_PATH
+from store.database import StoreUnavailable
+
+
+def build_routes(bolt: App, desk: Desk, settings: Settings) -> Flask:
+    routes = Flask(__name__)
+    routes.json.sort_keys = False  # type: ignore[attr-defined]
+    if settings.signoff_api_token:
+        routes.register_blueprint(Api(desk, settings).routes())
+
+    @routes.post(EVENTS_PATH)
+    def slack_events() -> ResponseReturnValue:
+        # With no secret, anyone could sign. Bolt would answer a timestamp of letters with a 500.
+        timestamp = request.headers.get("X-Slack-Request-Timestamp", "")
+        if not settings.slack_signing_secret or not (timestamp.isdecimal() and len(timestamp) < 20):
+            abort(401)
+        try:
+            incoming = BoltRequest(
+                body=request.get_data(as_text=True), headers=dict(request.headers)
+            )
+        except (ValueError, TypeError, AttributeError, LookupError):
+            abort(400)
+        reply = bolt.dispatch(incoming)
+        return Response(reply.body, reply.status, reply.first_headers())
+
+    @routes.get("/metrics")
+    def metrics() -> ResponseReturnValue:
+        if settings.signoff_api_token and not has_token(settings):
+            return SEND_TOKEN, 401, CHALLENGE
+        collector = Metrics(desk.database, desk.catalog, settings.signoff_model, desk.prices)
+        try:
+            return Response(generate_latest(collector), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+        except StoreUnavailable:
+            return "The database is unavailable.\n", 503
+
+    @routes.get("/healthz")
+    def health() -> ResponseReturnValue:
+        try:
+            with desk.database.transaction():
+                return {"status": "ok"}
+        except StoreUnavailable:
+            return {"status": "the database is unavailable"}, 503
+
+    return routes
