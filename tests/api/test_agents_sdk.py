@@ -1,0 +1,48 @@
+"""The OpenAI Agents SDK example, in an environment of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from bot.sandbox.model import Call
+from tests.deployment.test_installed import run
+from tests.support.api import TOKEN
+from tests.support.scripts import plays
+from tests.support.world import MORGAN
+
+EXAMPLE = Path(__file__).parents[2] / "docs" / "openai-agents-sdk"
+
+
+def test_the_example_runs_what_was_approved_once_and_nothing_that_was_rejected(lite, tmp_path):
+    python = tmp_path / "venv" / "bin" / "python"
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    pip = (sys.executable, "-m", "pip", "--python", python)
+    run(*pip, "install", "--no-compile", "-r", EXAMPLE / "requirements.txt")
+    script = plays(Call("issue_refund", {"order_id": "A17", "amount": 250}))
+    lite.deploy(script=script, SIGNOFF_API_TOKEN=TOKEN)
+    environment = {
+        "PATH": os.defpath,
+        "SIGNOFF_URL": lite.url,
+        "SIGNOFF_API_TOKEN": TOKEN,
+        "APPROVAL_CHANNEL": "C0GENERAL",
+        "OPENAI_API_KEY": "none",
+        "OPENAI_BASE_URL": lite.model.base_url,
+        "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    }
+
+    def example(*request):
+        command = [python, EXAMPLE / "refunds.py", *request]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+        lite.settle()
+        return done.stdout + done.stderr
+
+    assert example("Refund $250 on order A17").startswith("Waiting for approval t-")
+    assert "still pending" in example()
+    lite.edit(MORGAN, amount="200")
+    assert example() == "Refunding $200 on A17\nRefunded $200 on A17.\n"
+    assert example() == "No run is paused.\n"
+
+    example("Refund it again")
+    lite.reject(MORGAN, "Once is enough")
+    assert example() == "Not run: rejected. Once is enough\n"

@@ -1,0 +1,83 @@
+"""Measures Signoff beside its peers, and prints a Markdown table. It needs Linux.
+
+A missed target is only reported. The exit status is 1 if a measure's work went wrong.
+"""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+import time
+import traceback
+
+from tests.bench import peers, profile, report
+from tests.bench.contenders import PEERS
+from tests.bench.lab import Lab
+from tests.bench.measures import burst, concurrency, sharing, speed, storage, waiting
+
+MEASURES = {
+    "cpu": speed,
+    "deployed": speed,
+    "latency": speed,
+    "storage": storage,
+    "waiting": waiting,
+    "concurrency": concurrency,
+    "burst": burst,
+    "sharing": sharing,
+}
+_IN_TARGETS = ["floor", "langgraph", "dbos"]
+
+
+def read_options():
+    parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
+    add = parser.add_argument
+    add("measures", nargs="*", help=f"any of {', '.join(MEASURES)}; by default all")
+    add("--rounds", type=int, help="3, or 1 with --quick; burst runs half as many")
+    add("--peers", help=f"none, or any of {','.join(PEERS)}")
+    add("--quick", action="store_true", help="small sizes, and only the peers that targets name")
+    add("--load", type=float, default=5, help="cycles a second for deployed; by default 5")
+    add("--profile", action="store_true", help="cProfile for cpu, and CPU by thread for deployed")
+    options = parser.parse_args()
+    options.measures = options.measures or list(MEASURES)
+    if options.rounds is None:
+        options.rounds = 1 if options.quick else 3
+    named = options.peers.split(",") if options.peers else _IN_TARGETS if options.quick else PEERS
+    options.peers = [name for name in dict.fromkeys(named) if name != "none"]
+    if unknown := (set(options.measures) - set(MEASURES)) | (set(options.peers) - set(PEERS)):
+        parser.error(f"there is no measure or peer named {', '.join(sorted(unknown))}")
+    if options.rounds < 1 or not options.load > 0:
+        parser.error("--rounds and --load must be above 0")
+    return options
+
+
+def main():
+    options, rows, broken = read_options(), [], False
+    chosen = dict.fromkeys(module for name, module in MEASURES.items() if name in options.measures)
+    if options.peers and chosen.keys() & {speed, storage}:
+        peers.python()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # The stand-in is meant to be busy.
+    with Lab() as lab:
+        load = os.getloadavg()[0]
+        lab.open()
+        for module in chosen:
+            name, start = module.__name__.rpartition(".")[2], time.monotonic()
+            print(f"Measuring {name}", file=sys.stderr)
+            try:
+                rows += list(module.measure(lab, options))
+            except Exception:  # The other measures' minutes are worth keeping.
+                traceback.print_exc()
+                rows.append(report.Row(name, "its work went wrong", met=False))
+                broken = True
+            print(f"  took {time.monotonic() - start:.0f} s", file=sys.stderr)
+        print(f"{report.table(rows)}\n\n{report.hardware(lab)}")
+        sizes = "quick sizes" if options.quick else "full sizes"
+        print(f"Rounds: {options.rounds}, at {sizes}. Load average at the start: {load:.1f}.")
+        if options.profile and "cpu" in options.measures:
+            profile.show(lab)
+    return broken
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,66 @@
+"""The Slack stand-in, with a requester and an approver who needn't poll it.
+
+It lives in the benchmarks' own process, whose CPU no measure counts.
+"""
+
+import itertools
+import json
+import threading
+
+from bot.references import THREAD_ID
+from bot.sandbox.slack import Workspace
+from tests.bench import workload
+from tests.bench.workload import APPROVER, REQUESTER, require
+from tests.deployment.rig import in_time
+
+CHANNELS = [f"C0BENCH{number:03}" for number in range(200)]  # Each takes one post a second.
+PATIENCE = 180
+
+
+class Slack(Workspace):
+    def __init__(self):
+        super().__init__()
+        for channel in CHANNELS:
+            self.add_channel(channel, channel.lower())
+        self._channels = itertools.cycle(CHANNELS)
+        self._cards = {}  # By thread id.
+        self._answers = {}  # By the ts of their root.
+        self._posted = threading.Condition(self.lock)
+
+    def post(self, *arguments, **options):
+        with self._posted:
+            message = super().post(*arguments, **options)
+            if "Approve" in message.buttons and not message.only_for:
+                self._cards[THREAD_ID.search(json.dumps(_values(message)))[0]] = message
+                self._posted.notify_all()
+            elif message.thread_ts and workload.ANSWER in message.text:
+                self._answers[message.thread_ts] = message
+                self._posted.notify_all()
+        return message
+
+    def ask(self, **options):
+        """Make a request in the next channel, and return its thread's id."""
+        ack = self.command(REQUESTER, workload.request(**options), next(self._channels))
+        require(in_time(ack) and "Got it" in ack.text, f"A request wasn't taken: {ack}")
+        return THREAD_ID.search(ack.text)[0]
+
+    def card(self, thread_id):
+        return self._await(self._cards, thread_id, f"{thread_id} posted no card.")
+
+    def approve(self, thread_id):
+        ack = self.click(APPROVER, self.card(thread_id), "Approve")
+        require(in_time(ack), f"A click wasn't taken: {ack}")
+        return ack
+
+    def answer(self, thread_id):
+        root = self.card(thread_id).thread_ts
+        return self._await(self._answers, root, f"{thread_id} posted no answer.")
+
+    def _await(self, messages, key, complaint):
+        with self._posted:
+            require(self._posted.wait_for(lambda: key in messages, PATIENCE), complaint)
+            return messages[key]
+
+
+def _values(card):
+    return [each.get("value") for block in card.blocks for each in block.get("elements", [])]

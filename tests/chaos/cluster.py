@@ -1,0 +1,105 @@
+"""Two web processes behind a load balancer, workers, PostgreSQL and Redis, all on loopback."""
+
+import random
+import signal
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.sandbox.slack import Ack
+from bot.sandbox.slack.delivery import post_signed
+from tests.chaos.workload import script
+from tests.deployment.rig import READY, Deployment
+from tests.support.processes import Process
+from tests.support.servers import Postgres, RedisServer, eventually, free_port
+
+ROLES = ("web", "web", "worker", "worker")
+
+
+@dataclass
+class Member:
+    role: str
+    process: Process
+    port: int
+    frozen: bool = False
+    killed_at: float | None = None
+    _started: bool = False
+
+    @property
+    def ready(self):
+        self._started = self._started or READY[self.role] in self.process.output
+        return self._started and self.process.child.poll() is None
+
+    def kill(self):
+        self.killed_at = time.monotonic()
+        self.process.kill()
+
+    def freeze(self, frozen):
+        self.frozen = frozen
+        self.process.child.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
+
+
+class Cluster(Deployment):
+    def __init__(self, folder, **settings):
+        company = str(Path(__file__).with_name("company.py"))
+        super().__init__(
+            folder, self._reply, SIGNOFF_AGENTS=company, SIGNOFF_CONCURRENCY="8", **settings
+        )
+        self.slack.transport = self._balance
+        self.members = []
+        self.crashes = []  # The logs of processes that were up, and died with nobody killing them.
+        self.model_failures = []  # The model's next replies.
+        self.last = threading.local()  # Where this thread's last request went.
+
+    def boot(self):
+        self.postgres = Postgres(durable=True)
+        self.callback(self.postgres.remove)
+        self.redis = RedisServer().start()
+        self.callback(self.redis.stop)
+        self.environment["DATABASE_URL"] = self.postgres.start().create_database()
+        self.environment["REDIS_URL"] = self.redis.url
+        self.run("migrate")
+        self.members = [self._spawn(role) for role in ROLES]
+        for member in self.members:
+            member.process.wait_for(READY[member.role])
+
+    def _spawn(self, role):
+        port = free_port()
+        self.environment["PORT"] = str(port)
+        return Member(role, self.launch(role), port)
+
+    def supervise(self):
+        """Replace dead processes, as a platform would."""
+        for index, member in enumerate(self.members):
+            if member.process.child.poll() is not None:
+                log = member.process.output
+                if member.killed_at is None and READY[member.role] in log:
+                    self.crashes.append(log)
+                self.members[index] = self._spawn(member.role)
+
+    def running(self, role):
+        def found():
+            return [m for m in self.members if m.role == role and m.ready and not m.frozen]
+
+        return eventually(found, 120, f"a {role} process")
+
+    def _balance(self, kind, payload):
+        """A frozen process still gets its share: it accepts connections."""
+        webs = [each for each in self.members if each.role == "web" and each.ready]
+        web = random.choice(webs) if webs else None
+        self.last.web = web
+        if kind == "interactive" and "response_url" in payload:
+            # One person makes many clicks at once, so each click's reply gets an inbox of its own.
+            self.last.inbox = payload["response_url"].rpartition("/")[2]
+            self.slack.response_urls[self.last.inbox].user = self.last.inbox
+        if web is None:
+            return Ack(0)
+        url = f"http://127.0.0.1:{web.port}/slack/events"
+        return post_signed(url, self.slack.signing_secret, kind, payload)
+
+    def _reply(self, turn):
+        try:
+            return self.model_failures.pop()
+        except IndexError:
+            return script(turn)

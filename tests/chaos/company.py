@@ -1,0 +1,50 @@
+"""The agents under test. Their tools append to a file, which is the outside world."""
+
+import os
+import random
+import time
+from datetime import timedelta
+
+from agents import Agent, Approval, ToolContext, tool
+from agents.examples import effects
+
+FREE_UP_TO = 100
+WIRE_QUORUM = 2
+OFFER_SECONDS = 6
+
+
+def _take_effect(name, ctx, ref, amount):
+    # Slow on both sides of the effect, so that faults land on both.
+    time.sleep(random.uniform(0, 0.2))
+    effects.record(name, ref=ref, amount=amount, key=ctx.idempotency_key, pid=os.getpid())
+    time.sleep(random.uniform(0, 0.3))
+    return f"{ref} took effect."
+
+
+@tool(approval=Approval(when=lambda args: args.amount > FREE_UP_TO))
+def pay(ctx: ToolContext, ref: str, amount: int) -> str:
+    """Pay an amount."""
+    return _take_effect("pay", ctx, ref, amount)
+
+
+@tool(approval=True, idempotent=True)
+def sync(ctx: ToolContext, ref: str, amount: int) -> str:
+    """Set a balance."""
+    return _take_effect("sync", ctx, ref, amount)
+
+
+@tool(approval=Approval(quorum=WIRE_QUORUM))
+def wire(ctx: ToolContext, ref: str, amount: int) -> str:
+    """Send an amount abroad."""
+    return _take_effect("wire", ctx, ref, amount)
+
+
+@tool(approval=Approval(expires_after=timedelta(seconds=OFFER_SECONDS)))
+def offer(ctx: ToolContext, ref: str, amount: int) -> str:
+    """Offer a price that doesn't hold for long."""
+    return _take_effect("offer", ctx, ref, amount)
+
+
+TOOLS = [pay, sync, wire, offer]
+ledger = Agent(name="ledger", instructions="ledger", tools=TOOLS)
+desk = Agent(name="desk", instructions="desk", tools=[*TOOLS, ledger.as_tool()])

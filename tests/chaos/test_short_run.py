@@ -1,0 +1,24 @@
+"""A short chaos run, with every kind of fault."""
+
+import shutil
+
+import pytest
+
+from tests.chaos.faults import FAULTS
+from tests.chaos.run import run_chaos
+from tests.support.servers import postgres_bin
+
+
+@pytest.mark.skipif(
+    not (postgres_bin() and shutil.which("redis-server")), reason="It needs PostgreSQL and Redis"
+)
+def test_nothing_is_unapproved_repeated_lost_or_stuck_under_faults(tmp_path):
+    figures, violations = run_chaos(tmp_path, threads=32, faults=15, seed=1)
+
+    assert {name: found for name, found in violations.items() if found} == {}
+    assert figures["threads"] == 32
+    assert figures["faults"].keys() == FAULTS.keys()
+    assert figures["effects"]["pay"]
+    assert figures["effects"]["wire"]
+    assert figures["cards that expired"]
+    assert figures["acknowledged decisions"]

@@ -1,0 +1,82 @@
+import os
+import shutil
+
+import pytest
+
+from bot.settings import Settings
+from tests.cli.conftest import cli, signoff  # noqa: F401
+from tests.support.servers import Postgres, RedisServer, postgres_bin
+from tests.support.world import World
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Elsewhere a missing server skips its tests. In CI nothing may be skipped."""
+    report = yield
+    if report.skipped and os.getenv("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the developer's own settings, or writes into the checkout."""
+    for name in Settings.model_fields:
+        monkeypatch.delenv(name.upper(), raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def new_postgres():
+    if not postgres_bin():
+        pytest.skip("PostgreSQL is not installed")
+    servers = []
+
+    def start():
+        servers.append(Postgres())
+        return servers[-1].start()
+
+    yield start
+    for server in servers:
+        server.remove()
+
+
+@pytest.fixture(scope="session")
+def postgres(new_postgres):
+    return new_postgres()
+
+
+@pytest.fixture
+def redis_server():
+    if not shutil.which("redis-server"):
+        pytest.skip("Redis is not installed")
+    server = RedisServer().start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").create_database()
+
+
+def _world(url):
+    world = World(url)
+    yield world
+    world.close()
+    assert world.slack.refusals == []
+    assert world.model.refusals == []
+
+
+@pytest.fixture
+def world(database_url):
+    """On each database in turn."""
+    yield from _world(database_url)
+
+
+@pytest.fixture
+def lite(tmp_path):
+    """On SQLite alone, for what doesn't depend on the database."""
+    yield from _world(f"sqlite:///{tmp_path}/test.db")

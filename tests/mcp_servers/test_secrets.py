@@ -1,0 +1,95 @@
+"""A server gets the variables that are named, and their values go nowhere else."""
+
+import logging
+from pathlib import Path
+
+import pytest
+
+from agents import DefinitionError
+from agents.masking import MASK
+from agents.mcp import McpServer
+from agents.mcp.errors import ServerError, ServerUnreachable
+from tests.mcp_servers import toy
+from tests.mcp_servers.kit import SECRET
+from tests.support.servers import eventually
+
+
+@pytest.fixture(autouse=True)
+def variables(monkeypatch, caplog):
+    monkeypatch.setenv("TOY_TOKEN", SECRET)
+    monkeypatch.setenv("SLACK_BOT_TOKEN", "xoxb-not-for-servers")
+    caplog.set_level(logging.DEBUG)
+
+
+def test_a_process_gets_only_what_is_named(stdio):
+    result = stdio(env={"KEY": "TOY_TOKEN"}, plain_env={"MODE": "production"}).tool("environment")()
+
+    (got,) = toy.notes("environment")
+    basics = {"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"}
+    pythons_own = {"LC_CTYPE", "__CF_USER_TEXT_ENCODING"}
+    assert {key: got[key] for key in set(got) - basics - pythons_own} == {
+        "KEY": SECRET,
+        "MODE": "production",
+    }
+    assert f'"KEY": "{MASK}"' in result
+    assert '"MODE": "production"' in result
+
+
+def test_headers_come_from_variables(http, monkeypatch, caplog):
+    monkeypatch.setenv("TEAM_KEY", "key-0123456789\n")
+    server = McpServer("toy", url=http.url, bearer_token="TOY_TOKEN", headers={"X-Key": "TEAM_KEY"})
+
+    result = server.tool("environment")()
+
+    (got,) = toy.notes("environment")
+    assert (got["Authorization"], got["X-Key"]) == (f"Bearer {SECRET}", "key-0123456789")
+    assert SECRET not in result + caplog.text
+    assert "key-0123456789" not in result + caplog.text
+
+
+def test_what_a_server_prints_or_raises_is_masked(stdio, caplog, capfd):
+    with pytest.raises(ServerError, match=f"Bad token {MASK}"):
+        stdio(env=["TOY_TOKEN"]).tool("blab")(password="hunter2-hunter2")
+
+    eventually(lambda: f"toy: I know {MASK} and {MASK}" in caplog.text)
+    written = caplog.text + "".join(capfd.readouterr())
+    assert SECRET[:8] not in written
+    assert "hunter2" not in written
+
+
+def test_the_last_words_of_a_server_that_cannot_start_are_masked(stdio, monkeypatch):
+    monkeypatch.setenv("TOY_TOKEN", "first-line-of-a-key\nsecond-line-of-a-key")
+    Path("broken").touch()
+
+    with pytest.raises(ServerUnreachable, match=f"Can't log in with {MASK} {MASK}"):
+        stdio(env=["TOY_TOKEN"]).tools()
+
+
+def test_a_secret_default_is_left_to_the_server(stdio):
+    token, size = {"type": "string", "default": SECRET}, {"default": "small"}
+    toy.note("more_tools", toy.listed("login", token=token, size=size))
+
+    parameters = stdio(env=["TOY_TOKEN"]).tool("login").parameters
+
+    assert parameters.parse("{}").stored == {"size": "small"}
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ({"command": "true", "env": ["NO_SUCH_TOKEN"]}, "env names NO_SUCH_TOKEN, which is not"),
+        ({"command": "true", "env": {"TOKEN": SECRET}}, "env.TOKEN names a variable"),
+        ({"command": "true", "env": [f"TOKEN={SECRET}"]}, "env names a variable"),
+        ({"command": f"server --token {SECRET}"}, "Put its arguments in args"),
+        ({"url": "http://127.0.0.1/", "bearer_token": SECRET}, "bearer_token names a variable"),
+        ({"url": "http://127.0.0.1/", "headers": {"X-Key": SECRET}}, "headers.X-Key names"),
+        ({"url": "http://127.0.0.1/", "headers": {"X-Key": "CURLY"}}, "Copy it again"),
+        ({"url": f"http://me:{SECRET}@127.0.0.1/"}, "Credentials go in bearer_token"),
+    ],
+)
+def test_a_secret_in_the_wrong_place_is_not_repeated(options, told, monkeypatch):
+    monkeypatch.setenv("CURLY", f"“{SECRET}”")
+
+    with pytest.raises(DefinitionError, match=told) as error:
+        McpServer("toy", **options)
+    assert SECRET not in str(error.value)

@@ -1,0 +1,121 @@
+"""What a server's list of tools becomes, and what its results become."""
+
+import sys
+from datetime import timedelta
+
+import pytest
+
+from agents import Approval, DefinitionError
+from agents.mcp import McpServer
+from agents.mcp.errors import ServerError
+from tests.mcp_servers import toy
+
+
+def terms(tools):
+    return {each.name: (bool(each.gates), each.idempotent) for each in tools}
+
+
+def test_every_page_is_listed_and_every_tool_is_gated_whatever_its_hints(server):
+    assert terms(server.tools()) == {each["name"]: (True, False) for each in toy.TOOLS}
+    assert server.tool("pay").description == "Does pay."
+
+
+def test_trusted_hints_count_and_what_is_said_of_a_tool_overrides_them(stdio):
+    server = stdio(trust_hints=True)
+
+    assert terms(server.tools("look", "put", "pay")) == {
+        "look": (False, True),
+        "put": (True, True),
+        "pay": (True, False),
+    }
+    assert terms(server.tools("look", approval=True, idempotent=False)) == {"look": (True, False)}
+
+
+def test_a_servers_options_reach_each_tool(stdio):
+    policy, limit = Approval(quorum=2, editable=["memo"]), timedelta(seconds=70)
+    server = stdio(approval=policy, scopes=["money"], risk="high", timeout=limit)
+
+    pay, look = server.tools("pay", "look")
+    assert (pay.gates, pay.scopes, pay.risk, pay.timeout) == ((policy,), ("money",), "high", limit)
+    assert look.gates == (Approval(quorum=2, editable=[]),)
+
+
+def test_a_renamed_tool_is_called_by_the_servers_name_for_it(stdio):
+    server = stdio(prefix="toy_")
+    prefixed, renamed = server.tool("look"), server.tool("put", name="store")
+
+    assert (prefixed.name, renamed.name) == ("toy_look", "store")
+    assert (prefixed(), renamed()) == ("look {}", "put {}")
+
+
+@pytest.mark.parametrize(
+    ("listed", "remedy"),
+    [
+        (toy.listed("files.read"), 'name = "files_read"'),
+        (toy.listed("x" * 65), f'name = "{"x" * 64}"'),
+        (toy.listed("odd", size={"type": "huge"}), 'without = ["odd"]'),
+    ],
+    ids=["dot", "long", "schema"],
+)
+def test_a_tool_that_cannot_be_offered_has_a_remedy(stdio, listed, remedy):
+    toy.note("more_tools", listed)
+    server = stdio()
+
+    with pytest.raises(DefinitionError) as error:
+        server.tools()
+    assert remedy in str(error.value)
+    assert len(server.tools(without=[listed["name"]])) == len(toy.TOOLS)
+
+
+def test_arguments_arrive_exactly(server):
+    arguments = {"to": "Zoë\n😀", "memo": None, "amount": 2**70, "from": {"a": [None, 0.1]}}
+    server.tool("pay")(**arguments)
+
+    assert toy.notes("calls") == [["pay", arguments]]
+
+
+IMAGE = {"type": "image", "data": "AAAAAAA=", "mimeType": "image/png"}
+LEFT_OUT = "[Left out, as it is not text: image/png, 5 bytes]"
+
+
+def test_results_of_every_kind_become_text(stdio):
+    reply = stdio().tool("reply")
+
+    def text(*content, **more):
+        return reply(result={"content": content, **more})
+
+    assert text() is None
+    assert text({"type": "text", "text": "Here"}, IMAGE) == f"Here\n{LEFT_OUT}"
+    assert text(structuredContent={"n": "é"}) == '{"n": "é"}'
+    assert text({"type": "text", "text": "1"}, structuredContent={"n": 1}) == "1"
+    assert "AAAA" not in text(IMAGE, structuredContent={"content": [IMAGE]})
+    assert "file:///a" in text({"type": "resource_link", "name": "a", "uri": "file:///a"})
+    note, blob = {"uri": "file:///a", "text": "Hi"}, {"uri": "file:///b", "blob": "AAAA"}
+    assert text({"type": "resource", "resource": note}) == "[file:///a]\nHi"
+    assert "file:///b, 3 bytes" in text({"type": "resource", "resource": blob})
+
+
+def test_a_result_that_breaks_its_own_schema_is_still_the_result(stdio):
+    toy.note("more_tools", {**toy.listed("count"), "outputSchema": {"type": "object"}})
+
+    assert stdio().tool("count")() == "count {}"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"result": {"content": [{"type": "text", "text": "No funds"}], "isError": True}},
+        {"error": {"code": -32602, "message": "No funds"}},
+    ],
+    ids=["of the tool", "of the protocol"],
+)
+def test_a_servers_error_is_a_plain_error(server, answer):
+    with pytest.raises(ServerError, match="No funds"):
+        server.tool("reply")(**answer)
+
+
+def test_a_missing_extra_is_one_line(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+
+    with pytest.raises(DefinitionError, match=r"^[^\n]*pip install '/path/to/signoff\[mcp\]'$"):
+        McpServer("toy", command="anything")

@@ -1,0 +1,140 @@
+"""What a refund cycle costs, in things that can be counted. docs/performance.md has the timings."""
+
+import re
+from collections import Counter
+from contextlib import closing
+
+import pytest
+from sqlalchemy import event
+
+from agents import Agent, tool
+from bot.sandbox.model import Call
+from jobs.runtime import Runtime
+from store import tallies
+from tests.bench import clones
+from tests.bench.internals import Store
+from tests.faults.kit import REFUND, Bank, later
+from tests.support.scripts import plays
+from tests.support.world import ADMIN, MORGAN, RILEY, SAM
+
+SMALL_TABLES = {"alarm", "hold", "lane", "process", "tally"}
+
+
+@tool
+def find_order() -> str:
+    return "Delivered."
+
+
+def deploy(world, look_ups=1):
+    agent = Agent("billing", "billing", [find_order, Bank().tool(approval=True)])
+    return world.deploy(agent, script=plays(*[[Call("find_order", {})]] * look_ups, [REFUND]))
+
+
+def cycle(world):
+    world.ask(user=SAM)
+    world.click(MORGAN, "Approve", world.cards()[-1])
+    assert world.answer.endswith("Receipt 1")
+
+
+class Meter:
+    def __init__(self, world):
+        self.statements, self.transactions = [], 0
+        event.listen(world.database.engine, "before_cursor_execute", self._note)
+        event.listen(world.database.engine, "commit", self._count)
+
+    def _note(self, connection, cursor, statement, parameters, context, many):
+        if not statement.startswith("BEGIN"):
+            self.statements.append((statement, parameters[0] if many else parameters))
+
+    def _count(self, connection):
+        self.transactions += 1
+
+    def cost_of(self, action, *arguments):
+        """Statements and transactions."""
+        self.statements, self.transactions = [], 0
+        action(*arguments)
+        return len(self.statements), self.transactions
+
+
+def test_each_stage_of_a_cycle_has_its_count_of_statements_and_transactions(world):
+    runtime, meter = deploy(world).service.runtime, Meter(world)
+    drain = runtime.drain.drain_lane, "C0GENERAL"
+    costs = {"command": meter.cost_of(world.slack.command, RILEY, "Go")}
+    costs["post the root"] = meter.cost_of(*drain)
+    advance = runtime.advancer.advance, world.thread.row.id
+    costs["run to the gate"] = meter.cost_of(*advance)
+    costs["post the card"] = meter.cost_of(*drain)
+    costs["click"] = meter.cost_of(world.slack.click, MORGAN, world.card, "Approve")
+    costs["update the card"] = meter.cost_of(*drain)
+    costs["resume"] = meter.cost_of(*advance)
+    costs["post the answer"] = meter.cost_of(*drain)
+
+    assert world.answer.endswith("Receipt 1")
+    assert world.drain() + world.advance() == []
+    assert costs == {
+        "command": (5, 1),
+        "post the root": (11, 4),
+        "run to the gate": (15, 4),
+        "post the card": (8, 5),
+        "click": (10, 3),
+        "update the card": (7, 4),
+        "resume": (13, 4),
+        "post the answer": (8, 5),
+    }
+
+
+def test_a_step_costs_the_same_however_long_the_journal_is(world):
+    meter, costs = Meter(world), []
+    for look_ups in (1, 11, 21):
+        advance = deploy(world, look_ups).service.runtime.advancer.advance
+        world.slack.command(RILEY, "Go")
+        world.drain()
+        costs.append(meter.cost_of(advance, world.thread.row.id))
+        assert sum("FROM entry" in statement for statement, _ in meter.statements) == 1
+
+    statements, transactions = costs[0]
+    assert costs[1:] == [(statements + 6 * more, transactions + 2 * more) for more in (10, 20)]
+
+
+def test_a_cycle_is_two_jobs_and_six_calls_to_slack(lite, monkeypatch):
+    jobs = []
+    monkeypatch.setattr(Runtime, "wake", lambda runtime, thread_id: jobs.append(thread_id))
+    cycle(deploy(lite))
+    lite.wait(60)
+
+    assert jobs == [lite.thread.row.id] * 2
+    sent = Counter(method for method, _ in lite.slack.calls if method.startswith("chat."))
+    assert sent == {"chat.postMessage": 3, "chat.update": 3}
+
+
+def test_a_root_says_running_once_that_has_lasted_a_second(lite):
+    deploy(lite).ask()
+    lite.slack.click(MORGAN, lite.card, "Approve")
+    lite.drain()
+    assert "Waiting" in lite.root.text
+    later(lite, 1)
+    lite.drain()
+    assert "Running" in lite.root.text
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_no_everyday_statement_reads_through_the_waiting_threads(world):
+    deploy(world).ask()
+    tallies.settle(world.database)
+    with closing(Store(world.database_url)) as store:
+        clones.clone(store, world.thread.row.id, 3000)
+        meter = Meter(world)
+        cycle(world)
+        assert "refund" in world.ask("inbox", MORGAN).text
+        assert "refund" in world.ask(f"thread {clones.id_of(store, 7)}", ADMIN).text
+        assert "billing" in world.ask("threads status:done", ADMIN).text
+        world.service.runtime.watch.look_once()
+        tallies.settle(world.database)
+
+    scans = {}
+    with world.database.transaction() as connection:
+        for statement, parameters in list(meter.statements):
+            plan = connection.exec_driver_sql(f"EXPLAIN {statement}", parameters).scalars()
+            if scanned := set(re.findall(r"Seq Scan on (\w+)", "\n".join(plan))) - SMALL_TABLES:
+                scans[statement] = scanned
+    assert scans == {}

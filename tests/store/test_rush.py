@@ -1,0 +1,57 @@
+"""Under more requests than a process can serve at once, none is passed over."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from queue import SimpleQueue
+
+import pytest
+from sqlalchemy import exc
+
+from jobs.lanes import RUSH, Lanes
+from store.turns import Turns
+from tests.support.servers import eventually
+from tests.support.world import RILEY
+
+
+def test_a_thread_that_returns_its_connection_goes_behind_those_that_wait(lite):
+    database, served = lite.database, []
+
+    def use(name):
+        with database.transaction():
+            served.append(name)
+
+    with ThreadPoolExecutor(5) as others:
+        with database.transaction():
+            for number in range(5):
+                others.submit(use, number)
+                eventually(lambda ahead=number: len(database._turns._line) > ahead)
+        use("again")
+
+    assert served == [0, 1, 2, 3, 4, "again"]
+
+
+def test_a_thread_that_gives_up_waiting_takes_no_connection_with_it():
+    turns = Turns(1, patience=0.01)
+    for _ in range(2):
+        with turns.take(), pytest.raises(exc.TimeoutError, match="came free"), turns.take():
+            pass
+
+
+def test_in_a_rush_sending_gives_way_to_requests_but_does_not_stop(lite):
+    channels = ["C0GENERAL", "C0FINANCE", "C0LEGAL"]
+    lite.deploy()
+    for channel in channels:
+        lite.slack.command(RILEY, "refunds Go", channel)
+    opened = SimpleQueue()
+    lanes = Lanes(lite.database, opened.put)
+
+    with ExitStack() as requests:
+        for _ in range(RUSH):
+            requests.enter_context(lanes.giving_way())
+        lanes.owed("in the rush")
+        lanes.open_due()
+        assert opened.get(timeout=5) in channels
+    lanes.owed("after the rush")
+    assert opened.get(timeout=5) == "after the rush"
+    lanes.close()
+    assert opened.empty()

@@ -1,0 +1,158 @@
+"""The manual's examples run, its links lead somewhere, and it leaves no public name out."""
+
+import inspect
+import re
+import subprocess
+from pathlib import Path
+from typing import get_args, get_overloads, get_type_hints
+
+import pytest
+from typer.main import get_command
+
+import agents
+from agents import Agent, Approval, Model, Run, ToolContext, limits, tool
+from agents.entries import FORMAT_VERSION
+from bot.cli.commands import app
+from bot.loading import build_catalog, load_agents
+from bot.sandbox.model import ModelServer
+from bot.sandbox.script import demo_script
+from bot.settings import Settings
+from bot.slack import grammar
+from bot.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES
+from store import measures
+from store.tables import STATUSES
+from tests.mcp_servers.conftest import servers_are_closed  # noqa: F401
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+TEXT = {name: page.read_text("utf-8") for name, page in PAGES.items()}
+FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    """As one file, since a page's later examples build on its earlier ones."""
+    return "\n\n".join(code for kind, code in FENCED.findall(TEXT[page]) if kind == "python")
+
+
+def load_examples(page, folder):
+    file = folder / f"{page}.example.py"
+    file.write_text(examples(page), "utf-8")
+    return load_agents(str(file))
+
+
+def left_out(names, text):
+    """The names that start no code span."""
+    return [name for name in names if not re.search(rf"`{re.escape(name)}(?![\w-])", text)]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", FENCED.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def commands(command, words="signoff"):
+    if not hasattr(command, "commands"):
+        yield words, command
+    for name, each in getattr(command, "commands", {}).items():
+        yield from commands(each, f"{words} {name}")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
+def test_the_examples_run_and_a_deployment_would_accept_their_agents(page, tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)  # For mcp-server-git.
+    build_catalog(Settings(signoff_approvers="U0MORGAN"), load_examples(page, tmp_path))
+
+
+def test_the_readmes_request_waits_for_approval_in_the_demo(tmp_path):
+    (agent,) = load_examples("README", tmp_path)
+    request = re.search(r"`/signoff (.+?)`", TEXT["README"])[1]
+    with ModelServer(demo_script) as server:
+        model = Model(base_url=server.base_url)
+        run = Run(agent, request, model=model, approvers=["U0MORGAN"]).advance()
+        run.approve(run.pending[0].id, by="U0MORGAN").advance()
+    assert run.answer == "Refunded $250 on A17."
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_relative_links_resolve(page):
+    for link in re.findall(r'(?:\]\(|src=")(?!\w+:)([^)"]+)', FENCED.sub("", TEXT[page])):
+        path, _, anchor = link.partition("#")
+        target = PAGES[page].parent / path if path else PAGES[page]
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_links_to_every_page():
+    assert {"README", *re.findall(r"\(docs/([\w-]+)\.md", TEXT["README"])} == PAGES.keys()
+
+
+def test_the_tests_that_are_named_exist():
+    sources = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/**/test_*.py"))
+    named = set(re.findall(r"`(test_\w+)`", "".join(TEXT.values())))
+    assert named
+    assert named - set(re.findall(r"^def (test_\w+)", sources, re.MULTILINE)) == set()
+
+
+def test_every_python_name_is_in_the_reference():
+    members = [name for each in (Run, ToolContext) for name in vars(each) if name[0] != "_"]
+    assert left_out([*agents.__all__, *members], TEXT["reference"]) == []
+
+
+@pytest.mark.parametrize(
+    ("definition", "page"),
+    [(Agent, "reference"), (get_overloads(tool)[-1], "reference"), (Approval, "policies")],
+)
+def test_every_option_is_described(definition, page):
+    assert left_out(inspect.signature(definition).parameters, TEXT[page]) == []
+
+
+@pytest.mark.parametrize("page", ["configuration", "reference"])
+def test_every_setting_is_listed(page):
+    assert left_out(map(str.upper, Settings.model_fields), TEXT[page]) == []
+
+
+def test_every_variable_that_is_named_is_a_setting():
+    named = re.findall(r"\b(?:SIGNOFF|SLACK|OPENAI)_[A-Z_]+", "".join(TEXT.values()))
+    # SIGNOFF_URL is the shell examples' own.
+    assert set(map(str.lower, named)) - Settings.model_fields.keys() == {"signoff_url"}
+
+
+def test_every_command_is_in_the_reference_with_its_options():
+    for words, command in commands(get_command(app)):
+        row = re.search(rf"^\|[^|]*`{words}\b.*", TEXT["reference"], re.MULTILINE)
+        assert row, words
+        options = [name for each in command.params for name in each.opts if name.startswith("--")]
+        assert left_out(options, row[0]) == [], words
+
+
+def test_every_slash_word_is_in_the_reference():
+    # The grammar keeps no list of its words, so they are read from its comparisons too.
+    compared = re.findall(r"\bword (?:==|in) (\(.*?\)|\".*?\")", inspect.getsource(grammar.parse))
+    words = {
+        *re.findall(r'"(\w+)"', "".join(compared)),
+        *get_args(get_type_hints(grammar.OnThread)["verb"]),
+    }
+    assert words >= {"help", "inbox", "threads"}
+    assert left_out([f"/signoff {word}" for word in words], TEXT["reference"]) == []
+
+
+def test_the_statuses_and_slack_scopes_are_listed():
+    assert left_out(STATUSES, TEXT["using"]) == []
+    assert left_out([*REQUIRED_SCOPES, *OPTIONAL_SCOPES], TEXT["slack-setup"]) == []
+
+
+def test_the_limits_and_the_format_version_are_todays():
+    table = TEXT["guarantees"].partition("\n## Limits")[2].partition("\n## ")[0]
+    fixed = {f"{value:,}" for name, value in vars(limits).items() if name.startswith("MAX_")}
+    assert fixed - set(re.findall(r"\d+(?:,\d+)*", table)) == set()
+    assert f"version {FORMAT_VERSION}." in TEXT["reference"]
+
+
+def test_every_measure_is_described():
+    names = [each.name + "_total" * (not each.buckets) for each in measures.ALL]
+    assert left_out(names, TEXT["measures"]) == []
+
+
+def test_the_example_scenario_passes(cli):
+    Path("example.yaml").write_text(FENCED.search(TEXT["scenarios"])[2], "utf-8")
+    assert cli("eval", "example.yaml").text.endswith("1 passed, 0 failed\n")
