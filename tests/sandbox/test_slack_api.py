@@ -7,13 +7,7 @@ import pytest
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
-from bot.sandbox.slack import Workspace
-
-
-@pytest.fixture
-def slack():
-    with Workspace() as workspace:
-        yield workspace
+from tests.sandbox.kit import plain
 
 
 @pytest.fixture
@@ -25,10 +19,6 @@ def error_of(call, *args, **arguments):
     with pytest.raises(SlackApiError) as raised:
         call(*args, **arguments)
     return raised.value.response["error"]
-
-
-def plain(text):
-    return {"type": "plain_text", "text": text}
 
 
 def section(text, **more):

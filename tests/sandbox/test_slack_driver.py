@@ -5,19 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 from slack_bolt import App
-from slack_bolt.adapter.socket_mode import SocketModeHandler
-from slack_bolt.adapter.wsgi import SlackRequestHandler
-from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.webhook import WebhookClient
 
-from bot.sandbox.slack import Ack, FormError, Workspace
+from bot.sandbox.slack import Ack, FormError
 from bot.server import Server
-from tests.support.socket_mode import SocketMode
-
-
-def plain(text):
-    return {"type": "plain_text", "text": text}
+from tests.sandbox.kit import connected, plain
 
 
 def field(label, kind, optional=True, **element):
@@ -43,17 +36,6 @@ FORM = {
     ],
 }
 DONE = {"type": "modal", "title": plain("Done"), "blocks": CARD}
-
-
-@pytest.fixture
-def slack():
-    with Workspace() as workspace:
-        yield workspace
-
-
-@pytest.fixture
-def web(slack):
-    return WebClient(slack.bot_token, slack.api_url)
 
 
 @pytest.fixture
@@ -92,18 +74,8 @@ def submissions(request, slack, web):
             received.put(values)
             ack()
 
-    if request.param == "http":
-        server = Server(SlackRequestHandler(app)).start()
-        slack.request_url = f"{server.url}/slack/events"
+    with connected(slack, app, request.param):
         yield received
-        server.stop()
-    else:
-        with SocketMode(slack) as peer:
-            handler = SocketModeHandler(app, slack.app_token)
-            handler.connect()
-            peer.wait_connected()
-            yield received
-        handler.close()
 
 
 def post_card(slack, web):

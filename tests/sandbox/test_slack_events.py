@@ -7,18 +7,10 @@ from http.client import HTTPConnection
 
 import pytest
 from slack_bolt import App
-from slack_bolt.adapter.socket_mode import SocketModeHandler
-from slack_bolt.adapter.wsgi import SlackRequestHandler
-from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
-from bot.sandbox.slack import Ack, FormError, Workspace
-from bot.server import Server
-from tests.support.socket_mode import SocketMode
-
-
-def plain(text):
-    return {"type": "plain_text", "text": text}
+from bot.sandbox.slack import Ack, FormError
+from tests.sandbox.kit import connected, plain
 
 
 def row(name):
@@ -42,17 +34,6 @@ PICKERS = {
         picker("Others", "multi_users_select", max_selected_items=2),
     ],
 }
-
-
-@pytest.fixture
-def slack():
-    with Workspace() as workspace:
-        yield workspace
-
-
-@pytest.fixture
-def web(slack):
-    return WebClient(slack.bot_token, slack.api_url)
 
 
 @pytest.fixture
@@ -95,21 +76,8 @@ def heard(request, slack, web):
         bodies.put(body)
         ack()
 
-    if request.param == "http":
-        server = Server(SlackRequestHandler(app)).start()
-        slack.request_url = f"{server.url}/slack/events"
+    with connected(slack, app, request.param, lambda each: attempts.append(each.retry_attempt)):
         yield lambda: bodies.get(timeout=10)
-        server.stop()
-    else:
-        with SocketMode(slack) as peer:
-            handler = SocketModeHandler(app, slack.app_token)
-            handler.client.socket_mode_request_listeners.insert(
-                0, lambda client, envelope: attempts.append(envelope.retry_attempt)
-            )
-            handler.connect()
-            peer.wait_connected()
-            yield lambda: bodies.get(timeout=10)
-        handler.close()
 
 
 def test_a_mention_its_retries_and_a_dm_reach_bolt(slack, heard):

@@ -1,0 +1,15 @@
+import pytest
+from slack_sdk import WebClient
+
+from bot.sandbox.slack import Workspace
+
+
+@pytest.fixture
+def slack():
+    with Workspace() as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def web(slack):
+    return WebClient(slack.bot_token, slack.api_url)
