@@ -16,6 +16,7 @@ from bot.timeline import timeline, verb_of
 from store import journals, lookup, operations
 from store.database import Database
 from store.journals import StoredThread
+from store.unreadable import Skipped, skip_if_unreadable
 
 # Where a formula could start. Some locales split on semicolons or tabs, and then ignore our quotes.
 _BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;\t\n]))(?=(?:[^\S\t\n]|")*[-=+@＝＋－＠])')
@@ -70,10 +71,13 @@ def _is_among(wanted: str | None, *names: str | None) -> bool:
     return wanted is None or wanted.casefold() in (name.casefold() for name in names if name)
 
 
-def records(database: Database, selection: Selection) -> Iterator[Record]:
+def records(
+    database: Database, selection: Selection, skipped: Skipped | None = None
+) -> Iterator[Record]:
     """Thread by thread, oldest first, and then what operators did."""
     for thread_id in lookup.active_between(database, selection.since, selection.until):
-        yield from filter(selection.includes, _of_thread(journals.load(database, thread_id)))
+        with skip_if_unreadable(thread_id, skipped):
+            yield from filter(selection.includes, _of_thread(journals.load(database, thread_id)))
     done = (
         Record(
             at=each.at,

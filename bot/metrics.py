@@ -23,7 +23,8 @@ class Metrics(Collector):
     prices: Prices
 
     def collect(self) -> Iterator[Metric]:
-        agents, counts = self.catalog.agents.values(), tallies.totals(self.database)
+        agents = self.catalog.agents.values()
+        counts = tallies.totals(self.database, skipped={})  # The workers log what is skipped.
         models = sorted({agent.model or self.default_model for agent in agents})
         known = {
             "agent": [agent.name for agent in agents],

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from store import census, tallies
 from store import measures as m
 from store.database import Database
+from store.unreadable import Skipped, in_brief
 
 DEFAULT_DAYS = 30
 _LATEST_REJECTIONS = 20
@@ -63,15 +64,18 @@ def _duration(seconds: float) -> str:
     return f"{seconds / _UNITS[unit]:,.1f} {unit}" if unit else f"{seconds * 1000:.0f} ms"
 
 
-def figures(database: Database, prices: Prices, days: int) -> dict[str, str]:
+def figures(
+    database: Database, prices: Prices, days: int, skipped: Skipped | None = None
+) -> dict[str, str]:
     """For today and the days before it, in UTC. Rejection reasons are people's own words."""
+    skipped = {} if skipped is None else skipped
     since = datetime.combine(database.clock().date() - timedelta(days - 1), time(), UTC)
-    raw = tallies.totals(database, since.date())
+    raw = tallies.totals(database, since.date(), skipped)
     counts, stuck = _Counts(raw), census.stuck_by_step(database)
     spent = counts.total(m.COMPLETION, m.SUM)
     unpriced = {key[1] for key, used in raw.items() if key[0] == m.TOKENS.name and used} - {*prices}
     note = f" (SIGNOFF_PRICES has no {', '.join(sorted(unpriced))})" if unpriced else ""
-    reasons = census.rejection_reasons(database, since, _LATEST_REJECTIONS).most_common(5)
+    reasons = census.rejection_reasons(database, since, _LATEST_REJECTIONS, skipped).most_common(5)
     return {
         "Threads started": f"{counts.total(m.STARTED):,}",
         "Completion rate": counts.share(m.ENDED, "done"),
@@ -98,4 +102,5 @@ def figures(database: Database, prices: Prices, days: int) -> dict[str, str]:
         "Webhook retries": counts.each(m.REDELIVERIES),
         "Tokens": counts.each(m.TOKENS),
         "Cost": f"{sum(costs(raw, prices).values()):,.2f}{note}",
+        **({"Left out": f"Details of {in_brief(skipped)}"} if skipped else {}),
     }

@@ -35,6 +35,10 @@ class TryAgain:
     why: str
 
 
+class _Unreadable(TryAgain):
+    """Nothing was sent, so it takes no turn. Enough such threads would use up every one."""
+
+
 @dataclass(frozen=True)
 class Redirect:
     """It can't go there. It goes to these targets instead, and the thread records any note."""
@@ -85,7 +89,8 @@ class Drain:
                 return next_turn
             outcome = self._attempt(message, load)
             now = self._database.clock()
-            if is_new and message.kind != "callback" and not isinstance(outcome, Redirect):
+            went_nowhere = isinstance(outcome, Redirect | _Unreadable)
+            if is_new and message.kind != "callback" and not went_nowhere:
                 claim.paced_until = max(claim.paced_until, now) + self._pace
             match outcome:
                 case Posted():
@@ -123,7 +128,7 @@ class Drain:
         try:
             thread = load(message.thread_id) if message.thread_id else None
         except NeedsNewerVersion as error:
-            return TryAgain(str(error))
+            return _Unreadable(str(error))
         with about(thread.journal if thread else None):
             try:
                 return self._deliver(message, thread)

@@ -10,6 +10,7 @@ from store import journals
 from store.database import Database
 from store.inbox import signs_of_being_stuck
 from store.tables import Thread, WaitFlag
+from store.unreadable import Skipped, skip_if_unreadable
 
 OPEN_STATUSES = ("starting", "running", "waiting", "parked", "held")
 
@@ -29,7 +30,9 @@ def stuck_by_step(database: Database) -> dict[str, int]:
         return {name or "": count for name, count in connection.execute(query.group_by(step))}
 
 
-def rejection_reasons(database: Database, since: datetime, most: int) -> Counter[tuple[str, str]]:
+def rejection_reasons(
+    database: Database, since: datetime, most: int, skipped: Skipped | None = None
+) -> Counter[tuple[str, str]]:
     """The tools and the masked reasons of the latest rejections."""
     at = col(WaitFlag.rejected_at)
     query = select(col(WaitFlag.thread_id), col(WaitFlag.id)).where(at >= since)
@@ -37,8 +40,9 @@ def rejection_reasons(database: Database, since: datetime, most: int) -> Counter
         latest = connection.execute(query.order_by(at.desc()).limit(most)).all()
     reasons: Counter[tuple[str, str]] = Counter()
     for thread_id, wait_id in latest:
-        state = journals.load(database, thread_id).state
-        wait = state.waits[wait_id]
-        if wait.resolution and wait.resolution.reason:
-            reasons[wait.terms.tool or "", state.masker.text(wait.resolution.reason)] += 1
+        with skip_if_unreadable(thread_id, skipped):
+            state = journals.load(database, thread_id).state
+            wait = state.waits[wait_id]
+            if wait.resolution and wait.resolution.reason:
+                reasons[wait.terms.tool or "", state.masker.text(wait.resolution.reason)] += 1
     return reasons

@@ -16,8 +16,8 @@ class WrongKey(NeedsNewerVersion):
 
     def __init__(self) -> None:
         super().__init__(
-            "This thread is encrypted with a key that isn't in SIGNOFF_ENCRYPTION_KEY. "
-            "Add that key there, after the current one and a comma."
+            "This thread is encrypted with a key that isn't in SIGNOFF_ENCRYPTION_KEY, or else it "
+            "is damaged. Add that key there, after the current one and a comma."
         )
 
 
@@ -40,5 +40,5 @@ class Cipher:
             raise WrongKey
         try:
             return self._fernet.decrypt(stored.removeprefix(_SEALED)).decode()
-        except InvalidToken:
+        except (InvalidToken, ValueError):  # The second is for a token that isn't even ASCII.
             raise WrongKey from None

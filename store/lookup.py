@@ -46,6 +46,8 @@ def with_titles(database: Database, rows: list[ThreadRow]) -> list[ThreadRow]:
             row.title = json.loads(database.cipher.open(row.title)) if row.title else "(erased)"
         except WrongKey:
             row.title = "(encrypted with another key)"
+        except ValueError:
+            row.title = "(damaged)"
     return rows
 
 

@@ -1,6 +1,5 @@
 """Erases the content of old, finished threads. It is the one change that isn't an append."""
 
-from contextlib import closing
 from datetime import timedelta
 from typing import Any
 
@@ -11,8 +10,10 @@ from agents import entries as e
 from agents.messages import calls_in
 from store import operations
 from store.database import Database
-from store.journals import as_columns, read_row, with_journal
+from store.journals import as_columns, load, read_row, with_journal
 from store.tables import JournalEntry, Outbox, Reference, StartedCall, Thread, ThreadRow
+from store.unreadable import Skipped, skip_if_unreadable
+from store.upkeep import empty_write_ahead_log, polite_transaction
 
 # What is kept, by name, so that a field added later is erased unless someone decides otherwise.
 _KEPT = {
@@ -47,22 +48,30 @@ def erasable(database: Database, age: timedelta) -> list[str]:
         return list(connection.scalars(_erasable(database, age)))
 
 
-def erase(database: Database, age: timedelta, by: str) -> int:
+def rehearse(database: Database, age: timedelta, skipped: Skipped) -> int:
+    """Returns how many threads `erase` would erase, and notes those that it would skip."""
+    readable = 0
+    for thread_id in erasable(database, age):
+        with skip_if_unreadable(thread_id, skipped):
+            load(database, thread_id)
+            readable += 1
+    return readable
+
+
+def erase(database: Database, age: timedelta, by: str, skipped: Skipped | None = None) -> int:
     """Keeps who asked, which tools were called, and who decided what and when."""
     thread_ids, erased = erasable(database, age), 0
     action = f"ran retention on {len(thread_ids)} thread(s) that ended over {age.days} day(s) ago"
     with database.transaction() as connection:
         operations.record(database, connection, by, action)
     for thread_id in thread_ids:
-        with database.transaction() as connection:
+        with skip_if_unreadable(thread_id, skipped), polite_transaction(database) as connection:
             row = read_row(connection, thread_id, lock=True)
             # It may have been revived since the list was made.
             if connection.scalar(_erasable(database, age).filter_by(id=thread_id)):
                 _erase(database, connection, row, by)
                 erased += 1
-    if database.is_sqlite:  # Its write-ahead log still holds the old pages.
-        with closing(database.engine.raw_connection()) as outside_a_transaction:
-            outside_a_transaction.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    empty_write_ahead_log(database)
     return erased
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from bot.cli import records, threads
-from bot.cli.terminal import open_store, operator
+from bot.cli.terminal import naming_skipped, open_store, operator
 
 app = typer.Typer(
     help="Slack approvals for LLM agents. Settings come from the environment and from ./.env.",
@@ -103,8 +103,10 @@ def stats(days: Annotated[int, typer.Option(min=1, max=36500)] = 30) -> None:
     from bot.settings import Settings
     from bot.stats import figures
 
-    for label, text in figures(open_store(), Settings.read().signoff_prices, days).items():
-        typer.echo(f"{label:<22}{one_line(text, 300)}")
+    database, prices = open_store(), Settings.read().signoff_prices
+    with naming_skipped() as skipped:
+        for label, text in figures(database, prices, days, skipped).items():
+            typer.echo(f"{label:<22}{one_line(text, 300)}")
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from agents.errors import Refused
-from bot.cli.terminal import open_store, operator
+from bot.cli.terminal import naming_skipped, open_store, operator
 
 app = typer.Typer()
 _WHEN = "A day such as 2026-03-01, which is included, or an ISO time. UTC unless it says otherwise."
@@ -32,14 +32,16 @@ def audit(
     if start and end and start >= end:
         raise Refused("--since must be before --until.")
     person = person and person.strip(" <@>").partition("|")[0]  # It may be a pasted mention.
-    found = audit.records(open_store(), audit.Selection(start, end, agent, tool, person))
-    if format == "jsonl":
-        audit.write_json_lines(found, sys.stdout)
-        return
-    # With a byte order mark, or Excel reads it in the local code page.
-    file = TextIOWrapper(sys.stdout.buffer, encoding="utf-8-sig", newline="")
-    audit.write_csv(found, file)
-    file.detach()
+    selection = audit.Selection(start, end, agent, tool, person)
+    with naming_skipped("The export has all the others.") as skipped:
+        found = audit.records(open_store(), selection, skipped)
+        if format == "jsonl":
+            audit.write_json_lines(found, sys.stdout)
+        else:
+            # With a byte order mark, or Excel reads it in the local code page.
+            file = TextIOWrapper(sys.stdout.buffer, encoding="utf-8-sig", newline="")
+            audit.write_csv(found, file)
+            file.detach()
 
 
 def _moment(text: str | None, end_of_day: bool = False) -> datetime | None:
@@ -67,7 +69,9 @@ def erase(
     from store import retention
 
     database, age = open_store(), timedelta(days=older_than)
-    if dry_run:
-        typer.echo(f"{len(retention.erasable(database, age))} thread(s) would be erased.")
-    else:
-        typer.echo(f"Erased the content of {retention.erase(database, age, operator())} thread(s).")
+    with naming_skipped("They keep their content.") as skipped:
+        if dry_run:
+            typer.echo(f"{retention.rehearse(database, age, skipped)} thread(s) would be erased.")
+        else:
+            erased = retention.erase(database, age, operator(), skipped)
+            typer.echo(f"Erased the content of {erased} thread(s).")

@@ -1,8 +1,15 @@
 """What the commands that work on the store have in common."""
 
 import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import typer
+
+from agents.errors import SignoffError
+from store.unreadable import Skipped
 
 if TYPE_CHECKING:
     from store.database import Database
@@ -25,3 +32,16 @@ def operator() -> str:
         return f"cli:{getpass.getuser()}"
     except (KeyError, OSError):  # A container's user may have no name.
         return "cli"
+
+
+@contextmanager
+def naming_skipped(advice: str = "") -> Iterator[Skipped]:
+    """Around a command's work on many threads. If it skipped any, names them and fails."""
+    skipped: Skipped = {}
+    try:
+        yield skipped
+    finally:
+        for thread_id, why in skipped.items():
+            typer.echo(f"Skipped {thread_id}. {why}", err=True)
+    if skipped:
+        raise SignoffError(f"{len(skipped):,} thread(s) can't be read. {advice}".strip())

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from agents.decisions import VERDICTS, check_entitled
-from agents.errors import LookupFailed, NeedsNewerVersion, Refused
+from agents.errors import LookupFailed, Refused
 from bot.display import one_line
 from bot.slack import blocks as b
 from bot.slack import cards, lookups
@@ -14,6 +14,7 @@ from bot.slack.desk import Desk
 from bot.slack.messages import status_line
 from store import inbox, journals, lookup
 from store.tables import ADMINS, ThreadRow
+from store.unreadable import Skipped, in_brief, skip_if_unreadable
 
 _MOST_LOOKED_AT = 200
 _MOST_THREADS = 5
@@ -69,12 +70,16 @@ def _cards(desk: Desk, user: str, is_admin: bool) -> Iterator[list[Block]]:
         except LookupFailed:
             is_incomplete = True
     waiting = inbox.waiting_for(desk.database, owners)
+    skipped: Skipped = {}
     for thread_id, wait_id in islice(waiting, _MOST_LOOKED_AT):
         try:
-            if card := _card(desk, user, thread_id, wait_id):
-                yield card
+            with skip_if_unreadable(thread_id, skipped):
+                if card := _card(desk, user, thread_id, wait_id):
+                    yield card
         except LookupFailed:
             is_incomplete = True
+    if skipped:
+        yield [b.context(f"⚠️ This leaves out {in_brief(skipped)}. An admin can look them up.")]
     if is_incomplete:
         yield [b.context(_INCOMPLETE)]
     elif next(waiting, None):
@@ -83,7 +88,7 @@ def _cards(desk: Desk, user: str, is_admin: bool) -> Iterator[list[Block]]:
 
 def _card(desk: Desk, user: str, thread_id: str, wait_id: str) -> list[Block]:
     """Nothing, unless this person can still answer it."""
-    with suppress(Refused, NeedsNewerVersion):
+    with suppress(Refused):
         thread = journals.load(desk.database, thread_id)
         wait = thread.state.waits[wait_id]
         if wait.is_for_people and not wait.resolution and user not in wait.voters:
@@ -99,11 +104,14 @@ def _own(row: ThreadRow) -> list[Block]:
 def _troubled(desk: Desk) -> Iterator[list[Block]]:
     kinds = inbox.troubled(desk.database, _MOST_THREADS + 1)
     shown = [row for rows in kinds for row in rows[:_MOST_THREADS]]
+    skipped: Skipped = {}
     for row in lookup.with_titles(desk.database, shown):
-        with suppress(NeedsNewerVersion):
+        with skip_if_unreadable(row.id, skipped):
             thread = journals.load(desk.database, row.id)
             error = one_line(thread.state.masker.text(thread.state.standing.error or ""), 200)
             why = b.quote(error) if error else b.context(status_line(thread, desk.catalog.admins))
             yield [*lookups.summary(row), why, *lookups.controls(thread, is_admin=True)]
+        if row.id in skipped:
+            yield [*lookups.summary(row), b.quote(skipped[row.id])]
     if len(shown) < sum(map(len, kinds)):
         yield [b.context(_MORE_THREADS)]
