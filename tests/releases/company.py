@@ -1,7 +1,8 @@
 """The agents of the recorded threads. They use only public names, so they test those too."""
 
 import operator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Annotated
 
 from pydantic import BaseModel, SecretStr
@@ -13,17 +14,21 @@ from agents import (
     OutcomeUnknown,
     Signal,
     Step,
+    Suspend,
     ToolContext,
     ask_requester,
+    sleep_until,
     tool,
 )
 from agents.examples import effects
 from bot.sandbox.model import Call
 from tests.support.api import TOKEN
 from tests.support.scripts import plays
+from tests.support.world import FRANKIE, MORGAN, SAM
 
 SETTINGS = {"SIGNOFF_API_TOKEN": TOKEN}
 KEY = "ZXhhbXBsZS1rZXktZm9yLXRoZS1zdG9yZWQtdGVzdHM="
+WAKING_TIME = datetime(2100, 1, 1, tzinfo=UTC)
 
 
 @tool
@@ -59,6 +64,55 @@ def pack(ctx: ToolContext) -> str:
     return "Packed."
 
 
+def pay(invoice: str) -> str:
+    effects.record("pay", invoice=invoice)
+    return "Paid."
+
+
+def _payer(name, approval=True, **options):
+    """It pays the invoice that the request names, so each effect shows which thread had it."""
+    return Agent(name, "payer", [tool(approval=approval)(pay)], **options)
+
+
+@tool(approval=Approval(preview=lambda args: {"Balance": "2,500,000"}))
+def transfer(amount: Decimal) -> str:
+    effects.record("transfer", amount=str(amount))
+    return "Transferred."
+
+
+@tool
+def weigh(ctx: ToolContext) -> str:
+    ctx.update(weight="heavy")  # Not a number, so the change is refused.
+    return "Weighed."
+
+
+@tool
+def unlock(code: SecretStr) -> str:
+    return "Unlocked."
+
+
+def _over_100_on_the_order(args, ctx):
+    on_order = [call for call in ctx.earlier_calls() if call.arguments["order_id"] == args.order_id]
+    return args.amount + sum(call.arguments["amount"] for call in on_order) > 100
+
+
+@tool(approval=Approval(when=_over_100_on_the_order))
+def refund(order_id: str, amount: int) -> str:
+    effects.record("refund", order_id=order_id, amount=amount)
+    return "Refunded."
+
+
+# Asked to UNLOCK_THEN_REFUND, it takes the secret "A17" and then refunds 90 on the order "A17",
+# which baf7e80 stored masked. Asked anything else, it only refunds 90 on that order.
+masked_refunds = Agent("masked_refunds", "masked_refunds", [unlock, refund])
+UNLOCK_THEN_REFUND = "Unlock, then refund"
+
+
+def _masked_refunds(turn):
+    first = [Call("unlock", {"code": "A17"})] if turn.request == UNLOCK_THEN_REFUND else []
+    return plays(*first, Call("refund", {"order_id": "A17", "amount": 90}))(turn)
+
+
 access = Agent("access", "access", [look_up, grant])
 shipping = Agent(
     "shipping",
@@ -77,6 +131,22 @@ AGENTS = [
     Agent("bank", "bank", [wire]),
     Agent("clerk", "clerk", [ask_requester]),
     Agent("desk", "desk", handoffs=[Handoff(shipping)]),
+    _payer("payer"),
+    _payer("two_gates", [Approval([MORGAN]), Approval([FRANKIE])]),
+    _payer(
+        "escalating",
+        Approval(
+            remind_after=timedelta(hours=1), escalate_after=timedelta(hours=2), escalate_to=[SAM]
+        ),
+    ),
+    _payer("misdirected", Approval([MORGAN], channel="C0PRIVATE")),
+    _payer("payroll", private=True),
+    _payer("ungated", approval=False),
+    _payer("suspending", approval=False, suspend=Suspend(turns=1)),
+    Agent("sleeper", "sleeper", [sleep_until]),
+    Agent("treasury", "treasury", [transfer]),
+    Agent("scales", "scales", [weigh], state=Parcel),
+    masked_refunds,
 ]
 _SCRIPTS = {
     "hr": plays(Call("access", {"prompt": "Give Dana access"})),
@@ -87,6 +157,19 @@ _SCRIPTS = {
     "clerk": plays(Call("ask_requester", {"question": "Which?", "choices": ["Red", "Blue"]})),
     "desk": plays(Call("handoff_to_shipping", {"context": "Send it"})),
     "shipping": lambda turn: Call("pack", {}) if "pack" in turn.tools else "Under way.",
+    "payer": lambda turn: plays(Call("pay", {"invoice": turn.request}))(turn),
+    "sleeper": plays(Call("sleep_until", {"time": WAKING_TIME.isoformat()})),
+    "treasury": plays(Call("transfer", {"amount": "1.00E+6"})),
+    "scales": plays(Call("weigh", {})),
+    "masked_refunds": _masked_refunds,
+    # The agents in `integrations`.
+    "wiki": plays(Call("update_page", {"id": "p-1"})),
+    **dict.fromkeys(
+        ["pydantic-ai", "strands", "langgraph"],
+        lambda turn: plays(
+            Call("find", {"invoice": turn.request}), Call("pay", {"invoice": turn.request})
+        )(turn),
+    ),
 }
 
 

@@ -19,7 +19,7 @@ def _tables(connection):
     return found.sorted_tables
 
 
-def save(world, name, continuation):
+def snapshot(world):
     with world.database.transaction() as connection:
         tables = {
             table.name: [dict(row) for row in connection.execute(select(table)).mappings()]
@@ -29,14 +29,12 @@ def save(world, name, continuation):
         [each.channel, each.ts, each.thread_ts, {"text": each.fallback, "blocks": each.blocks}]
         for each in world.slack.messages()
     ]
-    parts = {
-        **tables,
-        "slack": messages,
-        "continuation": [json.loads(continuation)],
-        "now": [world.now],
-    }
+    return {**tables, "slack": messages, "now": [world.now]}
+
+
+def write(file, parts):
     lines = (json.dumps([part, row], default=str) for part, rows in parts.items() for row in rows)
-    (FOLDER / f"{name}.jsonl").write_text("\n".join(lines) + "\n", "utf-8")
+    file.write_text("\n".join(lines) + "\n", "utf-8")
 
 
 def read(file):
@@ -44,6 +42,10 @@ def read(file):
     for part, row in map(json.loads, file.read_text("utf-8").splitlines()):
         parts.setdefault(part, []).append(row)
     return parts
+
+
+def cases(parts):
+    return {each["name"]: each for each in parts.get("case", [])}
 
 
 def restore(world, parts):
@@ -59,6 +61,8 @@ def restore(world, parts):
             for row in rows:
                 connection.execute(insert(table), _typed(table, row))
     for channel, ts, thread_ts, body in parts["slack"]:
+        if channel.startswith("D"):
+            world.slack.dm(f"U{channel[1:]}")
         world.slack._write(channel, ts, thread_ts, None, body, 0)
     world.now = datetime.fromisoformat(parts["now"][0])
 

@@ -1,3 +1,5 @@
+"""The first record, in which plain and encrypted threads share a database."""
+
 import json
 from datetime import datetime
 
@@ -13,9 +15,9 @@ from tests.support.api import call, signal
 from tests.support.world import FRANKIE, MORGAN, RILEY
 
 
-@pytest.fixture(params=sorted(records.FOLDER.glob("*.jsonl")), ids=lambda file: file.stem)
-def record(request):
-    return records.read(request.param)
+@pytest.fixture
+def record():
+    return records.read(records.FOLDER / "format-1.jsonl")
 
 
 def test_a_stored_database_migrates_and_its_posted_cards_resume_its_threads(world, record):

@@ -1,0 +1,46 @@
+"""Plays the cases with today's code, in the working directory."""
+
+import json
+from contextlib import closing
+
+from agents import Model, Run
+from store import tallies
+from store.cipher import Cipher
+from tests.releases import company, integrations, records, run_cases, thread_cases
+from tests.support.world import FRANKIE, MORGAN, World
+
+
+def record(cases):
+    """Returns the parts of each file, by its name."""
+    return {
+        "plain": threads(cases, "plain"),
+        "encrypted": threads(cases, "encrypted", company.KEY),
+        "continuations": continuations(cases),
+    }
+
+
+def threads(cases, name, *keys):
+    with closing(World(f"sqlite:///{name}.db")) as world, integrations.agents(world.model) as more:
+        world.slack.clock = lambda: 0  # A busy machine must not miss Slack's three seconds.
+        world.database.cipher = Cipher(keys)
+        world.deploy(*company.AGENTS, *more, script=company.script, **company.SETTINGS)
+        named = []
+        for case, play in thread_cases.CASES.items():
+            if case in cases:
+                play(world)
+                named.append({"name": case, "thread_id": world.thread.row.id})
+        tallies.settle(world.database)
+        return {**records.snapshot(world), "case": named}
+
+
+def continuations(cases):
+    with closing(World("sqlite:///runs.db")) as world, integrations.agents(world.model) as more:
+        world.model.script = company.script
+        agents = {agent.name: agent for agent in [*company.AGENTS, *more]}
+        options = {"model": Model(base_url=world.model.base_url), "approvers": [MORGAN, FRANKIE]}
+        saved = []
+        for case, (agent, request, play) in run_cases.CASES.items():
+            if case in cases:
+                play(run := Run(agents[agent], request, **options))
+                saved.append({"name": case, "agent": agent, "run": json.loads(run.to_json())})
+        return {"case": saved, "now": [world.now]}

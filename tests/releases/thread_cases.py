@@ -1,0 +1,240 @@
+"""The states in which threads are recorded. A case stands for the last thread that it starts.
+
+They share one database and run in this order. The first few touch every thread, or move the clock.
+The last few leave work undone, which the next `settle` would do.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
+from unittest.mock import patch
+
+from agents.entries import ReturnedLate
+from agents.examples import effects
+from bot.sandbox.model import Raw
+from store import holds, retention, threads
+from tests.conversation.talk import say
+from tests.releases import company, wiki_server
+from tests.support.api import call, signal
+from tests.support.world import ADMIN, MORGAN, RILEY, SAM, Crash
+
+CASES = {}
+
+
+def case(play):
+    CASES[play.__name__] = play
+    return play
+
+
+def newest_card(world):
+    return world.cards(None)[-1]
+
+
+def ask_a_broken_model(world, request, reply):
+    with patch.object(world.model, "script", lambda turn: reply):
+        world.ask(request)
+
+
+@case
+def erased(world):
+    world.ask("payer erased")
+    world.click(MORGAN, "Approve", newest_card(world))
+    world.wait(days=2)
+    retention.erase(world.database, timedelta(days=1), "alex")
+
+
+@case
+def restored(world):
+    world.ask("payer restored")
+    holds.mark_restored(world.database, "alex")
+    world.settle()
+
+
+@case
+def escalated(world):
+    world.ask("escalating escalated")
+    world.wait(minutes=61)
+    world.wait(minutes=61)
+
+
+@case
+def reassigned(world):
+    world.ask("payer reassigned")
+    world.ask(f"thread {world.thread.row.id}", ADMIN)
+    world.click(ADMIN, "Reassign", world.slack.private(ADMIN)[-1])
+    world.submit(ADMIN, Approvers=[SAM], Reason="Both are away")
+
+
+@case
+def first_of_two_gates(world):
+    world.ask("two_gates first_of_two_gates")
+
+
+@case
+def second_of_two_gates(world):
+    world.ask("two_gates second_of_two_gates")
+    world.click(MORGAN, "Approve", newest_card(world))
+
+
+@case
+def nested_and_one_vote_short(world):
+    world.ask("hr Give Dana access")
+    world.click(MORGAN, "Approve", newest_card(world))
+
+
+@case
+def nested_edited_and_one_vote_short(world):
+    world.ask("hr Give Dana access")
+    world.edit(MORGAN, newest_card(world), days="7")
+
+
+@case
+def unknown_outcome(world):
+    world.ask("bank Wire 5")
+
+
+@case
+def suspension(world):
+    world.ask("suspending suspension")
+
+
+@case
+def question(world):
+    world.ask("clerk Pick a colour")
+
+
+@case
+def signal_after_a_handoff(world):
+    world.ask("desk Send the parcel")
+    signal(world, "weighed", {"weight": 3})  # Early, so it is kept.
+
+
+@case
+def timer(world):
+    world.ask("sleeper Sleep")
+
+
+@case
+def unread_message(world):
+    world.ask("payer unread_message")
+    say(world, RILEY, "@Signoff one_more", thread=world.root)
+
+
+@case
+def continued(world):
+    world.ask("scales Weigh it")
+    say(world, RILEY, "@Signoff Again", thread=world.root)
+
+
+@case
+def cancelled(world):
+    world.ask("payer cancelled")
+    world.ask(f"cancel {world.thread.row.id} Not needed")
+
+
+@case
+def failed(world):
+    ask_a_broken_model(world, "ungated failed", Raw({}, 400))
+
+
+@case
+def retried(world):
+    ask_a_broken_model(world, "payer retried", Raw({}, 400))
+    world.ask(f"retry {world.thread.row.id} The model is mended", ADMIN)
+
+
+@case
+def late_result(world):
+    world.ask("bank Wire 5")
+    (call_id,) = world.thread.state.calls
+    late = ReturnedLate(call=call_id, attempt=1, content="Wired.")
+    threads.record_late(world.database, world.thread.row.id, late)
+    world.settle()
+
+
+@case
+def private(world):
+    world.ask("payroll private")
+
+
+@case
+def card_sent_elsewhere(world):
+    world.ask("misdirected card_sent_elsewhere")
+
+
+@case
+def fork(world):
+    world.ask("payer source")
+    world.click(MORGAN, "Approve", newest_card(world))
+    world.ask(f"fork {world.thread.row.id} fork")
+
+
+@case
+def decimal_with_a_preview(world):
+    world.ask("treasury Move a million")
+
+
+@case
+def schema_default(world):
+    world.ask("wiki Update the page")
+
+
+@case
+def bare_approval_with_a_default(world):
+    body = {"action": "update_page", "arguments": {"id": "p-1"}, "schema": wiki_server.SCHEMA}
+    call(world, "POST", "/approvals", body | {"channel": "C0FINANCE"}, key="b-1").raise_for_status()
+
+
+@case
+def masked_refund(world):
+    world.ask(f"masked_refunds {company.UNLOCK_THEN_REFUND}")
+
+
+@case
+def pydantic_ai(world):
+    world.ask("pydantic-ai pydantic_ai")
+
+
+@case
+def strands(world):
+    world.ask("strands strands")
+
+
+@case
+def langgraph(world):
+    world.ask("langgraph langgraph")
+
+
+@case
+def parked(world):
+    ask_a_broken_model(world, "payer parked", Raw({}, 429, {"Retry-After": "1800"}))
+
+
+@case
+def held(world):
+    holds.pause(world.database, holds.scope(agent="ungated"), "alex", "An incident")
+    world.ask("ungated held")
+
+
+@case
+def attempt_with_no_result(world):
+    world.ask("payer attempt_with_no_result")
+    with patch.object(effects, "record", side_effect=Crash), suppress(Crash):
+        world.click(MORGAN, "Approve", newest_card(world))
+
+
+@case
+def approved_and_not_run(world):
+    world.ask("payer approved_and_not_run")
+    world.slack.click(MORGAN, newest_card(world), "Approve")
+
+
+@case
+def unsent_card(world):
+    world.slack.command(RILEY, "payer unsent_card")
+    world.drain()
+    world.service.runtime.advancer.advance(world.thread.row.id)
+
+
+@case
+def unsent_root(world):
+    world.slack.command(RILEY, "payer unsent_root")
