@@ -4,11 +4,11 @@ import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, field
+from decimal import Decimal, InvalidOperation
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +17,9 @@ from pydantic_core import to_jsonable_python
 
 from agents.errors import InvalidArguments
 from agents.limits import MAX_ARGUMENT_CHARS, MAX_ARGUMENT_DEPTH
-from agents.masking import find_secrets, holds_secret
+from agents.masking import hide_places
+from agents.secret_places import SecretPlaces
+from agents.subschemas import Subschemas
 
 JsonObject = dict[str, Any]
 _TOO_DEEP = f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep"
@@ -25,16 +27,29 @@ _TOO_DEEP = f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels dee
 
 @dataclass(frozen=True)
 class Arguments:
-    """Validated arguments, defaults included."""
+    """Validated arguments. A Python function's defaults are included, and a schema's are not."""
 
     values: dict[str, Any]  # What the function receives.
     stored: JsonObject  # The same as JSON, with secrets in the clear.
     secrets: tuple[str, ...]
+    stated_defaults: JsonObject = field(default_factory=dict)  # Never sent.
 
     @property
     def namespace(self) -> SimpleNamespace:
-        """A copy, so that a policy function can't change what was approved."""
-        return SimpleNamespace(**deepcopy(self.values))
+        """A copy, so that a policy function can't change what was approved.
+
+        Reading an argument that was left out gives the default that its schema states, since the
+        server is likely to use that. `vars()` has only what is sent.
+        """
+        defaults = self.stated_defaults
+
+        class WithDefaults(SimpleNamespace):
+            def __getattr__(self, name: str) -> Any:
+                if name in defaults:
+                    return deepcopy(defaults[name])
+                raise AttributeError(f"The call has no argument {name}")
+
+        return (WithDefaults if defaults else SimpleNamespace)(**deepcopy(self.values))
 
 
 class Parameters(ABC):
@@ -42,10 +57,14 @@ class Parameters(ABC):
 
     context_name: str | None = None  # The parameter that takes a `ToolContext`.
 
-    def __init__(self, schema: JsonObject) -> None:
+    def __init__(
+        self, schema: JsonObject, matches: Callable[[str, str], bool] | None = None
+    ) -> None:
         self.schema = schema
-        properties = schema["properties"].items()
-        self.secret_names = tuple(key for key, part in properties if holds_secret(part, schema))
+        self.subschemas = Subschemas(schema)
+        self._places = SecretPlaces(self.subschemas, matches)
+        self.has_secrets = bool(self._places)
+        self.secret_names = self._places.names()
         self.fingerprint = hashlib.sha256(json.dumps(schema).encode()).hexdigest()[:8]
 
     def parse(self, text: str) -> Arguments:
@@ -79,8 +98,20 @@ class Parameters(ABC):
         """Whether an edit can clear it by leaving it out. Type hints give every one a value."""
         return False
 
+    def left_out(self, stored: JsonObject) -> dict[str, Any]:
+        """The schema's default for each argument that isn't sent, masked if it is secret."""
+        return {}
+
     def secrets_in(self, data: Any) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(find_secrets(data, self.schema)))
+        return tuple(dict.fromkeys(hide_places(data, self._places)[1]))
+
+    def mask(self, stored: JsonObject) -> JsonObject:
+        """A copy with MASK at each secret place that isn't null or empty.
+
+        An ordinary value stays, even if it equals a secret.
+        """
+        masked = hide_places(stored, self._places)[0]
+        return masked if isinstance(masked, dict) else dict.fromkeys(stored, masked)
 
 
 def read_json(text: str) -> Any:
@@ -121,8 +152,12 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> JsonObject:
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError("a number is not finite")
+    try:
+        exact = Decimal(text)
+    except InvalidOperation:
+        raise ValueError("a number has an exponent that is out of range") from None
     # Seventeen digits is how some programs write an ordinary float.
-    if len(Decimal(text).normalize().as_tuple().digits) > 17:
+    if (exact and not number) or len(exact.normalize().as_tuple().digits) > 17:
         raise ValueError("a number has more digits than can be kept, so write it as a string")
     return number
 

@@ -2,9 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
-from urllib.parse import unquote
+
+from agents.secret_places import SecretPlaces, leaves
+from agents.subschemas import Schema, Subschemas
+from agents.time_limit import TooCostly
 
 MASK = "••••••"
 # Hiding every "a" or "42" inside other text would garble it, and give the secret away. So one
@@ -12,69 +15,17 @@ MASK = "••••••"
 _SHORTEST_HIDDEN_IN_TEXT = 3
 
 
-def find_secrets(
-    value: Any, schema: Mapping[str, Any], root: Mapping[str, Any] | None = None
-) -> Iterator[str]:
+def find_secrets(value: Any, schema: Schema) -> list[str]:
     """The values at the schema's secret places. `value` need not be valid."""
-    root = root or schema
-    if _is_secret(schema):
-        yield from _leaves(value)
-        return
-    if "$ref" in schema:
-        yield from find_secrets(value, referenced(schema, root), root)
-    for keyword in ("anyOf", "oneOf", "allOf"):
-        for option in schema.get(keyword, ()):
-            if isinstance(option, Mapping):
-                yield from find_secrets(value, option, root)
-    for child, child_schema in _children(value, schema):
-        if isinstance(child_schema, Mapping):
-            yield from find_secrets(child, child_schema, root)
+    return hide_places(value, SecretPlaces(Subschemas(schema)))[1]
 
 
-def _is_secret(schema: Mapping[str, Any]) -> bool:
-    return schema.get("writeOnly") is True or schema.get("format") == "password"
-
-
-def holds_secret(part: Any, root: Mapping[str, Any], followed: tuple[str, ...] = ()) -> bool:
-    """Whether a schema has a secret place anywhere inside it."""
-    if isinstance(part, list):
-        return any(holds_secret(each, root, followed) for each in part)
-    if not isinstance(part, Mapping):
-        return False
-    if isinstance(ref := part.get("$ref"), str) and ref not in followed:
-        return holds_secret(
-            [referenced(part, root), dict(part, **{"$ref": None})], root, (*followed, ref)
-        )
-    return _is_secret(part) or holds_secret(list(part.values()), root, followed)
-
-
-def referenced(schema: Mapping[str, Any], root: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The part of `root` that a local `$ref` points to."""
-    part: Any = root
-    for step in schema["$ref"].split("/")[1:]:
-        step = unquote(step).replace("~1", "/").replace("~0", "~")
-        part = part[int(step) if isinstance(part, list) else step]
-    return part if isinstance(part, Mapping) else {}
-
-
-def _children(value: Any, schema: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
-    if isinstance(value, dict):
-        others = [schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]
-        for key, item in value.items():
-            named = schema.get("properties", {}).get(key)
-            yield from ((item, option) for option in ([named] if named else others))
-    elif isinstance(value, list):
-        leading = schema.get("prefixItems", ())
-        for index, item in enumerate(value):
-            yield item, leading[index] if index < len(leading) else schema.get("items")
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    elif value not in (None, ""):
-        yield str(value)
+def hide_places(value: Any, places: SecretPlaces) -> tuple[Any, list[str]]:
+    """A masked copy of `value`, and its secrets. If the search takes too long, all are secret."""
+    try:
+        return places.hide(value, MASK)
+    except TooCostly:
+        return dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK, list(leaves(value))
 
 
 class Masker:

@@ -1,87 +1,164 @@
 """Parameters that are given as a JSON Schema: by an MCP server, a framework or the API."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError, ValidationError
-from jsonschema.validators import validator_for
-from referencing import Registry
+import regex
+from jsonschema import ValidationError
 
 from agents.arguments import Arguments, JsonObject, Parameters
 from agents.errors import DefinitionError, InvalidArguments
-from agents.masking import Masker, referenced
+from agents.masking import MASK, Masker
+from agents.patterns import compiled, matches
+from agents.schema_validator import first_mistake, unquoted, validator_of
+from agents.subschemas import BrokenReference, Schema, by_name
+from agents.time_limit import TooCostly, check_time, time_limit
+
+_MOST_PROBLEMS = 100
+_QUOTE_ONLY_NAMES = ("required", "dependentRequired", "dependencies")
 
 
 class SchemaParameters(Parameters):
+    """A `default` is only an annotation: an argument that is left out stays out."""
+
     def __init__(self, tool: str, schema: Mapping[str, Any]) -> None:
         schema = {"type": "object", "properties": {}, **schema}
-        try:
-            kind = validator_for(schema, default=Draft202012Validator)
-            kind.check_schema(schema)
-            for part in _references(schema):
-                referenced(part, schema)
-        except SchemaError as error:
-            cause = f"{error.message[:200]}, at {error.json_path}"
-            raise DefinitionError(f"The schema of {tool} is not JSON Schema: {cause}.") from None
-        except (LookupError, TypeError, AttributeError):
-            raise DefinitionError(
-                f"The schema of {tool} has a $ref or a $schema that leads nowhere within it."
-            ) from None
-        properties = schema["properties"].items()
-        schema["properties"] = {key: _as_object(part) for key, part in properties}
-        # An empty registry, so that no schema can make us fetch an address.
-        self._validator = kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
-        super().__init__(schema)
+        with _refusing_schema(tool):
+            if mistake := first_mistake(schema):
+                cause = f"{mistake.message[:200]}, at {mistake.json_path}"
+                raise DefinitionError(f"The schema of {tool} is not JSON Schema: {cause}.")
+            properties = schema["properties"].items()
+            schema["properties"] = {key: _as_object(part) for key, part in properties}
+            super().__init__(schema, matches)
+            for part in self.subschemas.parts.values():
+                for pattern in by_name(part, "patternProperties"):  # Old drafts don't check these.
+                    check_time()
+                    compiled(pattern)
+            if keyword := self._places.unlocatable():
+                raise DefinitionError(
+                    f"The schema of {tool} marks a secret under {keyword[:100]}, where it can't be "
+                    "matched to an argument's value. Put the mark on the argument's own schema."
+                )
+            self._validator = validator_of(schema, self.subschemas.registry)
+            self._defaults = self._stated_defaults()
 
     def _validate(self, text: str) -> Arguments:
-        given = json.loads(text)
-        try:
-            values = given | self._defaults(given)
-            secrets = self.secrets_in(values)
-            errors = list(self._validator.iter_errors(values))
-        except RecursionError:
-            raise InvalidArguments({"": "The schema refers to itself without end"}) from None
+        values = json.loads(text)
+        with _refusing_arguments():
+            masked, secrets = self._places.hide(values, MASK)
+            errors: dict[str, ValidationError] = {}
+            for error in self._validator.iter_errors(values):
+                if len(errors) < _MOST_PROBLEMS:
+                    errors.setdefault(str(error.path[0]) if error.path else "", error)
         if errors:
-            masker = Masker(secrets)  # These messages quote the value.
-            problems = (_problem(error, masker) for error in reversed(errors))
-            raise InvalidArguments(dict(problems))
-        return Arguments(deepcopy(values), values, secrets)
+            masker = Masker(secrets)  # An ordinary argument may repeat a secret.
+            problems = {name: _problem(it, values, masked, masker) for name, it in errors.items()}
+            raise InvalidArguments(problems)
+        defaults = {name: it for name, it in self._valid_defaults.items() if name not in values}
+        return Arguments(deepcopy(values), values, tuple(dict.fromkeys(secrets)), defaults)
 
     def is_optional(self, name: str) -> bool:
-        part = self.schema["properties"].get(name, {})
-        is_nullable = self._validator.evolve(schema=part).is_valid(None)
-        return not (name in self.schema.get("required", ()) or "default" in part or is_nullable)
+        is_required = any(name in _required(part) for part in self._always_applying)
+        return not (is_required or self._accepts(name, None))
 
-    def _defaults(self, given: JsonObject) -> JsonObject:
-        """People approve these too. One that its own schema refuses is left to the tool."""
-        return {
-            name: part["default"]
-            for name, part in self.schema["properties"].items()
-            if name not in given
-            and "default" in part
-            and self._validator.evolve(schema=part).is_valid(part["default"])
-        }
+    def left_out(self, stored: JsonObject) -> dict[str, Any]:
+        return self.mask({name: it for name, it in self._defaults.items() if name not in stored})
+
+    @cached_property
+    def _always_applying(self) -> list[Schema]:
+        return self.subschemas.applying([self.schema])
+
+    def _stated_defaults(self) -> JsonObject:
+        declared = defaultdict(list)
+        for part in self._always_applying:
+            for name, its_schema in by_name(part, "properties").items():
+                declared[name].append(_as_object(its_schema))
+        defaults: JsonObject = {}
+        for name, parts in declared.items():
+            for part in self.subschemas.applying(parts):
+                if "default" in part:
+                    defaults.setdefault(name, part["default"])
+        return defaults
+
+    @cached_property
+    def _valid_defaults(self) -> JsonObject:
+        with time_limit():
+            return {name: it for name, it in self._defaults.items() if self._accepts(name, it)}
+
+    def _accepts(self, name: str, value: Any) -> bool:
+        try:
+            with _refusing_arguments():
+                part = self.schema["properties"].get(name, {})
+                return not any(self._validator.descend(value, part))
+        except InvalidArguments:
+            return False
 
 
-def _as_object(part: JsonObject | bool) -> JsonObject:
+@contextmanager
+def _refusing_schema(tool: str) -> Iterator[None]:
+    try:
+        with time_limit():
+            yield
+    except BrokenReference as error:
+        raise DefinitionError(
+            f"The schema of {tool} has a {error} that leads nowhere within it."
+        ) from None
+    except TooCostly as error:
+        raise DefinitionError(
+            f"The schema of {tool} can't be used: {error}. Simplify it."
+        ) from None
+    except regex.error as error:
+        raise DefinitionError(f"The schema of {tool} has an invalid pattern: {error}.") from None
+    except RecursionError:
+        raise DefinitionError(f"The schema of {tool} is nested too deeply.") from None
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise DefinitionError(
+            f"The schema of {tool} has an $id or a $schema that leads nowhere."
+        ) from None
+
+
+@contextmanager
+def _refusing_arguments() -> Iterator[None]:
+    try:
+        with time_limit():
+            yield
+    except TooCostly as error:
+        problem = f"The arguments can't be checked: {error}. Shorten them, or simplify the schema"
+        raise InvalidArguments({"": problem}) from None
+    except RecursionError:
+        raise InvalidArguments({"": "The schema refers to itself without end"}) from None
+    except Exception as error:  # A $ref can lead to a part that was never checked as a schema.
+        problem = f"The schema can't be applied: it raised {type(error).__name__}"
+        raise InvalidArguments({"": problem}) from None
+
+
+def _as_object(part: Any) -> JsonObject:
     return part if isinstance(part, dict) else {} if part else {"not": {}}
 
 
-def _references(part: Any) -> Iterator[JsonObject]:
-    if isinstance(part, dict):
-        if isinstance(target := part.get("$ref"), str):
-            if target != "#" and not target.startswith("#/"):
-                raise LookupError(target)
-            yield part
-        part = list(part.values())
-    for child in part if isinstance(part, list) else ():
-        yield from _references(child)
+def _required(part: Schema) -> list[str]:
+    return names if isinstance(names := part.get("required"), list) else []
 
 
-def _problem(error: ValidationError, masker: Masker) -> tuple[str, str]:
-    name, *inside = map(str, error.absolute_path or [""])
-    message = masker.text(error.message)
+def _problem(error: ValidationError, values: Any, masked: Any, masker: Masker) -> str:
+    """The library's message quotes the value, so it is used only where that holds no secret."""
+    path = []
+    for step in error.path:
+        if isinstance(masked, str) or (isinstance(masked, dict) and step not in masked):
+            break  # From here on, the path is part of a secret.
+        path.append(str(step))
+        values, masked = values[step], masked[step]
+    keys_are_shown = isinstance(masked, dict) and masked.keys() == values.keys()
+    is_safe = (
+        masked == values
+        or error.validator in _QUOTE_ONLY_NAMES
+        or (keys_are_shown and error.validator in ("additionalProperties", "unevaluatedProperties"))
+    )
+    message = masker.text(error.message) if is_safe else unquoted(error)
     message = message if len(message) <= 300 else f"{message[:100]} … {message[-200:]}"
-    return name, f"{'.'.join(inside)}: {message}" if inside else message
+    return f"{masker.text('.'.join(path[1:]))}: {message}" if path[1:] else message

@@ -24,6 +24,12 @@ class ValidatedParameters(SchemaParameters):
     def of(cls, tool: str, model: type[BaseModel]) -> "ValidatedParameters":
         return cls(tool, model.model_json_schema(), model.model_validate_json)
 
+    def is_optional(self, name: str) -> bool:
+        return super().is_optional(name) and name not in self._defaults
+
+    def left_out(self, stored: JsonObject) -> dict[str, Any]:
+        return {}
+
     def _validate(self, text: str) -> Arguments:
         with validating():
             validated = self._their_validate(text)

@@ -16,6 +16,7 @@ from agents.errors import DefinitionError, MissingExtra, require_flags
 from agents.mcp.secrets import Secrets
 from agents.people import as_ids
 from agents.schemas import SchemaParameters
+from agents.secret_places import leaves
 from agents.tools import DEFAULT_TIMEOUT, AnyTool, Tool, check_name, is_name
 
 if TYPE_CHECKING:
@@ -185,16 +186,17 @@ class McpServer:
             raise DefinitionError(f"{error} {remedy}") from None
 
     def _without_secrets(self, part: Any) -> Any:
-        """A default would reach the card, so one that holds a secret is left to the server."""
+        """Defaults and descriptions reach people and the model, so those with a secret go."""
         if isinstance(part, list):
             return [self._without_secrets(each) for each in part]
         if not isinstance(part, dict):
             return part
+        cleaned = {key: self._without_secrets(value) for key, value in part.items()}
         return {
-            key: self._without_secrets(value)
-            for key, value in part.items()
-            if not (key in ("default", "description") and isinstance(value, str))
-            or self._secrets.hide(value) == value
+            key: value
+            for key, value in cleaned.items()
+            if key not in ("default", "description")
+            or all(self._secrets.hide(text) == text for text in leaves(value))
         }
 
     def _gates_for(self, parameters: SchemaParameters) -> Iterator[Approval]:

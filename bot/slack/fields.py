@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -12,15 +11,16 @@ from typing import Any
 
 from agents.arguments import read_json
 from agents.errors import InvalidArguments
-from agents.masking import MASK, referenced
+from agents.masking import MASK
+from agents.subschemas import REFERENCES, Schema, Subschemas
 from bot.display import one_line, show_json, show_value, units
 from bot.slack import blocks as b
 from bot.slack.blocks import Block
 from bot.slack.typed import straighten_quotes
 
-Schema = Mapping[str, Any]
 _LONGEST_INPUT = 3000
 _MOST_OPTIONS = 100
+_ANYTHING: Schema = {}
 
 
 @dataclass
@@ -226,17 +226,23 @@ def field_for(schema: Schema, root: Schema, value: Any, shown: Any, *, optional:
 
 
 def _alternatives(schema: Schema, root: Schema) -> list[Schema]:
-    if "$ref" in schema:
-        return _alternatives(referenced(schema, root), root)
-    if isinstance(types := schema.get("type"), list):
-        return [{**schema, "type": each} for each in types]
-    listed = schema.get("anyOf") or schema.get("oneOf") or ()
-    options = [each if isinstance(each, dict) else {} for each in listed]
-    return (
-        [each for option in options for each in _alternatives(option, root)]
-        if options
-        else [schema]
-    )
+    """The kinds of value that it allows. A part that is reached twice counts once."""
+    found: list[Schema] = []
+    pending, seen, subschemas = [schema], set(), None
+    while pending:
+        if id(part := pending.pop()) in seen:
+            continue
+        seen.add(id(part))
+        if any(keyword in part for keyword in REFERENCES):
+            subschemas = subschemas or Subschemas(root)
+            pending += reversed(subschemas.targets(part) or [_ANYTHING])
+        elif isinstance(types := part.get("type"), list):
+            found += [{**part, "type": each} for each in types]
+        elif listed := part.get("anyOf") or part.get("oneOf"):
+            pending += [each if isinstance(each, dict) else _ANYTHING for each in reversed(listed)]
+        else:
+            found.append(part)
+    return found or [_ANYTHING]
 
 
 def _choices(schema: Schema) -> list[Any]:

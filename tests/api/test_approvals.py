@@ -1,6 +1,5 @@
 """Approval as a service."""
 
-from datetime import timedelta
 from pathlib import Path
 
 import flask
@@ -9,36 +8,14 @@ import requests
 from openapi_schema_validator import OAS31Validator
 from standardwebhooks import Webhook
 
-from agents import Approval
 from bot.api.routes import openapi_document
 from bot.server import Server
 from store import holds
+from tests.api.kit import DEPLOY, ask, read, serve
 from tests.support.api import TOKEN, call
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY
 
-DEPLOY = {
-    "action": "deploy",
-    "arguments": {"service": "web", "replicas": 3},
-    "channel": "C0GENERAL",
-}
 SECRET = "whsec_" + "Y2FsbGJh" * 4
-POLICIES = {
-    "two": [Approval(quorum=2, expires_after=timedelta(hours=1), editable=["replicas"])],
-    "checked": [Approval(check=lambda args: "It is Friday")],
-}
-
-
-def serve(world, **settings):
-    world.deploy(SIGNOFF_API_TOKEN=TOKEN, **settings).service.desk.catalog.policies = POLICIES
-    return world
-
-
-def ask(world, key=None, **more):
-    return call(world, "POST", "/approvals", DEPLOY | more, key=key)
-
-
-def read(world):
-    return call(world, "GET", f"/approvals/{world.thread.row.id}").json()
 
 
 def outcome(world):
@@ -121,7 +98,7 @@ def test_a_named_policy_applies_and_the_requester_cannot_approve(lite):
     assert read(lite)["status"] == "pending"
 
 
-def test_a_schema_makes_the_form_fills_defaults_and_masks_secrets(lite):
+def test_a_schema_makes_the_form_adds_no_default_and_masks_secrets(lite):
     properties = {
         "service": {"enum": ["web", "api"]},
         "replicas": {"type": "integer", "maximum": 9},
@@ -133,7 +110,7 @@ def test_a_schema_makes_the_form_fills_defaults_and_masks_secrets(lite):
     ask(serve(lite), schema={"properties": properties}, arguments=arguments)
     assert "greater than the maximum" in lite.edit(MORGAN, replicas="10").errors["replicas"]
     lite.submit(MORGAN, replicas="3", service="api")
-    assert read(lite)["arguments"] == {**arguments, "service": "api", "canary": True}
+    assert read(lite)["arguments"] == {**arguments, "service": "api"}
     assert (
         "hunter2"
         not in str(lite.slack.messages()) + lite.ask(f"thread {lite.thread.row.id}", ADMIN).text

@@ -50,7 +50,7 @@ def test_git_commits_with_the_message_that_was_approved(lite):
     assert git("status", "--short") == "A  notes.txt"
     lite.edit(MORGAN, message="Add the notes")
     assert git("log", "--format=%s") == "Add the notes"
-    assert "max_count" in lite.card.text  # A default, which people approve too.
+    assert lite.thread.state.open_waits[0].terms.arguments == {"repo_path": "repo"}
     lite.edit(MORGAN)
 
     assert "Add the notes" in lite.answer

@@ -67,11 +67,11 @@ def test_the_last_words_of_a_server_that_cannot_start_are_masked(stdio, monkeypa
 
 def test_a_secret_default_is_left_to_the_server(stdio):
     token, size = {"type": "string", "default": SECRET}, {"default": "small"}
-    toy.note("more_tools", toy.listed("login", token=token, size=size))
+    toy.note("more_tools", toy.listed("login", token=token, size=size, auth={"default": [SECRET]}))
 
     parameters = stdio(env=["TOY_TOKEN"]).tool("login").parameters
 
-    assert parameters.parse("{}").stored == {"size": "small"}
+    assert parameters.left_out({}) == {"size": "small"}
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,19 @@ def test_an_edit_must_fit_the_servers_schema(lite):
     assert toy.notes("calls") == []
 
 
+def test_a_pattern_that_backtracks_is_a_refusal_for_the_model_and_for_an_editor(lite):
+    title, code = {"pattern": r"^(\w+\s?)*$"}, {"type": "string", "pattern": "^(a|aa)+$"}
+    toy.note("more_tools", toy.listed("file", title=title, code=code))
+    sentence = "Please deploy the new version of the web service to production today!"
+    ask(lite, DESK + TOY, Call("file", {"title": sentence}), Call("file", {"code": "aa"}))
+
+    assert "took over 1 s" in lite.edit(MORGAN, code="a" * 80 + "!").errors["title"]
+    lite.submit(MORGAN, code="aaa")
+
+    assert "does not match" in lite.answer
+    assert toy.notes("calls") == [["file", {"code": "aaa"}]]
+
+
 def test_a_server_that_dies_asks_people_and_runs_again_only_on_their_word(world):
     ask(world, DESK + TOY, Call("crash_once", {}))
     world.click(MORGAN, "Approve")
