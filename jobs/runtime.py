@@ -19,10 +19,11 @@ from jobs.presence import Presence
 from jobs.queue import ThreadQueue
 from jobs.watch import Watch
 from jobs.workers import start_workers
-from store import health, tallies
+from store import health, keys, pruning, tallies
 from store.database import Database, StoreUnavailable
 
 _TALLY_SECONDS = 15
+_PRUNE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Runtime:
             self._loops += [
                 Loop("sweep", sweep_seconds, lambda: self.queue.sweep_once(database)),
                 Loop("tally", _TALLY_SECONDS, lambda: tallies.settle(database)),
+                Loop("pruning", _PRUNE_SECONDS, lambda: pruning.prune(database)),
             ]
         if tuning.watch:
             self._loops.append(Loop("watch", sweep_seconds, self.watch.look_once))
@@ -77,6 +79,7 @@ class Runtime:
 
     def start(self) -> None:
         self.presence.beat()  # Before any request, so that older workers know what is new.
+        keys.announce(self._database, self.presence.id)
         self._database.on_owed = self.lanes.owed
         for loop in (self._heartbeat, *self._loops):
             loop.start()

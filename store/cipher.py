@@ -1,6 +1,9 @@
 """Encryption at rest. A secret can be repeated in any message, so whole entries are sealed."""
 
+from base64 import urlsafe_b64decode
 from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import sha256
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
@@ -25,8 +28,12 @@ class Cipher:
     """Seals JSON with the first key, and opens it with any. With no keys it changes nothing."""
 
     def __init__(self, keys: Sequence[str] = ()) -> None:
-        fernets = [Fernet(key.translate(_URL_SAFE)) for key in keys]
+        keys = [key.translate(_URL_SAFE) for key in keys]
+        fernets = [Fernet(key) for key in keys]
+        self._first = fernets[0] if fernets else None
         self._fernet = MultiFernet(fernets) if fernets else None
+        # They tell keys apart, and give nothing of them away.
+        self.key_ids = [sha256(urlsafe_b64decode(key)).hexdigest()[:12] for key in keys]
 
     def seal(self, json_text: str) -> str:
         if self._fernet is None:
@@ -42,3 +49,11 @@ class Cipher:
             return self._fernet.decrypt(stored.removeprefix(_SEALED)).decode()
         except (InvalidToken, ValueError):  # The second is for a token that isn't even ASCII.
             raise WrongKey from None
+
+    def reseal(self, stored: str) -> str:
+        """The same text under the first key. What is under it already comes back unchanged."""
+        if self._first and stored.startswith(_SEALED):
+            with suppress(InvalidToken, ValueError):
+                self._first.decrypt(stored.removeprefix(_SEALED))
+                return stored
+        return self.seal(self.open(stored))

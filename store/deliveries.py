@@ -10,6 +10,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    and_,
     bindparam,
     case,
     delete,
@@ -77,20 +78,30 @@ _BATCH_OF_LANE = select(Outbox).where(_OF_LANE).order_by(col(Outbox.id)).limit(_
 _LANE_HAS_MORE = select(exists().where(_OF_LANE))
 _IS_OURS = (col(Lane.target) == bindparam("lane")) & (col(Lane.holder) == bindparam("claimant"))
 _RELEASE = update(Lane).where(_IS_OURS)
-_RECORD_SENT = (
-    update(Outbox)
-    .filter_by(id=bindparam("message"))
-    .values(
-        failures=0,
-        # Of twins, the first recorded.
-        posted_id=func.coalesce(col(Outbox.posted_id), bindparam("posted_as", type_=AnyText())),
-        due_at=case((col(Outbox.version) == bindparam("sent"), None), else_=col(Outbox.due_at)),
-    )
+# SQLite gives a deleted row's id to the next, so a sender that was frozen can't go by id alone.
+_IDENTITY = ("id", "thread_id", "kind", "subject", "target")
+_IS_THE_MESSAGE = and_(
+    col(Outbox.id) == bindparam("its_id"),
+    col(Outbox.thread_id).is_not_distinct_from(bindparam("its_thread_id")),
+    col(Outbox.kind) == bindparam("its_kind"),
+    col(Outbox.subject) == bindparam("its_subject"),
+    col(Outbox.target) == bindparam("its_target"),
+)
+_UPDATE = update(Outbox).where(_IS_THE_MESSAGE)
+_RECORD_SENT = _UPDATE.values(
+    failures=0,
+    # Of twins, the first recorded.
+    posted_id=func.coalesce(col(Outbox.posted_id), bindparam("posted_as", type_=AnyText())),
+    due_at=case((col(Outbox.version) == bindparam("sent"), None), else_=col(Outbox.due_at)),
 )
 _RECORD_SENT_IF_OURS = _RECORD_SENT.where(exists().where(_IS_OURS))
 _FIND_CARD = select(col(Outbox.id)).filter_by(
     **{name: bindparam(name) for name in ("thread_id", "kind", "subject", "posted_in", "posted_id")}
 )
+
+
+def _identity(message: Outgoing) -> dict[str, Any]:
+    return {f"its_{name}": getattr(message, name) for name in _IDENTITY}
 
 
 def due_targets(database: Database) -> list[str]:
@@ -166,22 +177,21 @@ def _record_sent(
 ) -> bool:
     ours = {"lane": claim.target, "claimant": claim.holder}
     place = {"posted_in": posted.channel, "posted_as": posted.id}
-    delivery = {"message": message.id, "sent": message.version, **place}
+    delivery = {**_identity(message), "sent": message.version, **place}
     if connection.execute(_RECORD_SENT_IF_OURS, {**delivery, **ours}).rowcount:
         return True
     # We were frozen, and what we sent may have landed on top of something newer.
-    edited = outbox.MARK_OUTDATED.filter_by(id=message.id).where(
-        col(Outbox.posted_id).is_not(None), col(Outbox.kind).in_(["root", "card"])
+    edited = outbox.MARK_OUTDATED.where(
+        _IS_THE_MESSAGE, col(Outbox.posted_id).is_not(None), col(Outbox.kind).in_(["root", "card"])
     )
-    if not connection.execute(edited, {"wanted": database.clock()}).rowcount:
+    if not connection.execute(edited, {**_identity(message), "wanted": database.clock()}).rowcount:
         connection.execute(_RECORD_SENT, delivery)
     return False
 
 
 def sent_part(database: Database, message: Outgoing) -> None:
     with database.transaction() as connection:
-        row = update(Outbox).filter_by(id=message.id)
-        connection.execute(row.values(part=message.part + 1, failures=0))
+        connection.execute(_UPDATE.values(part=message.part + 1, failures=0), _identity(message))
 
 
 def postpone(database: Database, message: Outgoing, until: datetime) -> None:
@@ -189,8 +199,8 @@ def postpone(database: Database, message: Outgoing, until: datetime) -> None:
         if message.thread_id:
             retry = REDELIVERIES.of("callback" if message.kind == "callback" else "slack")
             tallies.add(connection, message.thread_id, database.clock(), retry)
-        row = update(Outbox).filter_by(id=message.id)
-        connection.execute(row.values(due_at=until, failures=message.failures + 1))
+        later = _UPDATE.values(due_at=until, failures=message.failures + 1)
+        connection.execute(later, _identity(message))
 
 
 def redirect(database: Database, message: Outgoing, targets: Sequence[str], note: str = "") -> None:
@@ -212,7 +222,7 @@ def redirect(database: Database, message: Outgoing, targets: Sequence[str], note
 def _replace(
     database: Database, connection: Connection, message: Outgoing, targets: Sequence[str]
 ) -> bool:
-    if not connection.execute(delete(Outbox).filter_by(id=message.id)).rowcount:
+    if not connection.execute(delete(Outbox).where(_IS_THE_MESSAGE), _identity(message)).rowcount:
         return False
     same = {"thread_id": message.thread_id, "kind": message.kind, "subject": message.subject}
     served = select(col(Outbox.target)).filter_by(**same) if message.thread_id else None

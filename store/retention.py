@@ -8,7 +8,7 @@ from sqlmodel import col
 
 from agents import entries as e
 from agents.messages import calls_in
-from store import operations
+from store import operations, pruning
 from store.database import Database
 from store.journals import as_columns, load, read_row, with_journal
 from store.tables import JournalEntry, Outbox, Reference, StartedCall, Thread, ThreadRow
@@ -27,19 +27,19 @@ _KEPT_TERMS = {
     *("id", "kind", "path", "call", "tool", "revision"),
     *("gate", "step", "approvers", "quorum", "voters", "escalate_to"),
 }
+# By its last entry, since a late result or a cancellation can follow an erasure.
+_IS_EMPTY = exists().where(
+    col(JournalEntry.thread_id) == Thread.id,
+    col(JournalEntry.number) == Thread.length,
+    col(JournalEntry.kind) == "erased",
+)
 
 
 def _erasable(database: Database, age: timedelta) -> Any:
-    # By its last entry, since a late result or a cancellation can follow an erasure.
-    is_empty = exists().where(
-        col(JournalEntry.thread_id) == Thread.id,
-        col(JournalEntry.number) == Thread.length,
-        col(JournalEntry.kind) == "erased",
-    )
     return select(col(Thread.id)).where(
         col(Thread.status).in_(["done", "failed", "cancelled"]),
         col(Thread.updated_at) < database.clock() - age,
-        ~is_empty,
+        ~_IS_EMPTY,
     )
 
 
@@ -71,8 +71,22 @@ def erase(database: Database, age: timedelta, by: str, skipped: Skipped | None =
             if connection.scalar(_erasable(database, age).filter_by(id=thread_id)):
                 _erase(database, connection, row, by)
                 erased += 1
+    _forget_messages(database)
     empty_write_ahead_log(database)
     return erased
+
+
+def _forget_messages(database: Database) -> None:
+    """Of every erased thread: earlier releases kept them, and a click on an old card adds one."""
+    # A failed thread can still be cancelled, and its root must then say so.
+    may_change = (col(Thread.status) == "failed") & (col(Outbox.kind) == "root")
+    is_spent = exists().where(col(Thread.id) == Outbox.thread_id, _IS_EMPTY, ~may_change)
+    with database.transaction() as connection:
+        ids = connection.scalars(select(col(Outbox.id)).where(is_spent)).all()
+    for start in range(0, len(ids), pruning.BATCH):
+        batch = col(Outbox.id).in_(ids[start : start + pruning.BATCH])
+        with polite_transaction(database) as connection:
+            pruning.delete_sent(connection, batch & is_spent)
 
 
 def _erase(database: Database, connection: Connection, row: ThreadRow, by: str) -> None:

@@ -7,12 +7,15 @@ from typing import Literal
 from sqlalchemy import select
 from sqlmodel import col
 
+from agents import entries as e
 from agents.arguments import JsonObject
 from agents.catalog import Catalog
 from agents.transitions import receive
+from store import tallies
 from store.database import Database
 from store.journals import editing
 from store.lookup import FINISHED
+from store.measures import DUPLICATES
 from store.tables import Reference, Thread
 from store.threads import arrived_before
 
@@ -45,6 +48,11 @@ def signal(
     thread_id, now = resolve(database, address), database.clock()
     with editing(database, thread_id) as (connection, thread):
         if arrived_before(connection, f"signal:{thread_id}:{name}:{key}", thread_id, now):
+            return Receipt(thread_id, "duplicate")
+        # A thread that was done long enough to lose its arrivals can still be continued.
+        taken = (each.key for each in thread.journal.entries if isinstance(each, e.Signalled))
+        if f"{name}:{key}" in taken:
+            tallies.add(connection, thread_id, now, DUPLICATES.of("signal"))
             return Receipt(thread_id, "duplicate")
         arrival = receive(thread.state, catalog, name, data, f"{name}:{key}", happened_at or now)
         thread.journal.record(arrival)

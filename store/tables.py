@@ -3,7 +3,17 @@
 from datetime import datetime
 from typing import Any, Literal, get_args
 
-from sqlalchemy import BigInteger, Dialect, Index, Integer, Text, TextClause, TypeDecorator, text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Dialect,
+    Index,
+    Integer,
+    Text,
+    TextClause,
+    TypeDecorator,
+    text,
+)
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -31,6 +41,16 @@ def _text(**options: Any) -> Any:
     return Field(sa_type=AnyText, **options)
 
 
+def _sealed() -> Any:
+    """JSON that `Cipher` has sealed. The table's primary key must start with the thread's id."""
+    return _text(sa_column_kwargs={"info": {"sealed": True}})
+
+
+def sealed_columns() -> list[Column[str]]:
+    tables = Table.metadata.sorted_tables
+    return [column for table in tables for column in table.columns if column.info.get("sealed")]
+
+
 def _index_where(name: str, column: str, condition: str) -> Index:
     return Index(name, column, postgresql_where=text(condition), sqlite_where=text(condition))
 
@@ -45,7 +65,7 @@ class ThreadRow(Table):
     id: str = _text(primary_key=True)
     agent: str = _text()
     requester: str = _text()
-    title: str = _text()  # Sealed JSON: the masked start of the request. Retention empties it.
+    title: str = _sealed()  # The masked start of the request. Retention empties it.
     status: str = _text()
     created_at: datetime
     updated_at: datetime
@@ -91,7 +111,7 @@ class JournalEntry(Table, table=True):
     version: int
     kind: str = _text()
     actor: str | None = _text()
-    data: str = _text()  # Sealed JSON.
+    data: str = _sealed()
 
 
 class WaitFlag(Table, table=True):
@@ -135,16 +155,18 @@ class StartedCall(Table, table=True):
     tool: str = _text()
     requester: str = _text()
     at: datetime
-    arguments: str = _text()  # Sealed JSON, masked. Retention empties it.
+    arguments: str = _sealed()  # Retention empties it.
     outcome: str = _text()
 
 
 class Arrival(Table, table=True):
     """Something from outside that has been taken in, so that a repeat of it is not."""
 
+    __table_args__ = (Index("arrival_by_age", "at"),)
+
     key: str = _text(primary_key=True)
     thread_id: str = _text()
-    at: datetime
+    at: datetime  # When it came. Pruning moves this on while its thread needs it.
     digest: str = _text()
 
 
@@ -203,6 +225,7 @@ class Process(Table, table=True):
     is_worker: bool
     alive_until: datetime
     definitions: str = _text()  # JSON: the agents and tools that it has.
+    key_ids: str | None = _text(default=None)  # Of its encryption keys, between spaces.
 
 
 class Alarm(Table, table=True):

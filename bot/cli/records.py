@@ -1,4 +1,4 @@
-"""`signoff audit` and `signoff erase`."""
+"""`signoff audit`, `signoff erase` and `signoff rekey`."""
 
 import sys
 from datetime import UTC, datetime, timedelta
@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from agents.errors import Refused
+from agents.errors import Refused, SignoffError
 from bot.cli.terminal import naming_skipped, open_store, operator
 
 app = typer.Typer()
@@ -75,3 +75,34 @@ def erase(
         else:
             erased = retention.erase(database, age, operator(), skipped)
             typer.echo(f"Erased the content of {erased} thread(s).")
+
+
+@app.command()
+def rekey() -> None:
+    """Encrypt everything under the first key of SIGNOFF_ENCRYPTION_KEY, so the others can go."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from store import rekey
+
+    database = open_store()
+    rekey.require_safe(database)  # Before the bar is drawn.
+    bar = Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True)
+    )
+
+    def show(number: int, read: int, total: int) -> None:
+        if number > len(bar.task_ids):
+            bar.add_task("Rekeying" if number == 1 else "Checking")
+        bar.update(bar.task_ids[-1], completed=read, total=total)
+
+    with naming_skipped("Keep every key, and run this again once theirs is added.") as skipped:
+        with bar:
+            outcome = rekey.rekey(database, operator(), skipped, show)
+        typer.echo(f"Rewrote {outcome.rewritten:,} value(s).")
+        if outcome.doubt:
+            raise SignoffError(
+                f"{outcome.doubt} Keep every key. Restart the processes with this Signoff and "
+                "this SIGNOFF_ENCRYPTION_KEY, and run this again."
+            )
+    typer.echo("Everything is under the first key. Only backups need the others now.")

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from agents import Agent, Approval, ToolContext, ask_requester, tool
 from bot.sandbox.model import Call, Raw
-from store.tables import Table
+from tests.oversight.kit import stored
 from tests.slack.offers import deploy, offer
 from tests.support.scripts import by_agent, plays
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
@@ -21,13 +21,6 @@ def long_ago(request):
     """The command line goes by the real clock, so the threads are made in the past."""
     world = request.getfixturevalue("world" if "world" in request.fixturenames else "lite")
     world.now -= timedelta(days=60)
-
-
-def stored(world):
-    with world.database.transaction() as connection:
-        return str(
-            [connection.execute(each.select()).all() for each in Table.metadata.sorted_tables]
-        )
 
 
 def tell_tales_everywhere(world):

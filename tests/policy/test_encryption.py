@@ -4,7 +4,7 @@ import pytest
 from pydantic import SecretStr
 
 from bot.settings import Settings
-from store.tables import Table
+from tests.oversight.kit import stored
 from tests.slack.offers import deploy
 from tests.support.world import MORGAN
 
@@ -16,13 +16,6 @@ def restart(world, keys):
     settings = Settings(signoff_encryption_key=keys, database_url=world.database_url)
     world.database.cipher = settings.open_database().cipher
     return deploy(world, *CALL)
-
-
-def stored(world):
-    with world.database.transaction() as connection:
-        return str(
-            [connection.execute(each.select()).all() for each in Table.metadata.sorted_tables]
-        )
 
 
 @pytest.mark.parametrize(("key", "in_the_clear"), [(OLD, False), (None, True)], ids=["key", "none"])

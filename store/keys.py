@@ -1,0 +1,20 @@
+"""Which encryption keys the running processes have, so that `rekey` can tell what is safe."""
+
+from sqlalchemy import select, update
+from sqlmodel import col
+
+from store.database import Database
+from store.tables import Process
+
+
+def announce(database: Database, process_id: str) -> None:
+    ours = update(Process).filter_by(id=process_id)
+    with database.transaction() as connection:
+        connection.execute(ours.values(key_ids=" ".join(database.cipher.key_ids)))
+
+
+def of_running_processes(database: Database) -> list[list[str] | None]:
+    """The key ids of each, in its order. None is a process of a release that doesn't say."""
+    query = select(col(Process.key_ids)).where(col(Process.alive_until) > database.clock())
+    with database.transaction() as connection:
+        return [None if each is None else each.split() for each in connection.scalars(query)]

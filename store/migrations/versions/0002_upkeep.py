@@ -1,0 +1,12 @@
+"""What pruning and rekeying need. Processes that know only 0001 are not affected."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_index("arrival_by_age", "arrival", ["at"])
+    op.add_column("process", sa.Column("key_ids", sa.Text(), nullable=True))

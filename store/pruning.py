@@ -1,0 +1,76 @@
+"""Deletes the bookkeeping that nothing will read again. Every worker does it, a batch at a time.
+
+Each batch skips rows that are locked, so workers share the work and wait for nobody.
+"""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, select, update
+from sqlmodel import col
+
+from store.database import Database
+from store.lookup import FINISHED
+from store.tables import Arrival, Lane, Outbox, Thread
+from store.upkeep import polite_transaction
+
+DEDUPLICATION_WINDOW = timedelta(days=30)  # From a finished thread's last change.
+IDLE_LANE = timedelta(days=1)
+BATCH = 200
+
+# A failed thread can be retried, until it is erased.
+_IS_OVER = col(Thread.status).in_(FINISHED) | (col(Thread.title) == "")
+# It is never edited, and a look-up finds its thread through the root.
+_IS_REPLY_TO_ROOT = col(Outbox.kind).in_(["answer", "notice"]) & exists().where(
+    col(Thread.id) == Outbox.thread_id,
+    col(Thread.channel) == Outbox.target,
+    col(Thread.root).is_not(None),
+)
+
+
+def prune(database: Database) -> None:
+    for batch in (_review_arrivals, _delete_reports, _delete_lanes):
+        taken = BATCH
+        while taken >= BATCH:
+            with polite_transaction(database) as connection:
+                taken = batch(connection, database.clock())
+
+
+def _review_arrivals(connection: Connection, now: datetime) -> int:
+    """One that must stay gets a later time, so that it is looked at only once in each window."""
+    cutoff, at = now - DEDUPLICATION_WINDOW, col(Arrival.at)
+    oldest = select(col(Arrival.key), col(Arrival.thread_id)).where(at < cutoff).order_by(at)
+    due = connection.execute(oldest.limit(BATCH).with_for_update(skip_locked=True)).all()
+    if not due:
+        return 0
+    threads = select(col(Thread.id), col(Thread.updated_at), _IS_OVER)
+    found = connection.execute(threads.where(col(Thread.id).in_({id for _, id in due})))
+    since = {id: updated_at if is_over else now for id, updated_at, is_over in found}
+    needed = {id: moment for id, moment in since.items() if moment >= cutoff}
+    if kept := [{"its_key": key, "at": needed[id]} for key, id in due if id in needed]:
+        connection.execute(update(Arrival).filter_by(key=bindparam("its_key")), kept)
+    if spent := {key: id for key, id in due if id not in needed}:
+        connection.execute(delete(Arrival).where(col(Arrival.key).in_(spent)))
+        is_spent = _IS_REPLY_TO_ROOT | (col(Outbox.kind) == "callback")
+        delete_sent(connection, col(Outbox.thread_id).in_(set(spent.values())) & is_spent)
+    return len(due)
+
+
+def _delete_reports(connection: Connection, now: datetime) -> int:
+    return delete_sent(connection, col(Outbox.thread_id).is_(None), BATCH)
+
+
+def _delete_lanes(connection: Connection, now: datetime) -> int:
+    """The next message to the same destination makes a new one."""
+    is_idle = (col(Lane.ready_at) < now - IDLE_LANE) & (col(Lane.paced_until) < now)
+    return _delete(connection, col(Lane.target), is_idle, BATCH)
+
+
+def delete_sent(connection: Connection, which: ColumnElement[bool], most: int | None = None) -> int:
+    """Deletes those of these outbox rows that are no longer owed, and returns how many."""
+    return _delete(connection, col(Outbox.id), which & col(Outbox.due_at).is_(None), most)
+
+
+def _delete(connection: Connection, key: Any, which: ColumnElement[bool], most: int | None) -> int:
+    unlocked = select(key).where(which).limit(most).with_for_update(skip_locked=True)
+    return connection.execute(delete(key.table).where(key.in_(unlocked))).rowcount

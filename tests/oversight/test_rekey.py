@@ -1,0 +1,319 @@
+"""`signoff rekey` moves everything under the first key, so that the others can go."""
+
+import json
+import re
+import sqlite3
+import threading
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import event, insert, select, update
+
+from agents import Approval
+from bot import audit
+from store import journals, keys, lookup, rekey, retention
+from store.cipher import Cipher
+from store.database import Database
+from store.tables import JournalEntry, Thread, sealed_columns
+from tests.oversight.kit import stored
+from tests.releases import company, integrations, kit, records
+from tests.slack.offers import deploy
+from tests.support.processes import Process
+from tests.support.servers import eventually
+from tests.support.world import FRANKIE, MORGAN, Crash
+
+OLD, NEW, LOST = "+/" * 21 + "A=", "n" * 42 + "A=", "l" * 42 + "A="
+DONE = "Everything is under the first key"
+sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+postgresql_only = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+
+
+@pytest.fixture
+def run_rekey(world, cli):
+    def run(*keys):
+        return cli("rekey", **world.environment(SIGNOFF_ENCRYPTION_KEY=",".join(keys)))
+
+    return run
+
+
+@pytest.fixture
+def rotating(world):
+    """The store as the command opens it."""
+    with closing(Database(world.database_url, keys=[NEW, OLD])) as database:
+        yield database
+
+
+def use(world, *keys):
+    world.database.cipher = Cipher(keys)
+
+
+def tokens(world):
+    """From every column, whether or not it is marked as sealed."""
+    return re.findall(r"fernet:[\w=-]+", stored(world))
+
+
+def opened(world, *keys):
+    return sorted(map(Cipher(keys).open, tokens(world)))
+
+
+def finish_a_thread(world, *keys):
+    use(world, *keys)
+    deploy(world, {"note": "TELLTALE"})
+    world.ask("TELLTALE request")
+    world.click(MORGAN, "Approve", world.cards()[-1])
+    return world.thread.row.id
+
+
+def lengthen(world, count, text="Hi"):
+    row, seal = world.thread.row, world.database.cipher.seal
+    same = {"thread_id": row.id, "at": world.now, "version": 1, "kind": "noted"}
+    entries = [
+        {**same, "number": row.length + number, "data": seal(json.dumps({"text": text}))}
+        for number in range(1, count + 1)
+    ]
+    with world.database.transaction() as connection:
+        connection.execute(insert(JournalEntry), entries)
+        connection.execute(update(Thread).filter_by(id=row.id).values(length=row.length + count))
+
+
+def before_each_write(monkeypatch, action):
+    """Between the reading of a batch and its rewriting."""
+    replace = rekey._SealedColumn.replace
+
+    def interrupted(column, changes):
+        action()
+        return replace(column, changes)
+
+    monkeypatch.setattr(rekey._SealedColumn, "replace", interrupted)
+
+
+def test_afterwards_the_new_key_alone_reads_everything_and_nothing_is_in_the_clear(
+    world, run_rekey
+):
+    finish_a_thread(world)
+    finish_a_thread(world, OLD)
+    finish_a_thread(world, NEW, OLD)
+    before = list(audit.records(world.database, audit.Selection()))
+
+    ran = run_rekey(NEW, OLD)
+
+    assert DONE in ran.text
+    assert re.search(r"Rekeying .*100%.*\nChecking .*100%", ran.err)
+    assert "TELLTALE" not in stored(world)
+    assert "TELLTALE" in str(opened(world, NEW))
+    use(world, NEW)
+    *after, began, ended = audit.records(world.database, audit.Selection())
+    assert after == before
+    assert (began.event, began.by[:3]) == ("operation", "cli")
+    assert f"rekeyed {len(tokens(world)) * 2 // 3} value(s), and skipped 0" in ended.detail
+    assert world.ask("threads").text.count("TELLTALE request") == 3
+
+
+def test_an_approved_call_runs_and_its_policy_reads_the_earlier_ones(world, run_rekey):
+    def over_100(args, ctx):
+        return args.amount + sum(call.arguments["amount"] for call in ctx.earlier_calls()) > 100
+
+    use(world, OLD)
+    ran = deploy(world, {"amount": 60}, approval=Approval(when=over_100))
+    world.ask()
+    world.ask()
+    world.slack.click(MORGAN, world.card, "Approve")
+
+    assert DONE in run_rekey(NEW, OLD).text
+    use(world, NEW)
+    world.settle()
+
+    assert len(ran) == 2
+
+
+@pytest.mark.parametrize("file", kit.PLAIN + kit.ENCRYPTED, ids=kit.label)
+def test_what_a_release_stored_needs_only_the_new_key_afterwards(world, run_rekey, file):
+    def contents():
+        rows = lookup.list_threads(world.database, lookup.Filters(), size=1000).threads
+        return [(row.title, journals.load(world.database, row.id).journal.entries) for row in rows]
+
+    with integrations.agents(world.model) as more:
+        kit.take_up(world, file, more)
+        before = contents()
+
+        assert DONE in run_rekey(NEW, company.KEY).text
+
+        use(world, NEW)
+        assert "hunter2" in str(opened(world, NEW))
+        assert "hunter2" not in stored(world)
+        assert contents() == before
+        name = "nested_edited_and_one_vote_short"
+        waiting = kit.RecordedThread(world, name, records.cases(kit.read(file))[name]["thread_id"])
+        waiting.click(FRANKIE, "Approve")
+        assert len(kit.runs_of("grant", password="hunter2", days=7)) == 1
+
+
+def test_what_cannot_be_decrypted_is_named_and_left_as_it_is(world, run_rekey):
+    lost = finish_a_thread(world, LOST)
+    untouched = set(tokens(world))
+    damaged = finish_a_thread(world, OLD)
+    finish_a_thread(world, OLD)
+    with world.database.transaction() as connection:
+        connection.execute(update(Thread).filter_by(id=damaged).values(title="fernet:é"))
+
+    ran = run_rekey(NEW, OLD)
+
+    assert (ran.status, DONE in ran.out) == (1, False)
+    assert set(re.findall(r"Skipped (\S+)\. ", ran.err)) == {lost, damaged}
+    assert untouched < set(tokens(world))
+    assert all(map(Cipher([NEW]).open, set(tokens(world)) - untouched - {"fernet:é"}))
+
+
+def test_without_a_key_it_is_refused(world, run_rekey):
+    assert "Set SIGNOFF_ENCRYPTION_KEY" in run_rekey().refusal
+
+
+def test_a_long_thread_goes_in_small_batches_and_a_second_run_does_only_the_rest(
+    world, rotating, run_rekey, monkeypatch
+):
+    finish_a_thread(world, OLD)
+    lengthen(world, 8, "x" * 300_000)
+    lengthen(world, 10_000)
+    before, batches = opened(world, OLD), []
+
+    @event.listens_for(rotating.engine, "before_cursor_execute")
+    def note(connection, cursor, statement, parameters, context, many):
+        if statement.startswith("UPDATE"):
+            if len(batches) == 20:
+                raise Crash
+            batches.append([each["old"] for each in context.compiled_parameters])
+
+    with pytest.raises(Crash):
+        rekey.rekey(rotating, "cli", {})
+
+    assert max(map(len, batches)) == rekey.BATCH_ROWS
+    assert max(len("".join(each)) for each in batches) <= rekey.BATCH_CHARS
+    left = len(before) - sum(map(len, batches))
+    assert f"Rewrote {left:,} value(s)" in run_rekey(NEW, OLD).text
+    assert opened(world, NEW) == before
+    assert "Rewrote 0 value(s)" in run_rekey(NEW).text
+
+
+@pytest.mark.parametrize("batch", range(len(sealed_columns())))
+def test_what_is_erased_meanwhile_does_not_come_back(world, rotating, monkeypatch, batch):
+    finish_a_thread(world, OLD)
+    use(world, NEW, OLD)
+    turns = iter(range(100))
+
+    def erase():
+        if next(turns) == batch:
+            assert retention.erase(world.database, timedelta(0), "cli") == 1
+
+    before_each_write(monkeypatch, erase)
+    assert rekey.rekey(rotating, "cli", {}).doubt == ""
+
+    assert "TELLTALE" not in str(opened(world, NEW))
+    assert "(erased)" in world.ask("threads").text
+
+
+@postgresql_only
+def test_while_it_waits_for_a_row_it_holds_no_other(world, rotating):
+    finish_a_thread(world, OLD)
+    entries = select(JournalEntry.number).with_for_update(nowait=True)
+    waiters = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    worker = threading.Thread(target=rekey.rekey, args=(rotating, "cli", {}))
+
+    with world.database.transaction() as connection:
+        connection.execute(entries.filter_by(number=3))
+        worker.start()
+        eventually(lambda: connection.exec_driver_sql(waiters).scalar())
+        connection.execute(entries)  # It would raise if any were locked.
+    worker.join()
+
+    assert opened(world, NEW)
+
+
+def test_what_is_written_behind_it_with_the_old_key_is_caught(world, rotating, monkeypatch):
+    finish_a_thread(world, OLD)
+    writes = [lambda: finish_a_thread(world, OLD, NEW), lambda: None]
+    before_each_write(monkeypatch, lambda: writes and writes.pop()())
+
+    assert rekey.rekey(rotating, "cli", {}).doubt == ""
+
+    assert str(opened(world, NEW)).count("TELLTALE request") == 4  # Two requests, two titles.
+
+
+def test_a_writer_that_keeps_using_the_old_key_is_reported(world, run_rekey, monkeypatch):
+    finish_a_thread(world, OLD, NEW)
+    before_each_write(monkeypatch, lambda: world.slack.command(MORGAN, "Go"))
+
+    ran = run_rekey(NEW, OLD)
+
+    assert (ran.status, DONE in ran.out) == (1, False)
+    assert "still writing with another key" in ran.err
+
+
+def running(world, *its_keys, says=True):
+    use(world, *its_keys)
+    presence = world.service.runtime.presence
+    presence.beat()
+    if says:
+        keys.announce(world.database, presence.id)
+
+
+@pytest.mark.parametrize("its_keys", [[OLD], []], ids=["old", "none"])
+def test_it_does_not_lock_a_running_process_out(world, run_rekey, its_keys):
+    finish_a_thread(world, *its_keys)
+    running(world, *its_keys)
+    before = stored(world)
+
+    assert "A running process lacks the first key" in run_rekey(NEW, OLD).refusal
+    assert stored(world) == before
+
+
+@pytest.mark.parametrize(
+    ("says", "doubt"), [(True, "writes with another key"), (False, "older Signoff")]
+)
+def test_an_idle_process_that_may_write_with_the_old_key_is_reported(world, run_rekey, says, doubt):
+    finish_a_thread(world, OLD)
+    running(world, OLD, NEW, says=says)
+
+    ran = run_rekey(NEW, OLD)
+
+    assert (ran.status, DONE in ran.out, doubt in ran.err) == (1, False, True)
+    assert opened(world, NEW)
+
+
+def test_a_real_worker_says_which_keys_it_has(world, run_rekey, redis_server):
+    finish_a_thread(world, OLD)
+    settings = {"SIGNOFF_ENCRYPTION_KEY": f"{NEW},{OLD}", "REDIS_URL": redis_server.url}
+
+    with Process("worker", environment=world.environment(**settings)):
+        eventually(lambda: any(keys.of_running_processes(world.database)), 90)
+        assert "lacks the first key" in run_rekey(LOST, OLD).refusal
+        assert DONE in run_rekey(NEW, OLD).text
+
+    assert NEW not in stored(world)
+
+
+@sqlite_only
+def test_no_old_value_is_left_in_the_files_of_a_database_that_is_in_use(world, run_rekey, tmp_path):
+    finish_a_thread(world)
+    lengthen(world, 1000, "TELLTALE " * 20)
+    finish_a_thread(world, OLD)
+    lengthen(world, 1000)
+    old = [token[20:60].encode() for token in tokens(world)]
+
+    assert DONE in run_rekey(NEW, OLD).text
+
+    files = b"".join(each.read_bytes() for each in tmp_path.glob("test.db*"))
+    assert (files.count(b"TELLTALE"), sum(each in files for each in old)) == (0, 0)
+
+
+@sqlite_only
+def test_a_reader_that_keeps_old_pages_in_the_files_is_reported(world, run_rekey, tmp_path):
+    finish_a_thread(world)
+    with closing(sqlite3.connect(tmp_path / "test.db", isolation_level=None)) as backup:
+        backup.execute("BEGIN")
+        backup.execute("SELECT * FROM entry").fetchall()
+        ran = run_rekey(NEW)
+
+    assert (ran.status, "files still hold their old values" in ran.err) == (1, True)
+    assert DONE in run_rekey(NEW).text
+    assert [each.name for each in tmp_path.glob("*.db*") if b"TELLTALE" in each.read_bytes()] == []
