@@ -12,10 +12,11 @@ from bot.settings import Settings
 from bot.slack.desk import Desk
 from bot.slack.manifest import EVENTS_PATH
 from store.database import StoreUnavailable
+from store.probe import Probe
 
 
 def build_routes(bolt: App, desk: Desk, settings: Settings) -> Flask:
-    routes = Flask(__name__)
+    routes, probe = Flask(__name__), Probe(desk.database)
     routes.json.sort_keys = False  # type: ignore[attr-defined]
     if settings.signoff_api_token:
         routes.register_blueprint(Api(desk, settings).routes())
@@ -47,10 +48,8 @@ def build_routes(bolt: App, desk: Desk, settings: Settings) -> Flask:
 
     @routes.get("/healthz")
     def health() -> ResponseReturnValue:
-        try:
-            with desk.database.transaction():
-                return {"status": "ok"}
-        except StoreUnavailable:
-            return {"status": "the database is unavailable"}, 503
+        if probe.is_writable():
+            return {"status": "ok"}
+        return {"status": "the database is unavailable"}, 503
 
     return routes

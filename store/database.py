@@ -10,19 +10,28 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Insert, Select, create_engine, event, exc, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Insert,
+    Select,
+    Transaction,
+    create_engine,
+    event,
+    exc,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from agents.errors import Unavailable
 from agents.journal import Clock, Journal, system_clock
 from store.cipher import Cipher
+from store.postgresql import MAX_CONNECTIONS, WAIT_SECONDS, StaleSession, open_engine
 from store.tables import Table
 from store.turns import Turns
 
 Row = TypeVar("Row", bound=Table)
-MAX_CONNECTIONS = 16
-_WAIT_SECONDS = 2  # Short enough that a person hears of an outage inside Slack's three seconds.
-_TRUSTED_SECONDS = 0.5  # A connection that worked this recently isn't pinged before use.
 
 
 class StoreUnavailable(Unavailable):
@@ -69,14 +78,14 @@ class Database:
         # Told of each target that has become owed a message.
         self.on_owed: Callable[[str], None] = lambda target: None
         self.is_sqlite = self.url.drivername == "sqlite"
-        self.engine = _sqlite(self.url) if self.is_sqlite else _postgresql(self.url)
-        self._turns = Turns(1 if self.is_sqlite else MAX_CONNECTIONS, _WAIT_SECONDS)
+        self.engine = _sqlite(self.url) if self.is_sqlite else open_engine(self.url)
+        self._turns = Turns(1 if self.is_sqlite else MAX_CONNECTIONS, WAIT_SECONDS)
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         committing, aftermath = False, Aftermath()
         try:
-            with self._turns.take(), self.engine.begin() as connection:
+            with self._turns.take(), self._transaction() as connection:
                 connection.info[Aftermath] = aftermath
                 yield connection
                 committing = True
@@ -92,42 +101,31 @@ class Database:
         for target in aftermath.owed_to:
             self.on_owed(target)
 
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        transaction = self._begin()
+        with transaction.connection as connection, transaction:
+            yield connection
+
+    def _begin(self) -> Transaction:
+        """A connection that died or went stale in the pool is replaced."""
+        deadline, is_first_try = time.monotonic() + WAIT_SECONDS, True
+        while True:
+            connection = self.engine.connect()
+            try:
+                return connection.begin()
+            except BaseException as error:
+                connection.close()
+                if not (isinstance(error, exc.DBAPIError) and error.connection_invalidated):
+                    raise
+                # A pooler may have many stale sessions, and each try rids it of one.
+                is_stale = isinstance(error.orig, StaleSession) and time.monotonic() < deadline
+                if not (is_first_try or is_stale):
+                    raise
+            is_first_try = False
+
     def close(self) -> None:
         self.engine.dispose()
-
-
-def _postgresql(url: URL) -> Engine:
-    engine = create_engine(
-        url,
-        pool_size=MAX_CONNECTIONS,
-        max_overflow=0,
-        pool_timeout=_WAIT_SECONDS,
-        pool_use_lifo=True,
-        hide_parameters=True,
-        connect_args={"connect_timeout": _WAIT_SECONDS, "tcp_user_timeout": 10_000},
-    )
-
-    @event.listens_for(engine, "connect")
-    def limit_locks(connection: Any, _: Any) -> None:
-        # A process frozen inside a transaction must not keep its threads locked.
-        connection.execute("SET idle_in_transaction_session_timeout = '5s'")
-        connection.execute(f"SET lock_timeout = '{_WAIT_SECONDS}s'")
-        connection.commit()
-
-    @event.listens_for(engine, "checkin")
-    def note_use(_: Any, record: Any) -> None:
-        record.info["used"] = time.monotonic()
-
-    @event.listens_for(engine, "checkout")
-    def ping_if_idle(connection: Any, record: Any, _: Any) -> None:
-        now = time.monotonic()
-        if now - record.info.get("used", now) > _TRUSTED_SECONDS:
-            try:
-                engine.dialect.do_ping(connection)
-            except engine.dialect.loaded_dbapi.Error as error:
-                raise exc.InvalidatePoolError from error  # The pool then connects afresh.
-
-    return engine
 
 
 def _sqlite(url: URL) -> Engine:
@@ -136,9 +134,9 @@ def _sqlite(url: URL) -> Engine:
         url,
         pool_size=1,
         max_overflow=0,
-        pool_timeout=_WAIT_SECONDS,
+        pool_timeout=WAIT_SECONDS,
         hide_parameters=True,
-        connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None},
+        connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
     )
 
     @event.listens_for(engine, "connect")

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, func, insert, select, update
 from sqlmodel import col
 
+from agents.journal import new_id
 from store import outbox
 from store.database import Database, insert_if_absent
 from store.tables import Alarm, Outbox, Process, Thread
@@ -23,7 +24,9 @@ def announce(
         update(Process).filter_by(id=process_id).values(alive_until=until)
     ).rowcount:
         return
-    connection.execute(delete(Process).where(col(Process.alive_until) < until - timedelta(days=1)))
+    gone = select(col(Process.id)).where(col(Process.alive_until) < until - timedelta(days=1))
+    unlocked = gone.with_for_update(skip_locked=True)  # Processes often start together.
+    connection.execute(delete(Process).where(col(Process.id).in_(unlocked)))
     values = {"is_worker": is_worker, "alive_until": until, "definitions": json.dumps(definitions)}
     connection.execute(insert(Process).values(id=process_id, **values))
 
@@ -56,6 +59,14 @@ def stuck_messages(database: Database, failures: int) -> int:
 def _count(database: Database, *conditions: Any) -> int:
     with database.transaction() as connection:
         return connection.execute(select(func.count()).where(*conditions)).scalar_one()
+
+
+def check_writable(database: Database) -> None:
+    """Commit a write that leaves nothing behind, or raise `StoreUnavailable`."""
+    name = f"probe {new_id(12)}"
+    with database.transaction() as connection:
+        connection.execute(insert(Alarm).values(name=name))
+        connection.execute(delete(Alarm).filter_by(name=name))
 
 
 def raise_alarm(database: Database, name: str, trouble: str) -> None:

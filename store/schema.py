@@ -11,6 +11,7 @@ from sqlalchemy import Connection, exc
 
 from agents.errors import SignoffError
 from store.database import Database
+from store.postgresql import lift_time_limits
 
 _MIGRATION_LOCK = 0x5167_0FF
 
@@ -41,8 +42,7 @@ def _first_contact(database: Database) -> Iterator[Connection]:
 def migrate(database: Database) -> None:
     with _first_contact(database) as connection:
         if not database.is_sqlite:
-            connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            lift_time_limits(connection)
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         if _is_behind(connection):
             command.upgrade(alembic_config(connection), "head")

@@ -5,7 +5,7 @@ import pytest
 
 from bot.settings import Settings
 from tests.cli.conftest import cli, signoff  # noqa: F401
-from tests.support.servers import Postgres, RedisServer, postgres_bin
+from tests.support.servers import PgBouncer, Postgres, RedisServer, pgbouncer_bin, postgres_bin
 from tests.support.world import World
 
 
@@ -32,8 +32,8 @@ def new_postgres():
         pytest.skip("PostgreSQL is not installed")
     servers = []
 
-    def start():
-        servers.append(Postgres())
+    def start(**options):
+        servers.append(Postgres(**options))
         return servers[-1].start()
 
     yield start
@@ -44,6 +44,21 @@ def new_postgres():
 @pytest.fixture(scope="session")
 def postgres(new_postgres):
     return new_postgres()
+
+
+@pytest.fixture
+def new_pooler():
+    if not pgbouncer_bin():
+        pytest.skip("PgBouncer is not installed")
+    poolers = []
+
+    def start(postgres, **options):
+        poolers.append(PgBouncer(postgres, **options))
+        return poolers[-1].start()
+
+    yield start
+    for pooler in poolers:
+        pooler.remove()
 
 
 @pytest.fixture
@@ -59,7 +74,10 @@ def redis_server():
 def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/test.db"
-    return request.getfixturevalue("postgres").create_database()
+    postgres = request.getfixturevalue("postgres")
+    if request.param == "pgbouncer":  # For the tests that ask for it.
+        return request.getfixturevalue("new_pooler")(postgres).url(postgres.create_database())
+    return postgres.create_database()
 
 
 def _world(url):

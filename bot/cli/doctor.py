@@ -83,7 +83,8 @@ class Doctor:
             yield "signoff run will create signoff.db. Separate processes need DATABASE_URL."
             return
         database = open_store()
-        yield f"{database.url.get_backend_name()} answers, and its tables are up to date."
+        health.check_writable(database)
+        yield f"{database.url.get_backend_name()} takes writes, and its tables are up to date."
         if not health.live_workers(database):
             yield Caution("No worker is running. Start signoff run, or signoff worker.")
         for scope in holds.current(database):

@@ -62,6 +62,12 @@ def test_a_failing_check_names_its_remedy(signoff, settings, check, remedy):
     assert remedy in failure(ran, check)
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_read_only_database_fails(cli, world, postgres):
+    postgres.set_read_only(world.database_url, True)
+    assert "read-only" in failure(cli("doctor", **world.environment()), "database")
+
+
 def test_a_missing_scope_is_named(signoff, lite):
     lite.slack.scopes.remove("chat:write")
     line = failure(signoff("doctor"), "slack")

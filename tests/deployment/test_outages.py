@@ -1,11 +1,9 @@
 """Redis and PostgreSQL fail under running processes, and nobody restarts those."""
 
-import os
 import signal
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from datetime import timedelta
 
-import psycopg
 import pytest
 
 from store.database import StoreUnavailable
@@ -109,18 +107,11 @@ def test_a_result_reached_while_the_database_is_down_is_kept(site, postgres, hol
     assert paid(site) == ["Kim"]
 
 
-def test_people_are_told_in_time_when_the_database_stops_answering(site):
+def test_people_are_told_in_time_when_the_database_stops_answering(site, postgres):
     """Slack's own "failed" invites a second request, though the first may yet be acted on."""
     site.start("web")
-    others = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
-    with psycopg.connect(site.environment["DATABASE_URL"], autocommit=True) as connection:
-        backends = [pid for (pid,) in connection.execute(f"{others} AND pid <> pg_backend_pid()")]
-        (pid_file,) = connection.execute("SELECT pg_read_file('postmaster.pid')").fetchone()
 
-    with ExitStack() as thaw:
-        for pid in [int(pid_file.split()[0]), *backends]:
-            os.kill(pid, signal.SIGSTOP)
-            thaw.callback(os.kill, pid, signal.SIGCONT)
+    with postgres.frozen():
         ack = site.slack.command(RILEY, "pay Kim")
 
     assert in_time(ack), ack.text

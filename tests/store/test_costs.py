@@ -11,9 +11,11 @@ from agents import Agent, tool
 from bot.sandbox.model import Call
 from jobs.runtime import Runtime
 from store import tallies
+from store.database import Database
 from tests.bench import clones
 from tests.bench.internals import Store
 from tests.faults.kit import REFUND, Bank, later
+from tests.support.endpoint import Endpoint
 from tests.support.scripts import plays
 from tests.support.world import ADMIN, MORGAN, RILEY, SAM
 
@@ -81,6 +83,17 @@ def test_each_stage_of_a_cycle_has_its_count_of_statements_and_transactions(worl
         "resume": (13, 4),
         "post the answer": (8, 5),
     }
+
+
+def test_a_transaction_adds_two_round_trips_to_its_statements(postgres):
+    with closing(Endpoint(postgres.port)) as endpoint:
+        database = Database(endpoint.url(postgres.create_database()))
+        for _ in range(2):  # The first one connects.
+            endpoint.round_trips = 0
+            with database.transaction() as connection:
+                connection.exec_driver_sql("SELECT 1")
+        assert endpoint.round_trips == 1 + 2
+        database.close()
 
 
 def test_a_step_costs_the_same_however_long_the_journal_is(world):
