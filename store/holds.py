@@ -53,8 +53,13 @@ def resume(database: Database, what: str, by: str, reason: str = "") -> None:
             paused = ", ".join(connection.scalars(select(col(Hold.scope)))) or "nothing"
             raise Refused(f"There is no pause on {what}. Paused now: {paused}.")
         operations.record(database, connection, by, f"resumed {what}", reason)
+        if not database.is_sqlite:  # Another resume may have a great many threads to wake.
+            connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
+        held = select(col(Thread.id)).filter_by(status="held", holder=None)
+        # In one order, so that two resumes can't deadlock.
+        locked = held.order_by(col(Thread.id)).with_for_update(key_share=True)
         connection.execute(
-            update(Thread).filter_by(status="held", holder=None).values(due_at=database.clock())
+            update(Thread).where(col(Thread.id).in_(locked)).values(due_at=database.clock())
         )
 
 
