@@ -6,7 +6,8 @@ from typing import Any, Self
 from wsgiref.types import WSGIApplication
 
 from waitress import wasyncore
-from waitress.server import create_server
+
+from bot.connections import Listener
 
 
 class Server:
@@ -20,12 +21,11 @@ class Server:
         self.port: int = listener.getsockname()[1]
         self.url = f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
         self._channels: dict[int, Any] = {}
-        self._server: Any = create_server(
+        self._server: Any = Listener(
             app,
-            map=self._channels,
-            sockets=[listener],
+            self._channels,
+            listener,
             threads=threads,
-            connection_limit=1000,
             asyncore_use_poll=True,
             max_request_body_size=4 * 2**20,
         )

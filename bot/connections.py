@@ -1,0 +1,86 @@
+"""Keeps room for new HTTP connections, by closing those that have been idle longest.
+
+At its own limit waitress stops accepting, so idle sockets would keep Slack's requests out.
+"""
+
+import math
+import socket
+import sys
+import time
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+from waitress.adjustments import Adjustments
+from waitress.channel import HTTPChannel
+from waitress.server import TcpWSGIServer
+
+MAX_CONNECTIONS = 1000
+# Its socket, a file if its body is large, and as much again for the rest of the process.
+_FILES_PER_CONNECTION = 4
+
+
+class _Channel(HTTPChannel):
+    """It is idle until a whole request has come, so sending a byte now and then doesn't help."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        self.idle_since = time.monotonic()
+        super().__init__(*args, **options)
+
+    def service(self) -> None:
+        self.idle_since = math.inf
+        try:
+            super().service()
+        finally:
+            self.idle_since = time.monotonic()
+
+
+class Listener(TcpWSGIServer):
+    channel_class = _Channel
+    active_channels: Any  # A dict of `_Channel`, which the stubs have wrong.
+
+    def __init__(
+        self, app: WSGIApplication, channels: dict[int, Any], bound: socket.socket, **options: Any
+    ) -> None:
+        self._limit = _make_room_for_files() // _FILES_PER_CONNECTION
+        # Twice this many of the newest idle ones are safe, so each is read before it can be closed.
+        self._batch = math.ceil(self._limit / 20)
+        super().__init__(
+            app,
+            channels,
+            _sock=bound,
+            adj=Adjustments(sockets=[bound], connection_limit=sys.maxsize, **options),
+            sockinfo=(bound.family, bound.type, bound.proto, bound.getsockname()),
+            bind_socket=False,
+        )
+
+    def readable(self) -> bool:
+        """Only requests in hand make a new connection wait."""
+        busy = sum(bool(channel.requests) for channel in self.active_channels.values())
+        return super().readable() and busy <= self._limit - 2 * self._batch
+
+    def handle_accept(self) -> None:
+        # Several, since each turn of the loop polls every connection.
+        for _ in range(self._batch):
+            before = len(self.active_channels)
+            super().handle_accept()
+            if len(self.active_channels) == before:
+                break
+        # Last, or a new socket could get a closed one's number, and this turn's events with it.
+        if (excess := len(self.active_channels) - self._limit) > 0:
+            idle = [channel for channel in self.active_channels.values() if not channel.requests]
+            for channel in sorted(idle, key=lambda each: each.idle_since)[:excess]:
+                channel.handle_close()
+
+
+def _make_room_for_files() -> int:
+    """Raise the limit on open files if need be. Returns how many of those wanted are allowed."""
+    wanted = MAX_CONNECTIONS * _FILES_PER_CONNECTION
+    if sys.platform == "win32":
+        return wanted
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    if soft != resource.RLIM_INFINITY and soft < allowed:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+    return allowed
