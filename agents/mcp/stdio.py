@@ -6,6 +6,8 @@ import logging
 import math
 import os
 import shutil
+import signal
+import sys
 import sysconfig
 import threading
 from collections import deque
@@ -140,6 +142,10 @@ class _Process:
             raise
 
     async def _live(self, parameters: StdioServerParameters, errors: TextIO) -> None:
+        # The child inherits this thread's mask. So a SIGTERM to every process, as Heroku sends,
+        # leaves it to finish its calls. It is stopped by the end of its input, or else killed.
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         try:
             with self._life, errors:
                 async with Client(stdio_client(parameters, errors), cache=None) as self._client:

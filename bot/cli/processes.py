@@ -1,5 +1,6 @@
 """`signoff run`, `web` and `worker`: start, wait for a signal, stop cleanly."""
 
+import itertools
 import logging
 import signal
 import threading
@@ -35,16 +36,18 @@ def serve(*, web: bool, worker: bool) -> None:
         if worker:
             log.info("Advancing up to %d threads at once.", settings.signoff_concurrency)
         stop.wait()
-        log.info("Stopping once the steps in hand are done. Another signal stops at once.")
+        log.info("Stopping once the steps in hand are done. A second Ctrl-C stops at once.")
 
 
 def stop_on_signal() -> threading.Event:
-    stop = threading.Event()
+    """Only a second SIGINT kills. A platform may send SIGTERM to a process and to its group."""
+    stop, earlier_signals = threading.Event(), itertools.count()
 
     def handle(number: int, frame: object) -> None:
-        stop.set()
-        for each in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(each, signal.SIG_DFL)
+        if number == signal.SIGINT:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if not next(earlier_signals):  # A later one may interrupt code that has the event's lock.
+            stop.set()
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, handle)

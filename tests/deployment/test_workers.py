@@ -74,6 +74,32 @@ def test_sigterm_finishes_the_step_and_hands_the_thread_on(site, hold):
     assert not any("Unknown outcome" in each.text for each in site.slack.messages())
 
 
+def test_no_number_of_sigterms_kills_a_tool_in_hand(site, hold):
+    _, leaving = site.start("web", "worker")
+    card = approve_until_effect(site, "pay Kim")
+
+    leaving.child.terminate()
+    leaving.wait_for("Stopping once")
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGTERM):
+        leaving.child.send_signal(number)
+    hold.unlink()
+
+    assert leaving.child.wait(60) == 0
+    site.start("worker")
+    assert site.answer(card) == "Paid Kim."
+
+
+def test_a_second_sigint_stops_a_worker_at_once(site, hold):
+    _, worker = site.start("web", "worker")
+    approve_until_effect(site, "pay Kim")
+
+    worker.child.send_signal(signal.SIGINT)
+    worker.wait_for("Stopping once")
+    worker.child.send_signal(signal.SIGINT)
+
+    assert worker.child.wait(60) == -signal.SIGINT
+
+
 def test_web_reports_missing_workers_once_and_their_return(deploy, migrated):
     site = deploy(**migrated)
     site.start("web")
