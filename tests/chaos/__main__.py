@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bot.settings import Settings
 from tests.chaos.run import run_chaos
-from tests.support.servers import postgres_bin
+from tests.support.servers import pgbouncer_bin, postgres_bin
 
 say = partial(print, flush=True)
 
@@ -53,8 +53,8 @@ def main():
         help="fixes the requests, the faults' order and people's choices, but not the timing",
     )
     options = parser.parse_args()
-    if not (postgres_bin() and shutil.which("redis-server")):
-        parser.error("install PostgreSQL and Redis first")
+    if not (postgres_bin() and pgbouncer_bin() and shutil.which("redis-server")):
+        parser.error("install PostgreSQL, PgBouncer and Redis first")
     for name in Settings.model_fields:  # Never the developer's own Slack or model.
         os.environ.pop(name.upper(), None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no server is left behind.

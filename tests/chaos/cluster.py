@@ -1,4 +1,8 @@
-"""Two web processes behind a load balancer, workers, PostgreSQL and Redis, all on loopback."""
+"""Two web processes behind a load balancer, two workers, and their servers, all on loopback.
+
+PostgreSQL has a synchronous standby. One process of each role reaches it through PgBouncer, and the
+other looks for the primary itself.
+"""
 
 import random
 import signal
@@ -12,14 +16,15 @@ from bot.sandbox.slack.delivery import post_signed
 from tests.chaos.workload import script
 from tests.deployment.rig import READY, Deployment
 from tests.support.processes import Process
-from tests.support.servers import Postgres, RedisServer, eventually, free_port
+from tests.support.servers import PgBouncer, Postgres, RedisServer, eventually, free_port
 
-ROLES = ("web", "web", "worker", "worker")
+MEMBERS = [(role, pooled) for role in ("web", "worker") for pooled in (True, False)]
 
 
 @dataclass
 class Member:
     role: str
+    pooled: bool
     process: Process
     port: int
     frozen: bool = False
@@ -55,19 +60,34 @@ class Cluster(Deployment):
     def boot(self):
         self.postgres = Postgres(durable=True)
         self.callback(self.postgres.remove)
+        self.database_url = self.postgres.start().create_database()
+        self.postgres.make_synchronous()  # Each standby copies the setting.
+        self.standby = Postgres(durable=True, standby_of=self.postgres)
+        self.callback(self.standby.remove)
+        self._servers = self.postgres, self.standby.start()  # A failover swaps their roles.
+        self.pooler = PgBouncer(self.postgres)
+        self.callback(self.pooler.remove)
+        self.pooler.start()
         self.redis = RedisServer().start()
         self.callback(self.redis.stop)
-        self.environment["DATABASE_URL"] = self.postgres.start().create_database()
+        self.environment["DATABASE_URL"] = self._url(pooled=True)
         self.environment["REDIS_URL"] = self.redis.url
         self.run("migrate")
-        self.members = [self._spawn(role) for role in ROLES]
+        self.members = [self._spawn(role, pooled) for role, pooled in MEMBERS]
         for member in self.members:
             member.process.wait_for(READY[member.role])
 
-    def _spawn(self, role):
+    def _url(self, pooled):
+        if pooled:
+            return self.pooler.url(self.database_url)
+        hosts = "&".join(f"host=127.0.0.1:{each.port}" for each in self._servers)
+        name = self.database_url.rpartition("/")[2]
+        return f"postgres://postgres@/{name}?{hosts}&target_session_attrs=primary"
+
+    def _spawn(self, role, pooled):
         port = free_port()
-        self.environment["PORT"] = str(port)
-        return Member(role, self.launch(role), port)
+        self.environment |= {"PORT": str(port), "DATABASE_URL": self._url(pooled)}
+        return Member(role, pooled, self.launch(role), port)
 
     def supervise(self):
         """Replace dead processes, as a platform would."""
@@ -76,7 +96,7 @@ class Cluster(Deployment):
                 log = member.process.output
                 if member.killed_at is None and READY[member.role] in log:
                     self.crashes.append(log)
-                self.members[index] = self._spawn(member.role)
+                self.members[index] = self._spawn(member.role, member.pooled)
 
     def running(self, role):
         def found():

@@ -1,5 +1,6 @@
 """What goes wrong. A freeze goes on in the background, so other faults overlap with it."""
 
+import signal
 import threading
 import time
 from collections import Counter
@@ -48,6 +49,36 @@ def restart_postgres(cluster, random):
     cluster.postgres.start()
 
 
+def freeze_postgres(cluster, random):
+    with cluster.postgres.frozen():
+        time.sleep(random.uniform(1, 6))
+
+
+def make_read_only(cluster, random):
+    cluster.postgres.set_read_only(cluster.database_url, True)
+    time.sleep(random.uniform(1, 4))
+    cluster.postgres.set_read_only(cluster.database_url, False)
+
+
+def fail_over(cluster, random):
+    """The pooler finds the standby before its promotion. Commits then wait for a new standby."""
+    old, new = cluster.postgres, cluster.standby
+    old.wait_for_standby()  # After a restart it may show commits that no standby has confirmed.
+    old.stop()
+    cluster.pooler.point_at(new)
+    time.sleep(random.uniform(1, 3))
+    new.promote()
+    cluster.postgres, cluster.standby = new, old
+    old.follow(new)
+    old.start()
+
+
+def stop_pooler(how, cluster, random):
+    cluster.pooler.stop(how)
+    time.sleep(random.uniform(0, 2))
+    cluster.pooler.start()
+
+
 def spoil_slack(cluster, random, **how):
     for method in ("chat.postMessage", "chat.update"):
         cluster.slack.fail(method, times=random.randint(1, 5), **how)
@@ -67,6 +98,11 @@ FAULTS = {
     "Redis flush": flush_redis,
     "Redis restart": restart_redis,
     "PostgreSQL restart": restart_postgres,
+    "PostgreSQL freeze": freeze_postgres,
+    "PostgreSQL read-only": make_read_only,
+    "PostgreSQL failover": fail_over,
+    "PgBouncer restart": partial(stop_pooler, signal.SIGTERM),
+    "SIGKILL PgBouncer": partial(stop_pooler, signal.SIGKILL),
     "Slack 429": partial(spoil_slack, retry_after=1),
     "Slack 5xx": partial(spoil_slack, status=503),
     "Slack dropped reply": partial(spoil_slack, drop_reply=True),

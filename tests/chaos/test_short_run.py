@@ -6,14 +6,15 @@ import pytest
 
 from tests.chaos.faults import FAULTS
 from tests.chaos.run import run_chaos
-from tests.support.servers import postgres_bin
+from tests.support.servers import pgbouncer_bin, postgres_bin
 
 
 @pytest.mark.skipif(
-    not (postgres_bin() and shutil.which("redis-server")), reason="It needs PostgreSQL and Redis"
+    not (postgres_bin() and pgbouncer_bin() and shutil.which("redis-server")),
+    reason="It needs PostgreSQL, PgBouncer and Redis",
 )
 def test_nothing_is_unapproved_repeated_lost_or_stuck_under_faults(tmp_path):
-    figures, violations = run_chaos(tmp_path, threads=32, faults=15, seed=1)
+    figures, violations = run_chaos(tmp_path, threads=32, faults=20, seed=1)
 
     assert {name: found for name, found in violations.items() if found} == {}
     assert figures["threads"] == 32
