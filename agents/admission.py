@@ -73,7 +73,7 @@ class Admission:
             return None
         if journal.state.standing.restored and not (call.progress.vouched or tool.leads_to):
             return e.Doubted(call=call.id, why=_RESTORED)
-        stop = screen(journal, catalog, call, tool, arguments)
+        stop = screen(journal, catalog, call, tool, arguments, self._leave_if_known_elsewhere)
         if (repeat := self._repeats_the_source(call, tool)) and isinstance(stop, e.Paused):
             stop.wait.why = repeat
         if stop:

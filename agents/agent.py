@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 from pydantic import BaseModel
 
 from agents.approval import ApprovalSpec
 from agents.engine import Engine
-from agents.errors import DefinitionError, require_flags
+from agents.errors import DefinitionError, NoAnswer, require_flags
 from agents.people import as_ids
 from agents.tools import AnyTool, Tool, check_name
+from agents.user_code import FAILURES, in_time
 from agents.workflow import Step, check_workflow
 
 
@@ -35,16 +36,21 @@ class Suspend:
     tokens: int | None = None
     when: Callable[[Usage], bool] | None = None
 
-    def reason(self, usage: Usage) -> str | None:
+    def reason(self, usage: Usage, agent: str = "an agent") -> str | None:
         if self.turns is not None and usage.turns >= self.turns:
             return f"it has taken {usage.turns} turns, and pauses at {self.turns}"
         if self.tokens is not None and usage.tokens >= self.tokens:
             return f"it has used {usage.tokens:,} tokens, and pauses at {self.tokens:,}"
         if self.time is not None and usage.time >= self.time:
             return f"it has worked for over {self.time}"
+        if self.when is None:
+            return None
         try:
-            return "its author's condition was met" if self.when and self.when(usage) else None
-        except Exception as error:
+            is_met = in_time(partial(self.when, usage), f"Suspend(when=...) of {agent}")
+            return "its author's condition was met" if is_met else None
+        except NoAnswer as error:
+            return str(error)
+        except FAILURES as error:
             return f"its author's condition raised {type(error).__name__}"
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from agents.errors import DefinitionError, require_flags
 from agents.people import as_ids
+from agents.user_code import ANSWER_SECONDS
 
 Policy = Callable[..., Any]  # Takes the arguments, and the context as an optional second parameter.
 
@@ -29,6 +30,7 @@ class Approval:
         exclude: Ids that never count, or a function that returns them.
         preview: Returns facts for the card: a dict or text.
         check: Runs just before the tool. Text, False or an exception refuses the call.
+        timeout: How long each of its functions may take. A later one refuses the call.
     """
 
     approvers: Sequence[str] | Policy = ()
@@ -44,6 +46,7 @@ class Approval:
     exclude: Sequence[str] | Policy = ()
     preview: Policy | None = None
     check: Policy | None = None
+    timeout: timedelta = timedelta(seconds=ANSWER_SECONDS)
 
     def __post_init__(self) -> None:
         for name in ("when", "preview", "check"):
@@ -54,7 +57,7 @@ class Approval:
         require_flags(allow_self=self.allow_self)
         if not isinstance(self.quorum, int) or self.quorum < 1:
             raise DefinitionError(f"Approval(quorum=...) takes 1 or more, not {self.quorum!r}.")
-        for name in ("expires_after", "remind_after", "escalate_after"):
+        for name in ("expires_after", "remind_after", "escalate_after", "timeout"):
             self._check_duration(name)
         if bool(self.escalate_after) != bool(self.escalate_to):
             raise DefinitionError("Approval needs both escalate_after and escalate_to, or neither.")
@@ -73,13 +76,14 @@ class Approval:
 
     def _check_duration(self, name: str) -> None:
         value = getattr(self, name)
-        if value is None:
+        if value is None and name != "timeout":
             return
         if not isinstance(value, timedelta) or value <= timedelta(0):
             raise DefinitionError(
                 f"Approval({name}=...) takes a positive timedelta, not {value!r}."
             )
-        if name != "expires_after" and self.expires_after and value >= self.expires_after:
+        is_before_expiry = name in ("remind_after", "escalate_after")
+        if is_before_expiry and self.expires_after and value >= self.expires_after:
             raise DefinitionError(f"Approval's {name} must be shorter than its expires_after.")
 
     @property

@@ -152,13 +152,25 @@ class Catalog:
     def definitions(self) -> list[str]:
         """What this deployment can run, so that processes of two deploys can tell each other."""
         names = [definition(name) for name in self.agents]
-        names += [definition(API, f"policy {name}") for name in self.policies]
+        for name, gates in self.policies.items():
+            names.append(definition(API, f"policy {name}"))
+            names += [definition(API, f"policy {name}", part) for part in _parts_of(gates)]
         for agent in self.agents.values():
             names += [definition(agent.name, f"step {step.name}") for step in agent.steps]
         for agent, tool in self.tools():
             names.append(definition(agent.name, tool.name))
             names.append(definition(agent.name, tool.name, tool.parameters.fingerprint))
+            names += [definition(agent.name, tool.name, part) for part in _parts_of(tool.gates)]
         return names
+
+
+def policy_parts(gates: int, checks: int) -> list[str]:
+    """Names for what a policy holds that no record can stand in for: its functions."""
+    return [*(f"gate {n + 1}" for n in range(gates)), *(f"check {n + 1}" for n in range(checks))]
+
+
+def _parts_of(gates: Sequence[Approval]) -> list[str]:
+    return policy_parts(len(gates), sum(bool(gate.check) for gate in gates))
 
 
 def definition(*parts: str) -> str:

@@ -1,20 +1,20 @@
 """What tools and policy functions are told, and how they are called."""
 
-import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic_core import to_json
 
-from agents.arguments import Arguments, exact_json
+from agents.arguments import exact_json
 from agents.entries import Wish
 from agents.errors import DefinitionError
 from agents.limits import MAX_CHOICES, MAX_REFERENCE_CHARS, accept_request, storable
+from agents.user_code import FAILURES
 
 if TYPE_CHECKING:
     from agents.tree import Call
@@ -83,7 +83,7 @@ class ToolContext:
     def move(self, step: str, reason: str = "") -> None:
         """Go to one of the current step's `next` if this call succeeds."""
         wish = self._wished()
-        wish.move, wish.reason = storable(step), storable(reason)
+        wish.move, wish.reason = storable(as_text(step)), storable(as_text(reason or ""))
 
     def add_reference(self, reference: str) -> None:
         """If this call succeeds, let signals address the thread by a sender's own id."""
@@ -132,14 +132,16 @@ class ToolContext:
         return self._replay
 
 
-def call_policy(function: Callable[..., Any], arguments: Arguments, context: ToolContext) -> Any:
+def call_policy(
+    function: Callable[..., Any], arguments: SimpleNamespace, context: ToolContext
+) -> Any:
     """Call a policy function with the arguments, and the context if it has a place for it."""
     _, second, *_ = [*inspect.signature(function).parameters.values(), None, None]
     if second is None or not _takes_context(second):
-        return awaited(function(arguments.namespace))
+        return function(arguments)
     if second.kind is second.KEYWORD_ONLY:
-        return awaited(function(arguments.namespace, **{second.name: context}))
-    return awaited(function(arguments.namespace, context))
+        return function(arguments, **{second.name: context})
+    return function(arguments, context)
 
 
 def _takes_context(parameter: inspect.Parameter) -> bool:
@@ -150,25 +152,12 @@ def _takes_context(parameter: inspect.Parameter) -> bool:
     return parameter.default is parameter.empty or is_marked
 
 
-def awaited(result: Any) -> Any:
-    """The result of a plain or an `async def` function."""
-    if not inspect.isawaitable(result):
-        return result
-
-    async def wait(pending: Awaitable[Any]) -> Any:
-        return await pending
-
-    # A thread of its own, because the caller's may be running an event loop already.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, wait(result)).result()
-
-
 def as_text(value: Any) -> str:
     """Never raises: a tool's effect has happened, and an error would invite a repeat of it."""
     if isinstance(value, str):
         return value
-    with suppress(Exception):
+    with suppress(*FAILURES):
         return to_json(value, fallback=str, inf_nan_mode="strings").decode()
-    with suppress(Exception):
+    with suppress(*FAILURES):
         return repr(value)
     return f"(a {type(value).__name__} that can't be shown)"

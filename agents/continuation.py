@@ -127,8 +127,7 @@ def _export_frame(frame: Frame) -> _Frame:
 
 
 def _approved(call: Call) -> bool | None:
-    approvals = [wait for wait in call.progress.waits if wait.terms.kind == "approval"]
-    decision = approvals[-1].resolution if approvals else None
+    decision = call.approvals[-1].resolution if call.approvals else None
     return decision.verdict == "approve" if decision else None
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,15 +11,16 @@ from typing import Any
 from agents.arguments import Arguments, exact_json
 from agents.catalog import Catalog
 from agents.entries import Decided, Reassigned, Verdict, Voted, WaitKind
-from agents.errors import InvalidArguments, Refused, Unavailable
+from agents.errors import InvalidArguments, LookupFailed, NoAnswer, Refused
 from agents.journal import Journal
 from agents.limits import accept_request
 from agents.people import as_ids
+from agents.required_gates import PASSING_TROUBLE, RequiredGates
 from agents.rules import Rule
 from agents.state import changes
 from agents.tools import AnyTool
-from agents.transitions import context_of
 from agents.tree import Wait
+from agents.user_code import FAILURES
 
 VERDICTS: dict[WaitKind, tuple[Verdict, ...]] = {
     "approval": ("approve", "reject", "respond"),
@@ -141,7 +143,11 @@ def _expiry(catalog: Catalog, wait: Wait) -> datetime | None:
 
 
 def check_entitled(
-    journal: Journal, catalog: Catalog, wait: Wait, person: str, verdict: Verdict
+    journal: Journal,
+    catalog: Catalog,
+    wait: Wait,
+    person: str,
+    verdict: Verdict,
 ) -> Entitlement:
     directory, rules = catalog.directory, _rules(journal, catalog, wait)
     for index, rule in rules.items():
@@ -153,12 +159,12 @@ def check_entitled(
     )
     if admins_may and catalog.is_admin(person):
         return Entitlement(Rule((), ()))
-    listed = [each for rule in rules.values() for each in rule.approvers]
+    listed = [each for rule in rules.values() for each in rule.listed]
     barred = {person, *(each for rule in rules.values() for each in rule.barred)}
     others = [
         each for each in as_ids([*listed, *catalog.admins * admins_may]) if each not in barred
     ]
-    if not directory.admits(person, listed):
+    if not any(rule.lists(person, directory) for rule in rules.values()):
         raise NotEntitled("You aren't one of the people who can decide this.", others)
     if person != journal.state.standing.requester:
         raise NotEntitled("This call's policy excludes you from deciding it.", others)
@@ -169,33 +175,42 @@ def check_entitled(
 
 
 def _rules(journal: Journal, catalog: Catalog, wait: Wait) -> dict[int | None, Rule]:
-    """The rules that govern a wait: today's, or the recorded one where today's is gone."""
-    terms, catalog = wait.terms, catalog.for_thread(journal.state)
+    """The rules that govern a wait, by gate."""
+    terms = wait.terms
     call = journal.state.calls[terms.call] if terms.call else None
     if call is None or terms.kind == "question" or not call.gates_opened:
-        return {None: Rule.recorded(terms, None)}
+        return {None: Rule.shown(terms, None)}
     indexes = call.gates_opened if terms.gate is None else [terms.gate]
-    rules: dict[int | None, Rule] = dict.fromkeys(indexes, Rule.recorded(terms, call))
+    if (gates := _gates_of(journal, catalog, wait)) is None:
+        return dict.fromkeys(indexes, Rule.shown(terms, call))
+    with _refusing_if_a_policy_fails():
+        return {index: gates.rule(index) for index in indexes}
+
+
+def _gates_of(journal: Journal, catalog: Catalog, wait: Wait) -> RequiredGates | None:
+    """None if the tool is gone or has changed, so that this process wouldn't run the call."""
+    terms, catalog = wait.terms, catalog.for_thread(journal.state)
+    call = journal.state.calls[terms.call or ""]
     if (tool := catalog.tool_at(terms.path, call.name)) is None:
-        return rules
+        return None
     try:
         arguments = tool.parameters.restore(terms.arguments)
     except InvalidArguments:
-        return rules  # Whatever is decided, the call won't run.
-    for index, gate in enumerate(catalog.gates(tool)):
-        try:
-            if index in rules:
-                rules[index] = Rule.today(
-                    context_of(journal, catalog, call), call, arguments, gate, index
-                )
-        except Unavailable:
-            raise
-        except Exception as error:
-            problem = (
-                f"This call's approval rule raised {type(error).__name__}, so nothing changed."
-            )
-            raise Refused(problem) from error
-    return rules
+        return None
+    return RequiredGates(journal, catalog, call, tool, arguments)
+
+
+@contextmanager
+def _refusing_if_a_policy_fails() -> Iterator[None]:
+    try:
+        yield
+    except PASSING_TROUBLE:
+        raise
+    except NoAnswer as error:
+        raise LookupFailed(f"{error}.") from None
+    except FAILURES as error:
+        problem = f"This call's approval rule raised {type(error).__name__}, so nothing changed."
+        raise Refused(problem) from error
 
 
 def editable_tool(catalog: Catalog, wait: Wait) -> AnyTool:
@@ -235,7 +250,12 @@ def _dropped_keys(given: Any, kept: Any) -> Iterator[str]:
 
 
 def reassignment(
-    journal: Journal, catalog: Catalog, wait: Wait, by: str, people: list[str], reason: str
+    journal: Journal,
+    catalog: Catalog,
+    wait: Wait,
+    by: str,
+    people: list[str],
+    reason: str,
 ) -> Reassigned:
     """An admin hands one approval to other people. Its quorum and its exclusions still hold."""
     if not catalog.is_admin(by):

@@ -3,7 +3,7 @@
 An unknown kind or field is refused, which is how an old worker knows to leave a thread alone.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -107,6 +107,24 @@ class Delegated(BaseEntry):
     call: str
 
 
+class GateTerms(Stored):
+    """One gate, as a policy applied it to one call."""
+
+    index: int
+    revision: int = 1  # Of the arguments that the policy was given,
+    after: tuple[str, ...] = ()  # and those who had approved at earlier gates by then.
+    approvers: tuple[str, ...] | None = None  # None if the policy couldn't say yet.
+    barred: tuple[str, ...] = ()
+    quorum: int = 1
+    editable: tuple[str, ...] | None = None
+    has_check: bool = False
+    channel: str | None = None
+    remind_after: timedelta | None = None
+    escalate_after: timedelta | None = None
+    escalate_to: tuple[str, ...] = ()
+    expires_after: timedelta | None = None
+
+
 class WaitTerms(Stored):
     """What a thread sleeps on, as people are shown it."""
 
@@ -128,6 +146,7 @@ class WaitTerms(Stored):
 
     gate: int | None = None
     step: tuple[int, int] = (1, 1)  # This gate's place among those that the call needs.
+    gates: tuple[GateTerms, ...] = ()  # All of those. Format 1 has none.
     approvers: tuple[str, ...] = ()
     barred: tuple[str, ...] = ()
     quorum: int = 1

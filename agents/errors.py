@@ -38,6 +38,14 @@ class OutcomeUnknown(SignoffError):
     """Raise this in a tool that can't tell whether its effect happened. People then decide."""
 
 
+class NoAnswer(SignoffError):
+    """A policy function, a condition or a validator passed its deadline."""
+
+
+class LoopBlocked(SignoffError):
+    """An async function was withdrawn before it began, because another blocks the event loop."""
+
+
 class ModelError(SignoffError):
     """The model can't give a usable reply, and asking again won't help."""
 

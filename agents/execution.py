@@ -1,10 +1,7 @@
 """Does one piece of work outside: a model call or a tool call. Records what came of it."""
 
-import asyncio
-import contextvars
 import logging
 import re
-import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -21,6 +18,7 @@ from agents.messages import CallSlot, Message, calls_in
 from agents.model import Model, Reply
 from agents.tools import is_name
 from agents.transitions import context_of, record_result
+from agents.user_code import FAILURES, describe, in_thread, message_of
 from agents.work import AskModel, RunTool, Work
 
 log = logging.getLogger("signoff.agents")
@@ -108,29 +106,23 @@ def _give_distinct_ids(slots: list[CallSlot], taken: set[str]) -> None:
 def _run_tool(
     journal: Journal, catalog: Catalog, work: RunTool, report_late: ReportLate
 ) -> _ToolEnd:
-    """Runs in a thread of its own, since that is the only way to stop waiting for it."""
     call, attempt = work.call, work.call.progress.attempts
     context = context_of(journal, catalog, call, wish := e.Wish())
     masker = Masker([*journal.state.standing.valid_secrets, *work.arguments.secrets])
-    outcome: Future[_ToolEnd] = Future()
 
-    def run() -> None:
-        try:
-            result = _invoke(work, context, masker)
-            result.secrets = work.arguments.secrets
-            if isinstance(result, e.Returned) and result.outcome == "ok" and wish != e.Wish():
-                result.wish = wish
-            outcome.set_result(result)
-        except BaseException as error:
-            outcome.set_exception(error)
+    def run() -> _ToolEnd:
+        result = _invoke(work, context, masker)
+        result.secrets = work.arguments.secrets
+        if isinstance(result, e.Returned) and result.outcome == "ok" and wish != e.Wish():
+            result.wish = wish
+        return result
 
     def came_late(finished: Future[_ToolEnd]) -> None:
         if isinstance(result := finished.result(), e.Returned):
             report_late(as_late(result, attempt))
 
     limit = work.tool.timeout.total_seconds()
-    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
-    if wait([outcome], limit).done:
+    if wait([outcome := in_thread(run)], limit).done:
         return outcome.result()
     outcome.add_done_callback(came_late)
     why = f"The tool gave no result in {limit:g} s, and may still be running."
@@ -147,12 +139,12 @@ def _invoke(work: RunTool, context: ToolContext, masker: Masker) -> _ToolEnd:
         )
         return e.Paused(wait=terms)
     except OutcomeUnknown as error:
-        why = f"The tool doesn't know whether it happened. {error}".strip()
+        why = f"The tool doesn't know whether it happened. {message_of(error)}".strip()
         return e.Doubted(call=call.id, why=fit_result(why))
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
+    except FAILURES as error:
         details = storable(masker.text(traceback.format_exc()))
         log.warning("%s raised in thread %s\n%s", call.name, context.thread_id, details)
-        content = fit_result(f"Error: {call.name} raised {type(error).__name__}: {error}")
+        content = fit_result(f"Error: {call.name} raised {describe(error)}")
         return e.Returned(call=call.id, content=content, outcome="error")
     return e.Returned(
         call=call.id, content="Done." if value is None else fit_result(as_text(value))

@@ -1,24 +1,23 @@
 """The one gate in front of every call: what must happen before its tool may run."""
 
-import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
+from itertools import chain
 
-from agents.approval import Approval
 from agents.arguments import Arguments
+from agents.bare import API
 from agents.catalog import Catalog
-from agents.context import as_text, call_policy
-from agents.entries import Noted, Paused, Returned, WaitTerms
-from agents.errors import InvalidArguments, LookupFailed, Unavailable
+from agents.entries import GateTerms, Noted, Paused, Returned, WaitTerms
+from agents.errors import InvalidArguments, LookupFailed, NoAnswer
 from agents.journal import Journal, new_id
 from agents.limits import fit_result
 from agents.people import as_ids
-from agents.rules import Rule, applies
+from agents.required_gates import PASSING_TROUBLE, RequiredGates
+from agents.rules import Rule
 from agents.tools import AnyTool
-from agents.transitions import context_of
 from agents.tree import Call
+from agents.user_code import FAILURES, describe
 
 
 def not_run(call: Call, why: str) -> Returned:
@@ -50,10 +49,15 @@ def _missing_right(journal: Journal, catalog: Catalog, call: Call, tool: AnyTool
 
 
 def screen(
-    journal: Journal, catalog: Catalog, call: Call, tool: AnyTool, arguments: Arguments
+    journal: Journal,
+    catalog: Catalog,
+    call: Call,
+    tool: AnyTool,
+    arguments: Arguments,
+    leave_if_known_elsewhere: Callable[..., None],
 ) -> Paused | Returned | Noted | None:
     """What must be recorded instead of running a call. None lets it run."""
-    if not tool.gates:
+    if not tool.gates and not call.approvals:
         return None
     for rejection in journal.state.standing.rejections if not call.progress.waits else ():
         same_tool = (rejection.tool, rejection.fingerprint) == (
@@ -64,61 +68,65 @@ def screen(
             rejection.written == call.written or rejection.arguments == arguments.stored
         ):
             return Returned(call=call.id, content=rejection.content, outcome="rejected")
+    gates = RequiredGates(journal, catalog, call, tool, arguments)
+    asked = journal.state.standing.asked
+    owner = (API, f"policy {asked.policy}") if asked else (call.caller.agent, call.name)
+    for part in gates.lacking():  # A process that has its functions can do better than the record.
+        leave_if_known_elsewhere(*owner, part)
     try:
-        return _Screening(journal, catalog, call, tool, arguments).result()
-    except Unavailable:
+        return _Screening(journal, catalog, call, tool, arguments, gates).result()
+    except PASSING_TROUBLE:
         raise
-    except InvalidArguments as error:
+    except (InvalidArguments, NoAnswer) as error:
         return not_run(call, f"{error}.")
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
-        return not_run(call, f"its approval rule raised {type(error).__name__}: {error}")
+    except FAILURES as error:
+        return not_run(call, f"its approval rule raised {describe(error)}")
 
 
 class _Screening:
-    """Always by today's policy, so one that was tightened while the call waited applies to it."""
-
     def __init__(
-        self, journal: Journal, catalog: Catalog, call: Call, tool: AnyTool, arguments: Arguments
+        self,
+        journal: Journal,
+        catalog: Catalog,
+        call: Call,
+        tool: AnyTool,
+        arguments: Arguments,
+        gates: RequiredGates,
     ) -> None:
         self._journal = journal
         self._directory = catalog.directory
-        self._gates = catalog.gates(tool)
-        self._context = context_of(journal, catalog, call)
+        self._gates = gates
         self._call = call
         self._tool = tool
         self._arguments = arguments
 
     def result(self) -> Paused | Returned | Noted | None:
-        call = self._call
-        required = [index for index, gate in enumerate(self._gates) if self._applies(gate, index)]
-        for step, index in enumerate(required, start=1):
-            rule = self._rule(index)
-            voters = rule.voters(call, index, self._directory)
-            if not rule.approvers:
-                return not_run(call, "its approval rule names nobody who could approve it.")
-            if len(voters) < rule.quorum:
-                warning = self._trouble_ahead(required, step)
-                return warning or self._ask(index, rule, voters, step=(step, len(required)))
-        for gate in self._gates:
-            answer = self._evaluate(gate.check) if gate.check else None
-            if isinstance(answer, str) and answer:
-                return not_run(call, f"its check refused it: {answer}")
-            if answer is not None and not answer and answer != "":
-                return not_run(call, "its check refused it.")
+        gates, required = self._gates, self._gates.indexes()
+        for index in required:
+            if gates.is_passed(index):
+                continue
+            if any(each.approvers is None for each in gates.terms(index)):
+                return not_run(self._call, "a gate that it needs was removed while it waited.")
+            if not (rule := gates.rule(index)).approvers:
+                return not_run(self._call, "its approval rule names nobody who could approve it.")
+            every = {each: gates.foreseen(each) for each in required}
+            return self._trouble_ahead(every, index) or self._ask(every, index, rule)
+        for gate in gates.policy.values():
+            if objection := gates.functions.objection(gate, self._arguments):
+                return not_run(self._call, objection)
         return None
 
-    def _rule(self, index: int) -> Rule:
-        return Rule.today(self._context, self._call, self._arguments, self._gates[index], index)
-
-    def _trouble_ahead(self, required: list[int], step: int) -> Noted | None:
+    def _trouble_ahead(self, every: dict[int, list[GateTerms]], current: int) -> Noted | None:
         """Say once, before people vote in vain, that a later gate can't be met."""
         said = [entry.text for entry in self._journal.entries if isinstance(entry, Noted)]
-        for later, index in enumerate(required[step:], start=step + 1):
-            with suppress(Exception):  # It is judged in earnest when its turn comes.
-                rule = self._rule(index)
+        for step, (index, terms) in enumerate(every.items(), start=1):
+            if index <= current or terms[-1].approvers is None:
+                continue
+            with suppress(LookupFailed):  # It is judged in earnest when its turn comes.
+                rule = Rule.of(terms[-1], self._call)
                 eligible = len(rule.eligible(self._directory))
                 text = (
-                    f"`{self._call.name}`: as it stands, gate {later} of {len(required)} can't be "
+                    f"`{self._call.name}`: as it stands, gate {step} of {len(every)} can't be "
                     f"met: it needs {rule.quorum}, and only {eligible} of its approvers may decide "
                     "it. Add approvers to its policy."
                 )
@@ -126,18 +134,14 @@ class _Screening:
                     return Noted(text=text)
         return None
 
-    def _evaluate(self, function: Any) -> Any:
-        return call_policy(function, self._arguments, self._context)
-
-    def _applies(self, gate: Approval, index: int) -> bool:
-        return index in self._call.gates_opened or applies(gate, self._arguments, self._context)
-
-    def _ask(self, index: int, rule: Rule, voters: list[str], step: tuple[int, int]) -> Paused:
-        call, gate, now = self._call, self._gates[index], self._journal.clock()
-        self._tool.parameters.for_review(self._arguments)
+    def _ask(self, every: dict[int, list[GateTerms]], index: int, rule: Rule) -> Paused:
+        call, parameters, now = self._call, self._tool.parameters, self._journal.clock()
+        parameters.for_review(self._arguments)
         eligible = None
         with suppress(LookupFailed):  # Then nobody can say yet, and each click looks again.
             eligible = len(rule.eligible(self._directory))
+        policy, gate = self._gates.policy.get(index), every[index][-1]
+        expiries = [each.expires_after for each in every[index] if each.expires_after]
         terms = WaitTerms(
             id=new_id(),
             kind="approval",
@@ -146,23 +150,24 @@ class _Screening:
             tool=call.name,
             arguments=self._arguments.stored,
             revision=call.progress.revision,
-            fingerprint=self._tool.parameters.fingerprint,
-            secret_names=self._tool.parameters.secret_names,
+            fingerprint=parameters.fingerprint,
+            secret_names=parameters.secret_names,
             risk=self._tool.risk,
-            facts=_as_facts(self._evaluate(gate.preview)) if gate.preview else {},
+            facts=self._gates.functions.facts(policy, self._arguments) if policy else {},
             gate=index,
-            step=step,
-            approvers=rule.approvers,
+            step=(list(every).index(index) + 1, len(every)),
+            gates=tuple(chain.from_iterable(every.values())),
+            approvers=rule.listed,
             barred=rule.barred,
             quorum=rule.quorum,
             short_by=0 if eligible is None else rule.quorum - eligible,
-            voters=tuple(voters),
+            voters=tuple(rule.voters(call, index, self._directory)),
             editable=rule.editable,
             channel=gate.channel,
             remind_at=_after(now, gate.remind_after),
             escalate_at=_after(now, gate.escalate_after),
-            escalate_to=tuple(gate.escalate_to),
-            expires_at=_after(now, gate.expires_after),
+            escalate_to=gate.escalate_to,
+            expires_at=_after(now, min(expiries, default=None)),
         )
         return Paused(wait=terms, secrets=self._arguments.secrets)
 
@@ -171,17 +176,12 @@ def _after(now: datetime, duration: timedelta | None) -> datetime | None:
     return now + duration if duration else None
 
 
-def _as_facts(preview: Any) -> dict[str, str]:
-    facts = preview if isinstance(preview, Mapping) else {"Facts": preview} if preview else {}
-    return {fit_result(str(label)): fit_result(as_text(fact)) for label, fact in facts.items()}
-
-
 def ask_about_outcome(
     journal: Journal, catalog: Catalog, call: Call, tool: AnyTool | None, why: str
 ) -> Paused:
     """An unknown outcome goes to those who could approve the call, and to the admins."""
-    approvals = [wait.terms for wait in call.progress.waits if wait.terms.kind == "approval"]
-    rules = [Rule.recorded(terms, call) for terms in approvals]
+    approvals = [wait.terms for wait in call.approvals]
+    rules = [Rule.shown(terms, call) for terms in approvals]
     nobody_else = () if catalog.admins else (journal.state.standing.requester,)
     approvers = [person for rule in rules for person in rule.approvers]
     terms = WaitTerms(

@@ -118,7 +118,7 @@ class Planner:
         standing = self._journal.state.standing
         elapsed = self._journal.clock() - standing.acted_at
         usage = Usage(frame.turns_since_resume, frame.tokens_since_resume, elapsed)
-        if (why := agent.suspend.reason(usage)) is None:
+        if (why := agent.suspend.reason(usage, agent.name)) is None:
             return None
         terms = e.WaitTerms(
             id=new_id(),

@@ -11,11 +11,12 @@ import docstring_parser
 
 from agents.approval import ApprovalSpec, gates_of
 from agents.arguments import Arguments, Parameters
-from agents.context import ToolContext, awaited
+from agents.context import ToolContext
 from agents.entries import Risk
 from agents.errors import DefinitionError, require_flags
 from agents.hints import HintedParameters
 from agents.people import as_ids
+from agents.user_code import awaited
 
 if TYPE_CHECKING:
     from agents.agent import Agent

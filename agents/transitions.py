@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from pydantic import ValidationError
-
 from agents import entries as e
 from agents import values
 from agents.agent import Agent
-from agents.arguments import JsonObject, exact_json, problems_of
+from agents.arguments import JsonObject, exact_json
 from agents.catalog import Catalog
 from agents.context import EarlierCall, Replay, ToolContext
 from agents.errors import InvalidArguments, OverLimit, Refused
 from agents.journal import Journal, idempotency_key
-from agents.limits import MAX_KEPT_SIGNALS
+from agents.limits import MAX_KEPT_SIGNALS, storable
 from agents.state import State
 from agents.tree import Call, Frame
+from agents.user_code import FAILURES
 from agents.workflow import Signal, reachable
 
 
@@ -84,10 +83,11 @@ def record_result(journal: Journal, catalog: Catalog, result: e.Returned) -> Non
             if (reach := Reach.of(catalog, call)) is None:
                 raise InvalidArguments({"": f"{call.caller.agent} has no state and no steps"})
             journal.record(reach.change(wish, "/".join((*call.caller.path, call.name))))
-        except InvalidArguments as error:
-            journal.record(e.Misstep(actor=call.name, why=str(error)))
-            result.content += (
-                f"\n(That took effect, but the state and the step are unchanged: {error}.)"
+        except FAILURES as error:  # The effect has happened, so nothing may lose its result.
+            why = str(error) if isinstance(error, InvalidArguments) else type(error).__name__
+            journal.record(e.Misstep(actor=call.name, why=storable(why)))
+            result.content += storable(
+                f"\n(That took effect, but the state and the step are unchanged: {why}.)"
             )
     journal.record(result)
 
@@ -171,10 +171,10 @@ class UnknownSignal(Refused):
 
 
 def _payload(signal: Signal, data: JsonObject) -> dict[str, Any]:
-    if signal.payload is None:
+    if (model := signal.payload) is None:
         return {}
-    try:
-        sent = signal.payload.model_validate_json(json.dumps(data)).model_dump(exclude_unset=True)
-    except ValidationError as error:
-        raise InvalidArguments(problems_of(error)) from None
+    text = json.dumps(data)
+    sent = values.guarded(
+        model, lambda: model.model_validate_json(text).model_dump(exclude_unset=True)
+    )
     return {key: exact_json(key, value) for key, value in sent.items()}

@@ -97,6 +97,10 @@ class Call:
         return dict(json.loads(self.written)) if seen is None else seen
 
     @property
+    def approvals(self) -> list[Wait]:
+        return [wait for wait in self.progress.waits if wait.terms.kind == "approval"]
+
+    @property
     def gates_opened(self) -> list[int]:
         """A gate that has been open stays required, whatever an edit does to the arguments."""
         gates = (wait.terms.gate for wait in self.progress.waits)

@@ -2,38 +2,68 @@
 
 import inspect
 import json
-from collections.abc import Iterable
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from agents.arguments import JsonObject, exact_json, problems_of
-from agents.errors import InvalidArguments
+from agents.errors import InvalidArguments, NoAnswer
 from agents.masking import find_secrets
+from agents.user_code import FAILURES, in_time
+
+T = TypeVar("T")
 
 
 def read(model: type[BaseModel], values: JsonObject) -> BaseModel:
     """Values that this model doesn't declare, such as an earlier owner's, are left out."""
-    declared = {key: value for key, value in values.items() if key in model.model_fields}
-    try:
-        return model.model_validate_json(json.dumps(declared), by_name=True)
-    except ValidationError as error:
-        raise InvalidArguments(problems_of(error)) from None
+    return guarded(model, partial(_read, model, values))
+
+
+def as_json(model: type[BaseModel], values: JsonObject) -> str:
+    return guarded(model, lambda: _read(model, values).model_dump_json())
 
 
 def updated(
     model: type[BaseModel], values: JsonObject, updates: Iterable[JsonObject]
 ) -> JsonObject:
     """The new value of each field that the updates touch."""
+    return guarded(model, partial(_updated, model, values, updates))
+
+
+def guarded(model: type[BaseModel], work: Callable[[], T]) -> T:
+    """A model's validators and serializers are users' code. However they fail, it is a refusal."""
+    try:
+        result: T = in_time(work, f"The validation of {model.__name__}")
+    except InvalidArguments:
+        raise
+    except ValidationError as error:
+        raise InvalidArguments(problems_of(error)) from None
+    except NoAnswer as error:
+        raise InvalidArguments({"": str(error)}) from None
+    except FAILURES as error:
+        problem = f"The validation of {model.__name__} raised {type(error).__name__}"
+        raise InvalidArguments({"": problem}) from None
+    return result
+
+
+def _read(model: type[BaseModel], values: JsonObject) -> BaseModel:
+    declared = {key: value for key, value in values.items() if key in model.model_fields}
+    return model.model_validate_json(json.dumps(declared), by_name=True)
+
+
+def _updated(
+    model: type[BaseModel], values: JsonObject, updates: Iterable[JsonObject]
+) -> JsonObject:
     changed: JsonObject = {}
     for update in updates:
-        current = read(model, values | changed)
+        current = _read(model, values | changed)
         for key, value in update.items():
             if key not in model.model_fields:
                 raise InvalidArguments({key: "The state has no such field"})
             changed[key] = _reduced(model, key, getattr(current, key), value)
-    result = read(model, values | changed).model_dump(include=set(changed))
+    result = _read(model, values | changed).model_dump(include=set(changed))
     return {key: exact_json(key, value) for key, value in result.items()}
 
 
@@ -64,4 +94,4 @@ def _schema(model: type[BaseModel]) -> JsonObject:
 
 
 def secrets_in(model: type[BaseModel], values: JsonObject) -> tuple[str, ...]:
-    return tuple(find_secrets(values, _schema(model)))
+    return guarded(model, lambda: tuple(find_secrets(values, _schema(model))))

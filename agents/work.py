@@ -31,9 +31,7 @@ class AskModel:
         if step:
             parts.append(f"The current step is {step.name}. {step.instructions}".strip())
         if agent.state:
-            parts.append(
-                f"The state is: {values.read(agent.state, frame.values).model_dump_json()}"
-            )
+            parts.append(f"The state is: {values.as_json(agent.state, frame.values)}")
         if step or any(tool.needs_time for tool in tools):
             parts.append(f"The time is {journal.clock():%Y-%m-%dT%H:%MZ}.")
         return cls(frame, agent, "\n\n".join(filter(None, parts)), tools)

@@ -20,8 +20,17 @@ class _Masking(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         journal = subject.get()
         record.thread_id = journal.thread_id if journal else getattr(record, "thread_id", None)
-        line = self._masker.text(self._plain.format(record))
+        line = self._masker.text(self._unmasked(record))
         return journal.state.masker.text(line) if journal else line
+
+    def _unmasked(self, record: logging.LogRecord) -> str:
+        try:
+            return self._plain.format(record)
+        except Exception as error:  # logging itself would print the line's arguments, unmasked.
+            place = f"{record.filename}, line {record.lineno}"
+            text = f"The log line at {place} could not be written: {type(error).__name__}"
+            kept = {name: vars(record)[name] for name in ("name", "levelname", "thread_id")}
+            return self._plain.format(logging.makeLogRecord({**kept, "msg": text}))
 
 
 class _Text(logging.Formatter):

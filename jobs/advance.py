@@ -11,6 +11,7 @@ from functools import partial
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from agents import entries as e
+from agents.alerts import alerts_to
 from agents.catalog import Catalog
 from agents.errors import LookupFailed, ModelUnavailable, NeedsNewerVersion, Unavailable
 from agents.execution import perform
@@ -20,6 +21,7 @@ from jobs.logs import about
 from jobs.observer import Observer
 from jobs.presence import Presence
 from store import leases, threads
+from store.alerts import Alerts
 from store.database import StoreUnavailable
 from store.journals import NoSuchThread
 from store.leases import Lease, LeaseLost
@@ -56,6 +58,7 @@ class Advancer:
         self._observer = observer
         self._presence = presence
         self._database = presence.database
+        self._alerts = Alerts(presence.database)
         self._catalog = catalog
         self._model = model
         self._wake = wake
@@ -71,7 +74,7 @@ class Advancer:
             if self.stopping.is_set():
                 self._wake(thread_id)
             elif lease := self._acquire(thread_id, cleanup):
-                with about(lease.journal):
+                with about(lease.journal), alerts_to(self._alerts.send):
                     self._hold(lease)
 
     def _acquire(self, thread_id: str, cleanup: ExitStack) -> Lease | None:
@@ -100,8 +103,15 @@ class Advancer:
                 log.info("Leaving %s to another process. %s", thread_id, error)
                 _through_outages(lease.hand_on, lease.was_due)
         except LeaseLost:
-            if result := lease.unrecorded_result():
-                self._report_late(thread_id, result)
+            self._save_result(lease)
+        except Exception:  # Its lease runs out, and the sweep brings it back.
+            log.exception("Advancing %s failed", thread_id)  # Here, its secrets are masked.
+            self._save_result(lease)
+
+    def _save_result(self, lease: Lease) -> None:
+        """A tool's effect has happened, so its result is recorded whatever went wrong after it."""
+        if result := lease.unrecorded_result():
+            self._report_late(lease.journal.thread_id, result)
 
     def _work(self, lease: Lease) -> None:
         journal, catalog = lease.journal, self._catalog.for_thread(lease.journal.state)

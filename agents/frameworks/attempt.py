@@ -10,6 +10,7 @@ from agents.arguments import Arguments, JsonObject
 from agents.context import ToolContext
 from agents.errors import DefinitionError, OutcomeUnknown, SignoffError
 from agents.frameworks.memory import Memory
+from agents.user_code import describe, message_of
 
 _context: ContextVar[ToolContext] = ContextVar("signoff_tool_context")
 
@@ -73,7 +74,11 @@ class Attempt:
     def failure(self, text: str) -> Exception:
         """For an error that came as a result: the tool's own, unless a hook has rewritten it."""
         error = self._error
-        return error if isinstance(error, Exception) and str(error) in text else ToolFailed(text)
+        return (
+            error
+            if isinstance(error, Exception) and message_of(error) in text
+            else ToolFailed(text)
+        )
 
     @contextmanager
     def body(self, call_id: str | None, name: str, *, unchanged: bool) -> Iterator[None]:
@@ -101,7 +106,7 @@ class Attempt:
         except Exception as error:
             if self._returned and not isinstance(error, ToolFailed):
                 raise OutcomeUnknown(
-                    f"It returned, and then a hook raised {type(error).__name__}: {error}"
+                    f"It returned, and then a hook raised {describe(error)}"
                 ) from error
             raise
         finally:

@@ -13,6 +13,7 @@ from agents.errors import ModelError, ModelUnavailable
 from agents.limits import storable
 from agents.masking import MASK, Masker
 from agents.model import may_pass
+from agents.user_code import message_of
 
 # By name, because each provider's package has classes of its own and may not be installed.
 _PASSING = re.compile(
@@ -28,7 +29,7 @@ _KEY = re.compile(r"\bsk-[\w*-]{8,}|(?<=://)[^/\s@]+(?=@)")
 def explain(error: BaseException, model: object) -> ModelError | ModelUnavailable:
     chain = list(_chain(error))
     cause = next((each for each in chain if _status(each)), error)
-    text = Masker(_secrets([dict(os.environ), model], _SEARCH_DEPTH)).text(str(cause))
+    text = Masker(_secrets([dict(os.environ), model], _SEARCH_DEPTH)).text(message_of(cause))
     detail = storable(" ".join(_KEY.sub(MASK, text).split()))[:500]
     if status := _status(cause):
         message = f"The model's server answered {status}: {detail}"

@@ -1,17 +1,18 @@
 """Turns a framework's own approval marks into gates."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 from typing import Literal
 
 from agents.approval import Approval
-from agents.arguments import Arguments
-from agents.context import MustWait, ToolContext
+from agents.context import MustWait, ToolContext, call_policy
 from agents.errors import DefinitionError
 from agents.frameworks.memory import Ask, Memory
 from agents.limits import fit_result
-from agents.rules import applies
+from agents.policies import needs_gate
+from agents.user_code import awaited
 
 _ASKED = "It asked for approval."
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
@@ -32,11 +33,16 @@ def with_mark(given: tuple[Approval, ...], mark: Mark, engine: str) -> tuple[App
         ask = _ask_of(context, engine)
         if ask and ask.get("raised"):
             raise DefinitionError(ask["why"])
-        arguments = Arguments(vars(args), {}, ())
-        if given and applies(given[0], arguments, context):
+
+        def applies(gate: Approval) -> bool:
+            if gate.when is None:
+                return True
+            return needs_gate(awaited(call_policy(gate.when, deepcopy(args), context)))
+
+        if given and applies(given[0]):
             return True
         wanted = mark.asks == "always" or ask is not None
-        return wanted and not any(applies(gate, arguments, context) for gate in given[1:])
+        return wanted and not any(map(applies, given[1:]))
 
     def reason(args: SimpleNamespace, context: ToolContext) -> dict[str, str]:
         ask = _ask_of(context, engine)
@@ -57,6 +63,6 @@ def _ask_of(context: ToolContext, engine: str) -> Ask | None:
     call = context._call
     assert call is not None
     for wait in call.progress.waits:
-        if wait.terms.kind == "timer" and wait.terms.why.startswith(_ASKED):
+        if wait.terms.kind == "timer" and wait.terms.why:  # A tool's own timer gives none.
             return Ask(why=wait.terms.why.removeprefix(_ASKED).strip())
     return Memory(call.caller, engine).ask_for(call.provider_id)

@@ -7,10 +7,12 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from agents.alerts import alerts_to
 from agents.catalog import Catalog
 from agents.decisions import AlreadyDecided, NotEntitled
 from agents.errors import LookupFailed, Refused, SignoffError
 from agents.journal import new_id
+from agents.user_code import answering_within
 from bot.display import one_line
 from bot.slack import blocks as b
 from bot.slack.api import NETWORK_ERRORS, Slack, cause_of
@@ -18,12 +20,14 @@ from bot.slack.blocks import Block, Message
 from bot.stats import Prices
 from bot.timeline import verb_of
 from store import deadlines
+from store.alerts import Alerts
 from store.database import Database, StoreUnavailable
 
 log = logging.getLogger("signoff.slack")
 Payload = dict[str, Any]
 T = TypeVar("T")
 _ACK_SECONDS = 2.5
+_POLICY_SECONDS = 2  # Leaves time to commit, or to say that a policy was late.
 
 
 @dataclass
@@ -38,13 +42,17 @@ class Desk:
     after_ack: Executor = field(default_factory=lambda: ThreadPoolExecutor(32, "reply"))
     _handlers: Executor = field(default_factory=lambda: ThreadPoolExecutor(64, "handler"))
 
+    def __post_init__(self) -> None:
+        self._alerts = Alerts(self.database)
+
     def in_time(self, handle: Callable[["Desk", Payload], T], body: Payload) -> T:
         """Gives up before Slack does, since its "failed" would invite a second request."""
         deadline = deadlines.Deadline()
 
         def run() -> T:
             deadlines.current.set(deadline)
-            return handle(self, body)
+            with alerts_to(self._alerts.send), answering_within(_POLICY_SECONDS):
+                return handle(self, body)
 
         with self.urgently():
             work = self._handlers.submit(run)

@@ -1,0 +1,92 @@
+"""Runs a gate's functions for one call, each within its deadline."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from agents.approval import Approval
+from agents.arguments import Arguments
+from agents.context import ToolContext, as_text, call_policy
+from agents.entries import GateTerms
+from agents.limits import fit_result
+from agents.people import as_ids
+from agents.user_code import in_time
+
+# Any word but one like "Smith", which in capitals would be looked up as a group.
+_MAYBE_AN_ID = re.compile(r"\b(?![Ss][a-z]+\b)\w+")
+
+
+class PolicyFunctions:
+    """They raise whatever the gate's own do, or `NoAnswer`."""
+
+    def __init__(self, tool: str, context: ToolContext) -> None:
+        self._tool = tool
+        self._context = context
+
+    def applies(self, gate: Approval, arguments: Arguments, approved_by: tuple[str, ...]) -> bool:
+        return gate.when is None or needs_gate(self._run(gate, "when", arguments, approved_by))
+
+    def terms(
+        self,
+        gate: Approval,
+        index: int,
+        arguments: Arguments,
+        revision: int,
+        after: tuple[str, ...],
+    ) -> GateTerms:
+        def ids(option: str) -> tuple[str, ...]:
+            named = getattr(gate, option)
+            return as_ids(self._run(gate, option, arguments, after) if callable(named) else named)
+
+        # An excluded id often comes from the model's arguments, where it may be spelt any way.
+        excluded = ids("exclude")
+        spellings = [word.upper() for each in excluded for word in _MAYBE_AN_ID.findall(each)]
+        requester = () if gate.allow_self else (self._context.requester,)
+        return GateTerms(
+            index=index,
+            revision=revision,
+            after=after,
+            approvers=ids("approvers"),
+            barred=as_ids([*excluded, *spellings, *requester]),
+            quorum=gate.quorum,
+            editable=None if gate.editable is None else tuple(gate.editable),
+            has_check=gate.check is not None,
+            channel=gate.channel,
+            remind_after=gate.remind_after,
+            escalate_after=gate.escalate_after,
+            escalate_to=tuple(gate.escalate_to),
+            expires_after=gate.expires_after,
+        )
+
+    def facts(self, gate: Approval, arguments: Arguments) -> dict[str, str]:
+        preview = self._run(gate, "preview", arguments) if gate.preview else None
+        facts = preview if isinstance(preview, Mapping) else {"Facts": preview} if preview else {}
+        return {fit_result(str(label)): fit_result(as_text(fact)) for label, fact in facts.items()}
+
+    def objection(self, gate: Approval, arguments: Arguments) -> str | None:
+        """Why the gate's check refuses the call, if it does."""
+        answer = self._run(gate, "check", arguments) if gate.check else None
+        if isinstance(answer, str):
+            return f"its check refused it: {answer}" if answer else None
+        return None if answer is None or answer else "its check refused it."
+
+    def _run(
+        self,
+        gate: Approval,
+        option: str,
+        arguments: Arguments,
+        approved_by: tuple[str, ...] | None = None,
+    ) -> Any:
+        context = self._context
+        if approved_by is not None:
+            context = replace(context, approvers=approved_by)
+        seconds = gate.timeout.total_seconds()
+        function = partial(call_policy, getattr(gate, option), arguments.namespace, context)
+        return in_time(function, f"The {option} function of {self._tool}", seconds)
+
+
+def needs_gate(answer: object) -> bool:
+    """What an answer of `when` means. A forgotten `return` must not open the gate."""
+    return answer is None or bool(answer)

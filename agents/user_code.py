@@ -1,0 +1,89 @@
+"""Calls code that Signoff didn't write, which may be async, hang, or fail in any way."""
+
+import asyncio
+import inspect
+import math
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from agents.alerts import alert
+from agents.errors import NoAnswer
+from agents.event_loops import context_for_thread, on_loop
+
+T = TypeVar("T")
+
+ANSWER_SECONDS = 10.0  # For code that is meant to be quick: policies, conditions and validators.
+# What such code may raise without meaning that the process is dying.
+FAILURES = (Exception, SystemExit, asyncio.CancelledError, BaseExceptionGroup)
+_FAIR_SECONDS = 1  # A function that its caller left less is not to blame for being late.
+_answer_by = ContextVar("answer_by", default=math.inf)
+
+
+def in_thread(function: Callable[[], T]) -> Future[T]:
+    """Start it on a thread of its own, since that is the only way to stop waiting for it."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=context_for_thread().run, args=[run], daemon=True).start()
+    return outcome
+
+
+@contextmanager
+def answering_within(seconds: float) -> Iterator[None]:
+    """Shorten the deadlines of `in_time`, for a caller that has little time, such as a click."""
+    token = _answer_by.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _answer_by.reset(token)
+
+
+def in_time(function: Callable[[], Any], name: str, seconds: float | None = None) -> Any:
+    """The result of a plain or `async def` function. If it is late, operators hear its `name`."""
+    allowed = ANSWER_SECONDS if seconds is None else seconds
+    limit = min(allowed, max(_answer_by.get() - time.monotonic(), 0))
+
+    def run() -> Any:
+        result = function()
+        if inspect.isawaitable(result):  # Unlike a thread, it can be stopped once we have left.
+            return awaited(asyncio.wait_for(result, limit + 1))
+        return result
+
+    if wait([outcome := in_thread(run)], limit).done:
+        return outcome.result()
+    if limit >= min(allowed, _FAIR_SECONDS):
+        alert(f"{name} gave no answer in time, so what needed it was refused. Check its code.")
+    raise NoAnswer(f"{name} gave no answer in {round(limit, 1):g} s")
+
+
+def awaited(result: Any) -> Any:
+    """The result of a plain or an `async def` function."""
+
+    async def finish(pending: Awaitable[Any]) -> Any:
+        return await pending
+
+    if not inspect.isawaitable(result):
+        return result
+    return on_loop(result if inspect.iscoroutine(result) else finish(result))
+
+
+def message_of(error: BaseException) -> str:
+    """Like `str`, but an exception's own `__str__` may be broken too."""
+    try:
+        return str(error)
+    except FAILURES:
+        return "(its message can't be shown)"
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {message_of(error)}"

@@ -1,0 +1,96 @@
+"""A policy function that never returns holds up neither a worker nor a click."""
+
+import asyncio
+import threading
+from datetime import timedelta
+
+import pytest
+
+from agents import Agent, Approval, DefinitionError, Suspend, tool, user_code
+from bot.sandbox.model import Call
+from tests.slack.offers import offer
+from tests.support.scripts import plays
+from tests.support.world import MORGAN
+
+BRIEF = timedelta(seconds=0.3)
+
+
+@pytest.fixture
+def never():
+    over = threading.Event()
+    yield lambda *arguments: over.wait(120)
+    over.set()
+
+
+@pytest.mark.parametrize("option", ["when", "preview", "check", "approvers", "exclude"])
+def test_a_function_that_never_returns_refuses_the_call_and_tells_the_operators(
+    lite, never, option
+):
+    ran = offer(lite, approval=Approval(**{option: never}, timeout=BRIEF))
+    if option == "check":
+        lite.click(MORGAN, "Approve")
+
+    assert (ran, lite.cards()) == ([], [])
+    assert f"Not run: The {option} function of act gave no answer in 0.3 s" in lite.answer
+    assert [f"The {option} function of act" in each for each in lite.ops()] == [True]
+
+
+def test_the_deadline_is_ten_seconds_unless_it_is_set():
+    assert Approval().timeout == timedelta(seconds=10)
+    for wrong in (None, 5, timedelta(0)):
+        with pytest.raises(DefinitionError, match="positive timedelta"):
+            Approval(timeout=wrong)
+
+
+def test_a_late_async_function_is_cancelled(lite):
+    cancelled = threading.Event()
+
+    async def forever(args):
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.set()
+
+    offer(lite, approval=Approval(when=forever, timeout=BRIEF))
+
+    assert "gave no answer" in lite.answer
+    assert cancelled.wait(30)
+
+
+def test_operators_hear_of_one_broken_function_once_in_a_while(lite, never):
+    offer(lite, approval=Approval(when=never, timeout=BRIEF))
+    lite.ask()
+    assert len(lite.ops()) == 1
+
+    lite.wait(minutes=11)
+    lite.ask()
+    assert len(lite.ops()) == 2
+
+
+def test_a_function_that_hangs_at_a_click_refuses_only_the_click(lite, never):
+    lite.slack.clock = lambda: 0
+    hangs = []
+    ran = offer(lite, approval=Approval(lambda args: never() if hangs else [MORGAN]))
+    hangs.append(True)
+
+    lite.click(MORGAN, "Approve")
+    assert ran == []
+    assert "The approvers function of act gave no answer" in lite.told(MORGAN)
+    assert "The approvers function of act" in lite.ops()[0]
+    assert "may be missing" in lite.ask("inbox", MORGAN).text
+
+    hangs.clear()
+    lite.click(MORGAN, "Approve")
+    assert len(ran) == 1
+
+
+def test_a_suspend_condition_that_never_returns_suspends(lite, never, monkeypatch):
+    monkeypatch.setattr(user_code, "ANSWER_SECONDS", 0.3)
+
+    @tool
+    def look() -> None: ...
+
+    agent = Agent("clerk", tools=[look], suspend=Suspend(when=never))
+    lite.deploy(agent, script=plays(Call("look", {}))).ask()
+
+    assert "Suspend(when=...) of clerk gave no answer" in lite.card.text
