@@ -6,6 +6,7 @@ from agents import entries as e
 from agents.arguments import Arguments
 from agents.catalog import Catalog
 from agents.errors import InvalidArguments
+from agents.forks import repeat_of
 from agents.gates import ask_about_outcome, deny, not_run, screen
 from agents.handoffs import hand_off
 from agents.journal import Journal
@@ -36,9 +37,9 @@ class Admission:
         )
         if was_tried and isinstance(move, e.Returned) and move.outcome not in ("ok", "error"):
             # A retry that can't go ahead must not tell the model that nothing ever ran.
-            why = move.content.removeprefix("Not run: ").replace("did not run", "stopped")
             move.content = (
-                f"Error: an earlier attempt may have taken effect. No retry was made: {why}"
+                "Error: an earlier attempt may have taken effect, and no retry was made. "
+                f"As for the retry: {move.content}"
             )
         return move
 
@@ -74,12 +75,15 @@ class Admission:
         if journal.state.standing.restored and not (call.progress.vouched or tool.leads_to):
             return e.Doubted(call=call.id, why=_RESTORED)
         stop = screen(journal, catalog, call, tool, arguments, self._leave_if_known_elsewhere)
-        if (repeat := self._repeats_the_source(call, tool)) and isinstance(stop, e.Paused):
-            stop.wait.why = repeat
-        if stop:
+        if isinstance(stop, e.Returned | e.Noted):
             return stop
-        if repeat and not (call.progress.votes or call.progress.vouched):
-            return e.Doubted(call=call.id, why=repeat)
+        repeat = repeat_of(journal, call, tool)
+        if not (stop or repeat.is_accepted):
+            stop = ask_about_outcome(journal, catalog, call, tool, repeat.warning)
+        if stop:
+            if repeat.runs:
+                stop.wait.why, stop.wait.repeats = repeat.warning, repeat.runs
+            return stop
         if tool.receiver:
             # Last, so that the receiver's history has a result for every call.
             others = (each for each in call.caller.calls if each is not call)
@@ -110,11 +114,6 @@ class Admission:
             if why
             else None
         )
-
-    def _repeats_the_source(self, call: Call, tool: AnyTool) -> str | None:
-        """In a fork. Keys differ there, so only a tool that is idempotent without one is spared."""
-        needs_no_key = tool.idempotent and not (tool.parameters.context_name and tool.needs_scopes)
-        return None if needs_no_key else self._journal.state.standing.ran_before.get(call.name)
 
     def _arguments(self, call: Call, tool: AnyTool) -> Arguments:
         if call.progress.arguments is None:

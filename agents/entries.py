@@ -142,6 +142,9 @@ class WaitTerms(Stored):
     signals: tuple[str, ...] = ()
     risk: Risk | None = None
     facts: dict[str, str] = {}  # Fetched by code.
+    defaults: JsonObject = {}  # Those that the schema states. They are the server's to apply.
+    decimals: tuple[str, ...] = ()  # The arguments that are numbers, though stored as text.
+    repeats: int | None = None  # In a fork: how many of its family's runs of the tool it tells of.
     channel: str | None = None
 
     gate: int | None = None
@@ -202,6 +205,7 @@ class Decided(BaseEntry):
     reason: str = ""
     arguments: JsonObject | None = None
     fingerprint: str = ""  # Of the schema that validated them.
+    facts: dict[str, str] | None = None  # For those arguments, if they were fetched.
 
 
 class Attempted(BaseEntry):
@@ -327,7 +331,8 @@ class Forked(BaseEntry):
     messages: list[dict[str, Any]] = []
     values: JsonObject = {}
     step: str | None = None
-    ran_before: dict[str, str] = {}  # By tool, a warning of what the source did with it.
+    failed: tuple[str, ...] = ()  # As in a frame.
+    ran_before: dict[str, str] = {}  # Only in format 1: by tool, what its cards said of the source.
 
 
 class Parked(BaseEntry):

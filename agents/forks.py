@@ -1,12 +1,16 @@
 """A thread as it stood at a checkpoint, and a new thread that goes on from there."""
 
 import json
+from typing import NamedTuple
 
 from agents import entries as e
 from agents.errors import Refused
+from agents.history import RelatedRun
 from agents.journal import Journal
+from agents.limits import fit_result
 from agents.messages import tool_message
-from agents.state import State
+from agents.tools import AnyTool
+from agents.tree import Call, Wait
 
 
 def at_checkpoint(journal: Journal, checkpoint: int) -> Journal:
@@ -42,16 +46,49 @@ def fork_point(source: Journal, checkpoint: int | None, by: str) -> tuple[str, e
         messages=[*root.messages, *closing],
         values=root.values,
         step=root.step,
-        ran_before=standing.ran_before | _effects(source.thread_id, source.state),
+        failed=(*root.failed, *(call.provider_id for call in root.calls if call.outcome != "ok")),
         secrets=(*standing.valid_secrets, *standing.stray_secrets),
     )
 
 
-def _effects(thread_id: str, state: State) -> dict[str, str]:
-    """From the whole of the source: what it did after the checkpoint has happened too."""
-    return {
-        call.name: f"This thread is a fork, and {thread_id} has already run {call.name} with "
-        + json.dumps(state.masker.arguments(call.shown_arguments), ensure_ascii=False)[:400]
-        for call in state.calls.values()
-        if call.progress.attempts
-    }
+class Repeat(NamedTuple):
+    """What a fork's family has done with a tool that the fork is about to run."""
+
+    runs: int = 0
+    warning: str = ""
+    is_accepted: bool = True  # People who were told of all those runs said to go ahead.
+
+
+def repeat_of(journal: Journal, call: Call, tool: AnyTool) -> Repeat:
+    """Keys differ in a fork, so only a tool that is idempotent without one is spared."""
+    needs_no_key = tool.idempotent and not (tool.parameters.context_name and tool.needs_scopes)
+    if journal.state.standing.source is None or needs_no_key:
+        return Repeat()
+    if not (runs := journal.history.related_runs(call.name)):
+        return Repeat()
+    is_accepted = any(
+        wait.resolution.verdict in ("approve", "retry") and _told(journal, wait, runs) >= len(runs)
+        for wait in call.progress.waits
+        if wait.resolution
+    )
+    return Repeat(len(runs), _warning(journal, call.name, runs), is_accepted)
+
+
+def _told(journal: Journal, wait: Wait, runs: list[RelatedRun]) -> int:
+    """How many of these runs a card told of. In format 1, those from before it was posted."""
+    if wait.terms.repeats is None and wait.terms.tool in journal.state.standing.ran_before:
+        return sum(run.at <= wait.opened_at for run in runs)
+    return wait.terms.repeats or 0
+
+
+def _warning(journal: Journal, tool: str, runs: list[RelatedRun]) -> str:
+    last = runs[-1]
+    others = f"related threads have run {tool} {len(runs)} times. Most lately, " if runs[1:] else ""
+    warning = f"This thread is a fork, and {others}{last.thread_id} has already run {tool}"
+    # Another fork may be in someone's direct messages.
+    if last.same_channel or last.thread_id == journal.state.standing.source:
+        state = journal.history.journal_of(last.thread_id).state
+        arguments = state.masker.arguments(state.calls[last.call_id].shown_arguments)
+        if not state.standing.erased:
+            warning += f" with {json.dumps(arguments, ensure_ascii=False)}"
+    return fit_result(warning)

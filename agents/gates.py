@@ -1,9 +1,12 @@
 """The one gate in front of every call: what must happen before its tool may run."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from decimal import Decimal
 from itertools import chain
+from typing import Any
 
 from agents.arguments import Arguments
 from agents.bare import API
@@ -151,8 +154,7 @@ class _Screening:
             arguments=self._arguments.stored,
             revision=call.progress.revision,
             fingerprint=parameters.fingerprint,
-            secret_names=parameters.secret_names,
-            risk=self._tool.risk,
+            **_labels(self._tool, self._arguments),
             facts=self._gates.functions.facts(policy, self._arguments) if policy else {},
             gate=index,
             step=(list(every).index(index) + 1, len(every)),
@@ -172,6 +174,19 @@ class _Screening:
         return Paused(wait=terms, secrets=self._arguments.secrets)
 
 
+def _labels(tool: AnyTool, arguments: Arguments) -> dict[str, Any]:
+    """What a card must know of a call's arguments, since it is drawn without the tool."""
+    masked = tool.parameters.mask(arguments.stored)
+    secret = [name for name, value in masked.items() if value != arguments.stored[name]]
+    values = arguments.values.items()
+    return {
+        "risk": tool.risk,
+        "secret_names": tuple(dict.fromkeys([*tool.parameters.secret_names, *secret])),
+        "defaults": tool.parameters.left_out({}),
+        "decimals": tuple(name for name, value in values if isinstance(value, Decimal)),
+    }
+
+
 def _after(now: datetime, duration: timedelta | None) -> datetime | None:
     return now + duration if duration else None
 
@@ -184,6 +199,11 @@ def ask_about_outcome(
     rules = [Rule.shown(terms, call) for terms in approvals]
     nobody_else = () if catalog.admins else (journal.state.standing.requester,)
     approvers = [person for rule in rules for person in rule.approvers]
+    labels: dict[str, Any] = {}
+    if tool:
+        labels = {"risk": tool.risk, "secret_names": tool.parameters.secret_names}
+        with suppress(InvalidArguments):
+            labels = _labels(tool, tool.parameters.parse(json.dumps(call.shown_arguments)))
     terms = WaitTerms(
         id=new_id(),
         kind="unknown_outcome",
@@ -193,8 +213,7 @@ def ask_about_outcome(
         arguments=call.shown_arguments,
         revision=call.progress.revision,
         fingerprint=tool.parameters.fingerprint if tool else "",
-        secret_names=tool.parameters.secret_names if tool else (),
-        risk=tool.risk if tool else None,
+        **labels,
         approvers=as_ids(approvers or catalog.approvers or nobody_else),
         barred=as_ids([person for rule in rules for person in rule.barred]),
         channel=approvals[0].channel if approvals else None,

@@ -6,14 +6,13 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from agents.context import EarlierCall
 from agents.entries import Entry, Requested, Wrote
 from agents.errors import Refused
+from agents.history import History
 from agents.limits import MAX_UNREAD_MESSAGES, accept_request
 from agents.state import State
 
 Clock = Callable[[], datetime]
-CallHistory = Callable[[str, datetime | None], dict[str, EarlierCall]]
 ID_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # Nothing that reads as something else.
 
 
@@ -48,8 +47,7 @@ class Journal:
         self.entries = list(entries)
         self.clock = clock
         self.link: str | None = None  # Where people see the thread.
-        # The started calls of a tool since a moment, by idempotency key. Its keeper provides it.
-        self.history: CallHistory = lambda tool, since: {}
+        self.history = History()
 
     @classmethod
     def begin(

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Self
@@ -16,6 +17,7 @@ from agents.decisions import AlreadyDecided, Answer, judge
 from agents.entries import ReturnedLate, Verdict, WaitKind
 from agents.errors import Refused
 from agents.execution import perform
+from agents.history import History
 from agents.journal import Journal, idempotency_key, new_id
 from agents.model import Model
 from agents.planner import Planner
@@ -37,6 +39,30 @@ class Pending:
     """For a question, the question."""
     choices: tuple[str, ...]
     facts: dict[str, str]
+
+
+class _OwnHistory(History):
+    """With no store, a policy sees the calls of this run alone."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self.started: dict[str, EarlierCall] = {}
+
+    def every_call(self) -> dict[str, EarlierCall]:
+        for call in self._journal.state.calls.values():
+            if (key := idempotency_key(self._journal.thread_id, call.id)) in self.started:
+                self.started[key] = replace(self.started[key], outcome=call.outcome)
+        return self.started
+
+    def calls(self, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
+        return {
+            key: deepcopy(call)  # A policy must not be able to change the record.
+            for key, call in self.every_call().items()
+            if call.tool == tool and (since is None or call.at >= since)
+        }
+
+    def journal_of(self, thread_id: str) -> Journal:
+        return self._journal
 
 
 class Run:
@@ -78,7 +104,7 @@ class Run:
         if first != agent.name or run.owner not in run._catalog.agents:
             owner = run.owner if first == agent.name else first
             raise Refused(f"This run belongs to {owner}, not to {agent.name}.")
-        run._started = started
+        run._history.started = started
         return run
 
     def _attach(
@@ -89,31 +115,18 @@ class Run:
         self._journal = journal
         self._catalog = Catalog([agent], approvers=approvers)
         self._model = model or Model()
-        self._started: dict[str, EarlierCall] = {}
-        journal.history = self._history
+        journal.history = self._history = _OwnHistory(journal)
         self._late: list[ReturnedLate] = []  # Filled by tools that outlast their timeout.
-
-    def _history(self, tool: str | None, since: datetime | None) -> dict[str, EarlierCall]:
-        """With no store, a policy sees the calls of this run alone."""
-        journal = self._journal
-        for call in journal.state.calls.values():
-            if (key := idempotency_key(journal.thread_id, call.id)) in self._started:
-                self._started[key] = replace(self._started[key], outcome=call.outcome)
-        return {
-            key: call
-            for key, call in self._started.items()
-            if tool in (None, call.tool) and (since is None or call.at >= since)
-        }
 
     def _begin(self, work: RunTool) -> None:
         journal = self._journal
         journal.record(work.attempt())
         key = idempotency_key(journal.thread_id, work.call.id)
-        self._started.setdefault(key, work.as_earlier_call(journal))
+        self._history.started.setdefault(key, work.as_earlier_call(journal))
 
     def to_json(self) -> str:
         """The continuation. It holds secret arguments in the clear, and is trusted when loaded."""
-        return json.dumps(continuation.export(self._journal, self._history(None, None)))
+        return json.dumps(continuation.export(self._journal, self._history.every_call()))
 
     def advance(self) -> Self:
         """Go as far as possible. After `ModelUnavailable` the run is intact: call this again."""

@@ -38,6 +38,7 @@ class Standing(e.Stored):
     length: int = 1  # Of the journal.
     handoffs: int = 0  # Since a person last wrote.
     signals: list[e.Signalled] = []  # Kept until they are due.
+    source: str | None = None  # The thread that this is a fork of.
     ran_before: dict[str, str] = {}
     follow_up: str | None = None
     scopes: tuple[str, ...] = ()
@@ -161,8 +162,12 @@ class State:
             case e.HandedOff():
                 self._hand_off(entry)
             case e.Forked():
-                root, standing.ran_before = self.root, entry.ran_before
-                root.messages[:0] = entry.messages
+                root, standing.source, standing.ran_before = (
+                    self.root,
+                    entry.source,
+                    entry.ran_before,
+                )
+                root.messages[:0], root.failed = entry.messages, list(entry.failed)
                 root.values, root.step, root.step_at = entry.values, entry.step, entry.at
             case e.Parked():
                 standing.parked.append(entry)
@@ -220,6 +225,7 @@ class State:
         self.root = Frame(
             handoff.to,
             list(giver.messages) if handoff.history else said,
+            failed=list(giver.failed) if handoff.history else [],
             turns=giver.turns,
             values=giver.values,
             inherited=giver.values,
@@ -333,6 +339,7 @@ class State:
             frame.messages.extend(
                 tool_message(each.provider_id, _told(each)) for each in frame.calls
             )
+            frame.failed += [each.provider_id for each in frame.calls if each.outcome != "ok"]
             frame.calls = []
             _forget_if_due(frame)
 
@@ -346,7 +353,7 @@ class State:
 
 def _forget_if_due(frame: Frame) -> None:
     if frame.forgets and not frame.calls:
-        frame.messages, frame.forgets = [], False
+        frame.messages, frame.failed, frame.forgets = [], [], False
         frame.tell(f"{_FROM_SIGNOFF} Go on from the current step and state.")
 
 

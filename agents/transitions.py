@@ -11,6 +11,7 @@ from agents.agent import Agent
 from agents.arguments import JsonObject, exact_json
 from agents.catalog import Catalog
 from agents.context import EarlierCall, Replay, ToolContext
+from agents.earlier_calls import earlier_calls
 from agents.errors import InvalidArguments, OverLimit, Refused
 from agents.journal import Journal, idempotency_key
 from agents.limits import MAX_KEPT_SIGNALS, storable
@@ -100,7 +101,8 @@ def context_of(
     model, saved = (reach.agent.state, reach.frame.values) if reach else (None, {})
 
     def earlier(tool: str | None, within: timedelta | None) -> list[EarlierCall]:
-        found = journal.history(tool or call.name, journal.clock() - within if within else None)
+        since = journal.clock() - within if within else None
+        found = earlier_calls(journal, catalog, tool or call.name, since)
         return [each for its_key, each in found.items() if its_key != key]
 
     tool = catalog.tool_at(call.caller.path, call.name)

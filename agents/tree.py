@@ -116,7 +116,7 @@ class Call:
 
     @property
     def outcome(self) -> Literal["ok", "error", "unknown"]:
-        """Of a call that was started."""
+        """Unknown, too, for a call that was never started."""
         result = self.progress.result
         if self.progress.succeeded_late or (result and result.outcome == "ok"):
             return "ok"
@@ -155,6 +155,7 @@ class Frame:
     tokens_since_resume: int = 0
     engine: str = "native"
     memory: list[Any] = field(default_factory=list)  # Another engine's own state.
+    failed: list[str] = field(default_factory=list)  # Calls with no success, by provider id.
     values: JsonObject = field(default_factory=dict)  # The agent's typed state.
     inherited: JsonObject = field(default_factory=dict)  # The same, when it took the thread over.
     step: str | None = None

@@ -8,7 +8,6 @@ from agents.agent import Agent
 from agents.arguments import Arguments
 from agents.context import EarlierCall
 from agents.journal import Journal
-from agents.masking import Masker
 from agents.tools import AnyTool
 from agents.tree import Call, Frame
 
@@ -52,14 +51,13 @@ class RunTool:
         return e.Attempted(call=self.call.id, attempt=number, idempotent=self.tool.idempotent)
 
     def as_earlier_call(self, journal: Journal) -> EarlierCall:
-        standing = journal.state.standing
-        masker = Masker([*standing.valid_secrets, *self.arguments.secrets])
+        arguments = self.arguments
         return EarlierCall(
             thread_id=journal.thread_id,
             tool=self.call.name,
-            requester=standing.requester,
+            requester=journal.state.standing.requester,
             at=journal.clock(),
-            arguments=masker.arguments(self.arguments.stored),
+            arguments=self.tool.parameters.mask(arguments.stated_defaults | arguments.stored),
             outcome="unknown",
         )
 

@@ -144,7 +144,7 @@ def _require_ids(owner: str, people: Sequence[str]) -> None:
 def cautions(settings: Settings, catalog: Catalog) -> Iterator[str]:
     """What works, but may not be what the operator wants."""
     tools = {tool.name: tool for _, tool in catalog.tools()}
-    with_secrets = [name for name, tool in tools.items() if tool.parameters.secret_names]
+    with_secrets = [name for name, tool in tools.items() if tool.parameters.has_secrets]
     if with_secrets and not settings.signoff_encryption_key:
         yield (
             f"The secret arguments of {', '.join(with_secrets)} are stored unencrypted. "

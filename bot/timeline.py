@@ -15,7 +15,7 @@ from agents.messages import text_in
 from agents.state import State, answer_of, changes
 from agents.tools import is_name
 from agents.tree import Call, Wait
-from bot.display import show_arguments, show_json
+from bot.display import show_arguments, show_data, show_json
 from store.journals import StoredThread
 
 SIGNOFF = "Signoff"
@@ -223,7 +223,7 @@ def _describe_decision(wait: Wait, masker: Masker, decision: e.Decided) -> tuple
     if decision.arguments is None:
         return f"{verb_of(decision)} {subject}", decision.reason
     edits = (
-        f"{name}: {show_json(masker.value(old))} → {show_json(masker.value(new))}"
+        f"{name}: {show_data(masker.value(old))} → {show_data(masker.value(new))}"
         for name, (old, new) in changes(wait.terms.arguments, decision.arguments).items()
     )
     return f"edited and approved {subject}", ", ".join(edits)

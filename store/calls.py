@@ -1,62 +1,101 @@
-"""The calls that were started, across threads, for policies such as a running total."""
+"""The calls that were started, across threads: for policies such as running totals, and forks."""
 
 import json
 import zlib
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 from sqlmodel import col
 
 from agents.context import EarlierCall
-from agents.journal import idempotency_key
+from agents.history import History, RelatedRun
+from agents.journal import Journal, idempotency_key
+from store import forks
 from store.database import Database, insert_if_absent
-from store.tables import StartedCall
+from store.tables import StartedCall, Thread, ThreadRow
 
 
-class Reading(NamedTuple):
-    """What a policy was shown."""
+class _Reading(NamedTuple):
+    """How many of a tool's calls were seen, and how to count them again."""
 
     tool: str
-    since: datetime | None
     calls: int
+    count: Callable[[Connection], int]
 
 
-def _matching(tool: str, since: datetime | None) -> ColumnElement[bool]:
-    of_tool = col(StartedCall.tool) == tool
+class StoredHistory(History):
+    """It notes what it has been asked, so that a call starts only if the answers still hold."""
+
+    def __init__(self, database: Database, row: ThreadRow, load: Callable[[str], Journal]) -> None:
+        self._database = database
+        self._row = row
+        self._load = load
+        self._readings: dict[tuple[object, ...], _Reading] = {}
+
+    def calls(self, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
+        query = select(StartedCall).where(_unerased(tool, since)).order_by(col(StartedCall.at))
+        with self._database.transaction() as connection:
+            rows = connection.execute(query).all()
+        reading = _Reading(tool, len(rows), partial(_count, tool, since))
+        self._readings[tool, since, len(rows)] = reading
+        return {
+            idempotency_key(row.thread_id, row.id): EarlierCall(
+                row.thread_id,
+                row.tool,
+                row.requester,
+                row.at,
+                json.loads(self._database.cipher.open(row.arguments)),
+                row.outcome,
+            )
+            for row in rows
+        }
+
+    def related_runs(self, tool: str) -> list[RelatedRun]:
+        with self._database.transaction() as connection:
+            runs = self._related_runs(tool, connection)
+        reading = _Reading(tool, len(runs), lambda again: len(self._related_runs(tool, again)))
+        self._readings[tool, "related", len(runs)] = reading
+        return runs
+
+    def _related_runs(self, tool: str, connection: Connection) -> list[RelatedRun]:
+        relatives = forks.relatives(self._database, connection, self._row.id)
+        query = (
+            select(*map(col, (StartedCall.thread_id, StartedCall.id, StartedCall.at)))
+            .add_columns(col(Thread.channel))
+            .join(Thread)
+            .where(col(StartedCall.tool) == tool, col(StartedCall.thread_id).in_(relatives))
+            .order_by(col(StartedCall.at))
+        )
+        return [
+            RelatedRun(thread_id, call_id, at, same_channel=channel == self._row.channel)
+            for thread_id, call_id, at, channel in connection.execute(query).all()
+        ]
+
+    def journal_of(self, thread_id: str) -> Journal:
+        return self._load(thread_id)
+
+    def forget_readings(self) -> None:
+        self._readings = {}
+
+    def still_true(self, connection: Connection) -> bool:
+        """Whether no call has started since. If so, no other reader's can until this commit."""
+        readings = list(self._readings.values())
+        if not self._database.is_sqlite:
+            for lock in sorted({zlib.crc32(reading.tool.encode()) for reading in readings}):
+                connection.execute(select(func.pg_advisory_xact_lock(lock)))
+        return all(reading.count(connection) == reading.calls for reading in readings)
+
+
+def _unerased(tool: str, since: datetime | None) -> ColumnElement[bool]:
+    of_tool = (col(StartedCall.tool) == tool) & (col(StartedCall.arguments) != "")
     return of_tool & (col(StartedCall.at) >= since) if since else of_tool
 
 
-def started(database: Database, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
-    query = select(StartedCall).where(_matching(tool, since)).order_by(col(StartedCall.at))
-    with database.transaction() as connection:
-        rows = connection.execute(query).all()
-    return {
-        idempotency_key(row.thread_id, row.id): EarlierCall(
-            row.thread_id,
-            row.tool,
-            row.requester,
-            row.at,
-            json.loads(database.cipher.open(row.arguments)),
-            row.outcome,
-        )
-        for row in rows
-        if row.arguments  # Retention empties it.
-    }
-
-
-def still_true(database: Database, connection: Connection, readings: set[Reading]) -> bool:
-    """Whether no call has started since. If so, no other reader's can until this commit."""
-    if not readings:
-        return True
-    if not database.is_sqlite:
-        for lock in sorted({zlib.crc32(reading.tool.encode()) for reading in readings}):
-            connection.execute(select(func.pg_advisory_xact_lock(lock)))
-    count = select(func.count()).where(col(StartedCall.arguments) != "")
-    return all(
-        connection.scalar(count.where(_matching(tool, since))) == calls
-        for tool, since, calls in readings
-    )
+def _count(tool: str, since: datetime | None, connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(_unerased(tool, since))).scalar_one()
 
 
 def record_start(

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -14,7 +13,8 @@ from agents import entries as e
 from agents.errors import NeedsNewerVersion, Refused
 from agents.journal import Journal
 from agents.state import State
-from store import calls, deadlines, outbox, tallies
+from store import deadlines, outbox, tallies
+from store.calls import StoredHistory
 from store.database import Aftermath, Database, fetch
 from store.measures import counts_of
 from store.projections import Projection
@@ -60,7 +60,9 @@ class StoredThread:
         self.row = row
         self.journal = journal
         journal.link = row.link
-        journal.history = partial(calls.started, database)
+        journal.history = self.history = StoredHistory(
+            database, row, lambda thread_id: load(database, thread_id).journal
+        )
 
     @property
     def state(self) -> State:

@@ -9,7 +9,6 @@ from sqlalchemy import Connection, select, update
 from sqlmodel import col
 
 from agents import entries as e
-from agents.context import EarlierCall
 from agents.errors import NeedsNewerVersion, SignoffError
 from agents.execution import as_late
 from agents.work import AskModel, RunTool, Work
@@ -63,9 +62,7 @@ class Lease:
         self._has_news = False  # Others have written what no plan has seen.
         self._attempt: e.Attempted | None = None
         self._offered: tuple[e.Attempted, RunTool] | None = None  # Confirmed or not.
-        self._readings: set[calls.Reading] = set()
         self.journal = thread.journal
-        self.journal.history = self._history
         self.was_due = was_due
 
     def next_work(self, plan: Callable[[], Sequence[Work]]) -> Work | None:
@@ -75,7 +72,7 @@ class Lease:
         """
         while True:
             facts = len(self.journal.entries)  # What a plan adds can be planned again.
-            self._readings.clear()
+            self._thread.history.forget_readings()
             try:
                 return self._commit(plan())
             except _PlanOutdated as outdated:
@@ -111,11 +108,6 @@ class Lease:
                 return as_late(entry, self._attempt.attempt)
         return None
 
-    def _history(self, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
-        found = calls.started(self._database, tool, since)
-        self._readings.add(calls.Reading(tool, since, len(found)))
-        return found
-
     def _commit(self, ready: Sequence[Work]) -> Work | None:
         thread = self._thread
         # A commit that failed has left the row ahead of what is stored.
@@ -143,7 +135,7 @@ class Lease:
             self._end(connection, "held" if ready else "waiting", due_at=None)
             return None
         if isinstance(work, RunTool):
-            if not calls.still_true(database, connection, self._readings):
+            if not self._thread.history.still_true(connection):
                 raise _PlanOutdated
             self.journal.record(attempt := work.attempt())
         until = database.clock() + self._duration

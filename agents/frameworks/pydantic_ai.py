@@ -1,6 +1,7 @@
 """Runs a Pydantic AI agent under Signoff."""
 
 import json
+import traceback
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, suppress
 from copy import deepcopy
@@ -206,9 +207,16 @@ class _Guard(pai.WrapperToolset[Any]):
             try:
                 return await self.wrapped.call_tool(name, tool_args, ctx, tool)
             except pai.ModelRetry as error:
-                if error.message.startswith("Timed out after"):  # Its thread goes on.
+                if _is_their_timeout(error):  # Its thread goes on.
                     raise OutcomeUnknown(error.message) from None
                 raise
+
+
+def _is_their_timeout(error: pai.ModelRetry) -> bool:
+    """Pydantic AI's toolset raises it in place of a TimeoutError. A tool's own is an error."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    is_theirs = frame.f_globals["__name__"].partition(".")[0] == pai.__name__
+    return is_theirs and isinstance(error.__context__, TimeoutError)
 
 
 def _as_messages(news: list[News]) -> Iterator[pai.ModelMessage]:

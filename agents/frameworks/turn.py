@@ -1,6 +1,5 @@
 """One turn of a framework: the news that it is given, and the calls that it comes back with."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +15,6 @@ from agents.tree import Frame
 
 # A framework asks its model again by itself, such as for a valid output, unseen by `max_turns`.
 MAX_MODEL_CALLS = 25
-_FAILURE = re.compile(r"(Edited by .*\n)?(Error:|Not run:|Rejected)")
 
 
 @dataclass(frozen=True)
@@ -45,10 +43,7 @@ class Result:
     name: str
     text: str
     changes: list[Any]
-
-    @property
-    def failed(self) -> bool:
-        return bool(_FAILURE.match(self.text))
+    failed: bool
 
 
 News = Said | Answered | Result
@@ -63,6 +58,7 @@ class Turn:
         replies = [index for index, each in enumerate(history) if each["role"] == "assistant"]
         start = replies[-1] + 1 if memory and replies else 0
         self._names = {slot.provider_id: slot.function["name"] for slot in calls_in(history)}
+        self._failed = set(frame.failed)
         self._calls: list[Message] = []
         self._asks: dict[str, Ask] = {}
         self.state = memory.state() if start else {}
@@ -73,7 +69,8 @@ class Turn:
             return Said(message["content"])
         if message["role"] == "tool":
             call_id = message["tool_call_id"]
-            return Result(call_id, self._names[call_id], *self._memory.split(message["content"]))
+            text, changes = self._memory.split(message["content"])
+            return Result(call_id, self._names[call_id], text, changes, call_id in self._failed)
         calls = [
             Proposal(slot.provider_id, slot.function["name"], _read(slot.function["arguments"]))
             for slot in calls_in([message])

@@ -122,9 +122,9 @@ def retry(reference: Reference, reason: Reason = "") -> None:
 
 @app.command()
 def fork(reference: Reference, request: str, at: At = None) -> None:
-    """Start a new thread from a checkpoint, for the same requester and in the same channel."""
-    from agents.forks import fork_point
+    """Start a new thread from a checkpoint, for the same requester, and as private as it was."""
     from agents.journal import new_id
+    from bot import starting
     from bot.loading import build_catalog
     from bot.settings import Settings
     from bot.slack.api import Slack
@@ -134,13 +134,11 @@ def fork(reference: Reference, request: str, at: At = None) -> None:
     settings, database = Settings.read(), open_store()
     catalog, source = build_catalog(settings), _find(database, reference)
     catalog.directory = SlackDirectory(Slack(settings))  # For the requester's rights today.
-    agent, forked = fork_point(source.journal, at, operator())
-    origin = threads.Origin(f"fork:{new_id(16)}", source.row.channel)
-    typer.echo(
-        threads.start(
-            database, catalog, agent, request, source.row.requester, origin, forked=forked
-        )
-    )
+    via_api = source.state.standing.via_api
+    origin = threads.Origin(f"fork:{new_id(16)}", source.row.channel, via_api=via_api)
+    asked = starting.Request(source.row.requester, request, origin)
+    limit = settings.signoff_requests_per_hour
+    typer.echo(starting.fork(database, catalog, source, at, operator(), asked, limit).thread_id)
 
 
 def _find(database: "Database", reference: str) -> "StoredThread":

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
+from typing import Any
 
 from slack_bolt import Ack, App, BoltResponse
 
@@ -14,7 +15,7 @@ from bot.slack.desk import Desk, Payload, explanation
 from bot.slack.forms import errors_at_fields
 from bot.slack.messages import plain_message
 
-Handler = Callable[[Desk, Payload], object]
+Handler = Callable[[Desk, Payload], Any]
 Listener = Callable[[Ack, Payload], BoltResponse | None]
 
 _CLICKS: dict[str, Handler] = {
@@ -84,7 +85,7 @@ def _on_click(desk: Desk, handle: Handler) -> Listener:
 def _on_submit(desk: Desk, handle: Handler) -> Listener:
     def listener(ack: Ack, body: Payload) -> None:
         try:
-            desk.in_time(handle, body)
+            next_view = desk.in_time(handle, body)
         except (InvalidArguments, Unavailable) as error:  # The form stays, with what was typed.
             problems = (
                 error.problems if isinstance(error, InvalidArguments) else {"": explanation(error)}
@@ -96,7 +97,7 @@ def _on_submit(desk: Desk, handle: Handler) -> Listener:
                 view=b.modal("Nothing changed", [b.section(explanation(error))]),
             )
         else:
-            ack()
+            ack(**{"response_action": "update", "view": next_view} if next_view else {})
 
     return listener
 

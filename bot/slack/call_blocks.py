@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from agents.arguments import JsonObject
 from agents.masking import MASK
 from agents.state import changes
 from agents.tree import Wait
-from bot.display import one_line, show_value, units, visible
+from bot.display import one_line, show_fact, show_value, units, visible
 from bot.slack import blocks as b
 from bot.slack.blocks import Action, Block, Excerpt
 from bot.timeline import show_path
@@ -16,12 +17,15 @@ from store.threads import WaitRef
 # Slack refuses a message somewhere past 11,000 characters. These leave room for the rest.
 _ARGUMENTS_BUDGET = 4000
 _FACTS_BUDGET = 1200
+_DEFAULTS_BUDGET = 520
 _REQUEST_BUDGET = 700
 _LONGEST_VALUE = 2500
 _CHARS_PER_ROW = 130  # The least room that is worth giving to a name and its value.
 _LONGEST_PATH = 8
 _VIEW_PAGE_CHARS = 18_000  # At its worst in JSON, still under a view's 250 kB.
 _VIEW_PAGE_BLOCKS = 90
+_NOT_SENT = "(not sent)"
+_DIVIDER = {"type": "divider"}
 
 
 class Drawn(NamedTuple):
@@ -38,17 +42,18 @@ def call_blocks(thread: StoredThread, wait: Wait) -> Drawn:
     risk = f"  ·  Risk: *{terms.risk}*" if terms.risk else ""
     standing = thread.state.standing
     sources = [f"Agent: {path}"] * (not standing.asked) + ["Through the API"] * standing.via_api
+    if standing.source:
+        sources.append(f"Fork of `{standing.source}`")
     about = f"{'  ·  '.join(sources)}{risk}  ·  Thread {b.thread_link(row.id, row.link)}"
     parts = [Drawn([b.context(about)], is_deep)]
     if terms.kind != "question":
         parts += [_request(thread, wait), _arguments(thread, wait)]
+        parts.append(_left_out(thread, wait))
     if facts := _facts(thread, wait):
-        table = _table(facts, _FACTS_BUDGET, "facts")
-        heading = [
-            {"type": "divider"},
-            b.context("*Facts* fetched by code, not written by the model"),
-        ]
-        parts.append(Drawn([*heading, *table.blocks, {"type": "divider"}], table.is_cut))
+        table = facts_blocks(facts, _FACTS_BUDGET)
+        parts.append(Drawn([_DIVIDER, *table.blocks, _DIVIDER], table.is_cut))
+    elif _has_outdated_facts(wait):
+        parts.append(Drawn([b.context("The facts are left out: they were from before the edit.")]))
     return Drawn(
         [block for part in parts for block in part.blocks], any(part.is_cut for part in parts)
     )
@@ -69,30 +74,73 @@ def _request(thread: StoredThread, wait: Wait) -> Drawn:
     return Drawn([b.rich(*elements)] if elements else [], is_cut)
 
 
-def _values(thread: StoredThread, wait: Wait) -> dict[str, str]:
+def _standing_arguments(wait: Wait) -> JsonObject:
     edited = wait.resolution.arguments if wait.resolution else None
+    return wait.terms.arguments if edited is None else edited
+
+
+def _shown(thread: StoredThread, wait: Wait, arguments: JsonObject) -> dict[str, str]:
     masker = thread.state.argument_masker
-    arguments = edited or wait.terms.arguments
-    return _labelled({name: masker.value(value) for name, value in arguments.items()})
+    return {
+        name: show_value(masker.value(value), is_decimal=name in wait.terms.decimals)
+        for name, value in arguments.items()
+    }
+
+
+def _values(thread: StoredThread, wait: Wait) -> dict[str, str]:
+    return _labelled(_shown(thread, wait, _standing_arguments(wait)))
+
+
+def _defaults(thread: StoredThread, wait: Wait) -> dict[str, str]:
+    """The schema's defaults for the arguments that aren't sent."""
+    sent = _standing_arguments(wait)
+    unsent = {name: value for name, value in wait.terms.defaults.items() if name not in sent}
+    return _labelled(_shown(thread, wait, unsent))
+
+
+def _left_out(thread: StoredThread, wait: Wait) -> Drawn:
+    if not (defaults := _defaults(thread, wait)):
+        return Drawn([])
+    table = _table(defaults, _DEFAULTS_BUDGET, "defaults")
+    heading = b.context("*Not sent,* and left to the server. Its schema gives these defaults:")
+    return Drawn([heading, *table.blocks], table.is_cut)
 
 
 def _facts(thread: StoredThread, wait: Wait) -> dict[str, str]:
-    return _labelled(thread.state.argument_masker.value(wait.terms.facts))
+    """Those of the arguments that are shown: after an edit, never the earlier ones."""
+    decision = wait.resolution
+    facts = decision.facts if decision and decision.arguments is not None else wait.terms.facts
+    return shown_facts(thread.state.argument_masker.value(facts or {}))
 
 
-def _labelled(values: Mapping[str, object]) -> dict[str, str]:
+def _has_outdated_facts(wait: Wait) -> bool:
+    edit = wait.resolution
+    return bool(wait.terms.facts and edit and edit.arguments is not None and edit.facts is None)
+
+
+def shown_facts(masked: Mapping[str, str]) -> dict[str, str]:
+    return _labelled({label: show_fact(fact) for label, fact in masked.items()})
+
+
+def facts_blocks(facts: Mapping[str, str], budget: int) -> Drawn:
+    table = _table(facts, budget, "facts")
+    heading = b.context("*Facts* fetched by code, not written by the model")
+    return Drawn([heading, *table.blocks], table.is_cut)
+
+
+def _labelled(values: Mapping[str, str]) -> dict[str, str]:
     """Names that look alike get a row each, or one value could hide behind another."""
     rows: dict[str, str] = {}
     for number, (name, value) in enumerate(values.items(), start=1):
         label = _label(name)
         while label in rows:
             label += f" ({number})"
-        rows[label] = show_value(value)
+        rows[label] = value
     return rows
 
 
 def _label(name: str) -> str:
-    return one_line(show_value(name), 80)
+    return one_line(name if name.isalnum() and name.isascii() else show_value(name), 80)
 
 
 def _arguments(thread: StoredThread, wait: Wait) -> Drawn:
@@ -137,10 +185,11 @@ def edits(thread: StoredThread, wait: Wait) -> list[tuple[str, str, str]]:
     """Each changed argument, with its old and its new value."""
     if not wait.resolution or wait.resolution.arguments is None:
         return []
-    masker = thread.state.argument_masker
+    before, after = wait.terms.arguments, wait.resolution.arguments
+    old, new = _shown(thread, wait, before), _shown(thread, wait, after)
     return [
-        (_label(name), show_value(masker.value(old)), show_value(masker.value(new)))
-        for name, (old, new) in changes(wait.terms.arguments, wait.resolution.arguments).items()
+        (_label(name), old.get(name, _NOT_SENT), new.get(name, _NOT_SENT))
+        for name in changes(before, after)
     ]
 
 
@@ -174,6 +223,7 @@ def _whole_parts(thread: StoredThread, wait: Wait) -> Iterator[tuple[str, str]]:
     )
     yield "The choices", "\n".join(one_line(masker.text(each)) for each in wait.terms.choices)
     yield from _values(thread, wait).items()
+    yield from ((f"Left to the server: {name}", it) for name, it in _defaults(thread, wait).items())
     yield from ((f"Fetched by code: {label}", fact) for label, fact in _facts(thread, wait).items())
     yield from ((f"{name}, before the edit", old) for name, old, _ in edits(thread, wait))
     if wait.resolution:

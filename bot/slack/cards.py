@@ -90,7 +90,7 @@ def _buttons(thread: StoredThread, wait: Wait, ref: str) -> list[Block]:
             b.button(label, f"{Action.CHOOSE}:{index}", ref)
             for index, label in enumerate(choice_labels(thread, wait))
         ]
-    can_edit = terms.arguments and terms.editable != ()
+    can_edit = (terms.arguments or terms.defaults) and terms.editable != ()
     return [
         b.button(label, action, ref, style)
         for label, action, style in _BUTTONS[terms.kind]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from agents.decisions import VERDICTS, AlreadyDecided, Answer, check_entitled
+from agents.decisions import VERDICTS, AlreadyDecided, Answer, FactsChanged, check_entitled
 from agents.entries import Verdict
 from agents.errors import InvalidArguments, Refused
 from bot.slack import forms, inbox
-from bot.slack.blocks import Action
+from bot.slack.blocks import Action, Block
 from bot.slack.browsing import publish_home
 from bot.slack.call_blocks import whole_view
 from bot.slack.desk import Desk, Payload, is_from_home
@@ -55,17 +55,21 @@ def open_form(desk: Desk, body: Payload) -> None:
         desk.show(body, forms.words_form(action, thread, wait, metadata))
 
 
-def submit_edit(desk: Desk, body: Payload) -> None:
+def submit_edit(desk: Desk, body: Payload) -> Block | None:
+    """Returns the form to show next, if its author has new facts to see."""
     user, view = desk.clicker(body), body["view"]
-    ref, source = _metadata(view)
+    (ref, source), saw = _metadata(view), _facts_token(view)
     with _refreshed_if_stale(desk, user, source):
         thread, wait = threads.open_wait(desk.database, ref)
         form = forms.EditForm(desk.catalog, thread, wait)
         try:
-            _record(desk, ref, Answer(user, "approve", edit=form.read(view)), source)
+            _record(desk, ref, Answer(user, "approve", edit=form.read(view), saw=saw), source)
+        except FactsChanged as changed:
+            return forms.with_new_facts(view, changed.facts, f"{ref}#{changed.token} {source}")
         except InvalidArguments as error:
             masked = {name: thread.state.masker.text(text) for name, text in error.problems.items()}
             raise InvalidArguments(masked) from None
+    return None
 
 
 def submit_words(desk: Desk, body: Payload) -> None:
@@ -122,7 +126,11 @@ def _list_clicked(body: Payload) -> str:
 
 def _metadata(view: Payload) -> tuple[WaitRef, str]:
     ref, _, source = view["private_metadata"].partition(" ")
-    return WaitRef.parse(ref), source
+    return WaitRef.parse(ref.partition("#")[0]), source
+
+
+def _facts_token(view: Payload) -> str:
+    return str(view["private_metadata"].partition(" ")[0].partition("#")[2])
 
 
 def _refresh(desk: Desk, user: str, source: str) -> None:

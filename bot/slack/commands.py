@@ -3,16 +3,14 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from agents.catalog import is_private
-from agents.entries import Forked
 from agents.errors import Refused
-from agents.forks import fork_point
-from bot import stats
+from bot import starting, stats
 from bot.references import find_thread_id
 from bot.slack import grammar, inbox, lookups
 from bot.slack.blocks import Message
 from bot.slack.desk import Desk, Payload
 from bot.slack.messages import plain_message
+from bot.starting import Request
 from store import journals, lookup, threads
 from store.journals import NoSuchThread, StoredThread
 from store.lookup import Filters
@@ -38,43 +36,30 @@ def run(desk: Desk, user: str, text: str, origin: Origin) -> Message | None:
             if not desk.catalog.is_admin(user):
                 raise Refused("Only admins can see the stats, since they cover everyone's threads.")
             return lookups.stats_message(stats.figures(desk.database, desk.prices, days), days)
-        case grammar.Start(agent, request):
-            return _start(desk, user, agent, request, origin)
+        case grammar.Start(agent, words):
+            asked = Request(user, words, origin), desk.requests_per_hour
+            return _confirmation(starting.start(desk.database, desk.catalog, agent, *asked), origin)
         case grammar.ListThreads(filters, page):
             return list_threads(desk, user, filters, page)
         case grammar.OnThread("thread", reference, _, checkpoint):
             return show(desk, user, reference, at=checkpoint)
-        case grammar.OnThread("fork", reference, request, checkpoint):
-            source = _find(desk, user, reference)
-            agent, forked = fork_point(source.journal, checkpoint, user)
-            return _start(desk, user, agent, request, origin, forked, source.row.channel)
+        case grammar.OnThread("fork", reference, words, checkpoint):
+            point = _find(desk, user, reference), checkpoint, user
+            asked = Request(user, words, origin), desk.requests_per_hour
+            return _confirmation(starting.fork(desk.database, desk.catalog, *point, *asked), origin)
         case grammar.OnThread("cancel", reference, reason):
             return cancel(desk, user, reference, reason)
         case grammar.OnThread(_, reference, reason):
             return retry(desk, user, reference, reason, origin.key)
 
 
-def _start(
-    desk: Desk,
-    user: str,
-    agent: str,
-    request: str,
-    origin: Origin,
-    forked: Forked | None = None,
-    source_channel: str | None = None,
-) -> Message | None:
-    found = desk.catalog.agents.get(agent)
-    stays_private = (found and is_private(found)) or (source_channel or "").startswith("D")
-    # A direct message is in the right place already.
-    in_place = origin.root and (origin.channel or "").startswith("D")
-    if moved := stays_private and not in_place:
-        origin = replace(origin, channel=user, root=None)
-    thread_id = threads.start(
-        desk.database, desk.catalog, agent, request, user, origin, desk.requests_per_hour, forked
+def _confirmation(started: starting.Started, origin: Origin) -> Message | None:
+    if origin.root and not started.was_moved:
+        return None  # The root appears right under their message.
+    where = " It is private, so it goes on in our direct messages." if started.was_moved else ""
+    return plain_message(
+        f"Got it. `{started.agent}` has your request, as thread `{started.thread_id}`.{where}"
     )
-    where = " It is private, so it goes on in our direct messages." if moved else ""
-    reply = plain_message(f"Got it. `{agent}` has your request, as thread `{thread_id}`.{where}")
-    return None if origin.root else reply  # The root appears right under their message.
 
 
 def _find(desk: Desk, user: str, reference: str) -> StoredThread:

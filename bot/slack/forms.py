@@ -11,6 +11,7 @@ from agents.tree import Wait
 from bot.display import one_line, units, visible
 from bot.slack import blocks as b
 from bot.slack.blocks import Action, Block
+from bot.slack.call_blocks import facts_blocks, shown_facts
 from bot.slack.cards import choice_labels
 from bot.slack.fields import Field, field_for
 from store.journals import StoredThread
@@ -18,6 +19,12 @@ from store.journals import StoredThread
 _MOST_FIELDS = 95
 _LONGEST_NAME = 255  # It is the field's block id.
 _VALUES_BYTES = 120_000  # Of a view's 250 kB. Past it, long values start empty.
+_FACTS_BUDGET = 10_000
+_INITIAL = {
+    "value": "initial_value",
+    "selected_option": "initial_option",
+    "selected_date": "initial_date",
+}
 _INPUT, _WORDS, _PEOPLE = "value", "words", "people"
 _TEXT_BOX = {"type": "plain_text_input", "multiline": True}
 
@@ -73,6 +80,25 @@ class EditForm:
         return {
             name: new for name, new in values.items() if new is not None or name in self._arguments
         }
+
+
+def with_new_facts(view: Block, facts: dict[str, str], metadata: str) -> Block:
+    """The Edit form as it was submitted, under the facts for what was typed."""
+    intro = b.section(
+        "⚠️ *Your edit changes the facts, and nothing is approved yet.* "
+        "Approve again if these are what you mean."
+    )
+    table = facts_blocks(shown_facts(facts or {"Facts": "There are none."}), _FACTS_BUDGET)
+    inputs = [_as_filled_in(block, view) for block in view["blocks"] if block["type"] == "input"]
+    blocks = [intro, *table.blocks, *inputs]
+    return _form("Edit and approve", "Approve", Action.EDIT, metadata, blocks)
+
+
+def _as_filled_in(block: Block, view: Block) -> Block:
+    state = _state(view, block["block_id"])
+    element = {key: it for key, it in block["element"].items() if key not in _INITIAL.values()}
+    element |= {initial: state[key] for key, initial in _INITIAL.items() if state.get(key)}
+    return {**block, "element": element}
 
 
 def errors_at_fields(problems: dict[str, str], view: Block) -> dict[str, str]:

@@ -60,6 +60,8 @@ def root(thread: StoredThread, admins: tuple[str, ...]) -> Message:
     row, state = thread.row, thread.state
     what = "for approval" if state.standing.asked else f"`{row.agent}`"
     asked = f"{b.mention(row.requester)} asked {what}{', through the API' * state.standing.via_api}"
+    if source := state.standing.source:
+        asked += f", in a fork of `{source}`"
     request = b.quote(visible(state.masker.text(state.standing.request)))
     status = b.context(f"{status_line(thread, admins)}{whereabouts(thread)}  ·  Thread `{row.id}`")
     return Message(f"{asked}: {row.status} ({row.id})", [b.section(asked), request, status])

@@ -1,4 +1,4 @@
-"""Random decisions, duplicates, crashes and delays, checked against a model of the promises."""
+"""Random decisions, duplicates, crashes, delays and deploys, against a model of the promises."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -34,7 +34,7 @@ POLICIES = {
 PEOPLE = st.sampled_from([MORGAN, FRANKIE, MORGAN, RILEY, ADMIN, SAM])
 CRASHES = st.tuples(st.sampled_from(["before commit", "after commit"]), st.integers(1, 5))
 TOOL_CRASHES = st.tuples(st.sampled_from(["before tool", "after tool"]), st.just(1))
-PICK = st.integers(0, 5)
+PICK, VERSIONS = st.integers(0, 5), st.integers(0, 2)
 
 
 class Stage:
@@ -42,21 +42,33 @@ class Stage:
 
     def __init__(self, world):
         self.world, self.threads, self.numbers = world, {}, count()
+        self.is_clicking = False
         self.wire = Tripwire().watch_commits(world.database)
-        tools = [self._tool(name, policy) for name, policy in POLICIES.items()]
-        self.workers = [world.process(Agent("billing", "", tools)) for _ in range(2)]
-        serve_inline(world, self.workers[0])
+        self.workers = [self._process(version) for version in range(3)]
+        self.serve(0)
         world.model.script = lambda turn: (
             "Finished" if turn.results else Call(turn.request, {"amount": 250})
         )
 
+    def serve(self, version):
+        """This version of the policies takes the clicks, and the work that no rule gives out."""
+        self.version = version
+        serve_inline(self.world, self.workers[version])
+
+    def _process(self, version):
+        tools = [self._tool(name, each.versions()[version]) for name, each in POLICIES.items()]
+        return self.world.process(Agent("billing", "", tools))
+
     def _tool(self, name, policy):
         def preview(args, ctx):
-            self.threads[ctx.thread_id].asked()
+            if not self.is_clicking:  # An edit fetches the facts too.
+                self.threads[ctx.thread_id].asked(policy)
 
         @tool(name=name, approval=policy.approval(preview), idempotent=policy.idempotent)
         def pay(amount: int, ctx: ToolContext) -> None:
-            self.wire.around("tool", self.threads[ctx.thread_id].ran)(amount, ctx.idempotency_key)
+            self.wire.around("tool", self.threads[ctx.thread_id].ran)(
+                policy, amount, ctx.idempotency_key
+            )
 
         return pay
 
@@ -82,10 +94,16 @@ class Promises(RuleBasedStateMachine):
         ack = self.slack.command(RILEY, expected.text, expected.channel, expected.channel)
         return ack.text.rstrip(".").split()[-1]
 
-    @initialize(name=st.sampled_from(list(POLICIES)))
-    def first_request(self, name):
+    @initialize(name=st.sampled_from(list(POLICIES)), version=VERSIONS, next_version=VERSIONS)
+    def first_request(self, name, version=0, next_version=0):
+        self.deploy(version)
         self.request(name)
         self.world.settle()
+        self.deploy(next_version)
+
+    @rule(version=VERSIONS)
+    def deploy(self, version):
+        self.stage.serve(version)
 
     @precondition(lambda self: len(self.threads) < 2)
     @rule(name=st.sampled_from(list(POLICIES)))
@@ -114,9 +132,12 @@ class Promises(RuleBasedStateMachine):
         accepted = len(self.slack.private(person)) == told
         if accepted and label in ("Edit", "Reject"):
             values = {"amount": str(amount)} if label == "Edit" else {}
+            self.stage.is_clicking = True
             accepted = not self.slack.submit(person, values).text
+            self.stage.is_clicking = False
         edit = amount if label == "Edit" else None
-        assert accepted == expected.answer(wait, person, VERDICTS[label], edit)
+        today = expected.policy.versions()[self.stage.version]
+        assert accepted == expected.answer(today, wait, person, VERDICTS[label], edit)
 
     @rule(pick=PICK, person=st.sampled_from([SAM, MORGAN, RILEY]))
     def cancel(self, pick, person):
@@ -131,13 +152,13 @@ class Promises(RuleBasedStateMachine):
     def agree_and_crash(self, crash, recover):
         """A short cut to the states that matter most, which chance alone seldom reaches."""
         self.agree(*self.open_cards()[0], "Retry")
-        self.work(0, crash)
+        self.work(self.stage.version, crash)
         if recover:
             self.time_passes(LEASE + 1, settle=True)
 
     def agree(self, expected, card, if_unknown):
         label = if_unknown if if_unknown in card.buttons else "Approve"
-        for person in (MORGAN, FRANKIE)[: expected.policy.quorum]:
+        for person in (MORGAN, FRANKIE):
             self.decide(expected, card, person, label)
 
     @precondition(lambda self: any(each.time_left for each, _ in self.open_cards()))
@@ -148,13 +169,13 @@ class Promises(RuleBasedStateMachine):
         self.time_passes(seconds, settle=False)
         self.agree(expected, card, "Retry")
 
-    @rule(worker=st.integers(0, 1), crash=st.none() | TOOL_CRASHES | CRASHES)
+    @rule(worker=VERSIONS, crash=st.none() | TOOL_CRASHES | CRASHES)
     def work(self, worker, crash):
         """Every thread gets a job, due or not."""
         for expected in self.threads:
             self.survive(crash, self.stage.workers[worker].runtime.advancer.advance, expected.id)
 
-    @rule(worker=st.integers(0, 1), crash=st.none() | CRASHES, drop_reply=st.booleans())
+    @rule(worker=VERSIONS, crash=st.none() | CRASHES, drop_reply=st.booleans())
     def deliver(self, worker, crash, drop_reply):
         if drop_reply:
             self.slack.fail("chat.postMessage", drop_reply=True)
@@ -216,7 +237,7 @@ class Promises(RuleBasedStateMachine):
             assert answered != expected.cancelled
 
 
-def test_the_five_promises_hold_whatever_the_order_of_events(lite):
+def test_the_promises_hold_whatever_the_order_of_events(lite):
     stage = Stage(lite)
     seeded = settings(
         derandomize=True,
@@ -234,6 +255,7 @@ def test_the_five_promises_hold_whatever_the_order_of_events(lite):
     verdicts = {verdict for each in threads for _, verdict in each.decisions}
     assert verdicts >= {"approve", "voted", "retry"}
     assert any(each.expired for each in threads)
+    assert any(len(each.binding) > 1 for each in threads)
 
 
 @pytest.mark.parametrize("name", POLICIES)

@@ -4,10 +4,14 @@ import threading
 from datetime import timedelta
 from functools import partial
 
+from cryptography.fernet import Fernet
+from pydantic import BaseModel, SecretStr
+
 from agents import Agent, Approval, tool
 from agents.examples import effects
 from bot.sandbox.model import Call
 from store import leases
+from store.cipher import Cipher
 from tests.faults.kit import together
 from tests.slack.offers import deploy, gated
 from tests.support.scripts import plays
@@ -121,3 +125,60 @@ def test_a_policy_sees_what_ran_with_its_outcome_and_not_what_was_rejected(world
         (SAM, {"amount": 2}, "ok"),
         (SAM, {"amount": 0}, "error"),
     ]
+
+
+def over_100_on_the_order(args, ctx):
+    on_order = (each for each in ctx.earlier_calls() if each.arguments["order_id"] == args.order_id)
+    return args.amount + sum(each.arguments["amount"] for each in on_order) > 100
+
+
+def test_an_argument_that_equals_a_secret_still_adds_up(world):
+    @tool
+    def unlock(code: SecretStr) -> None: ...
+
+    ran = []
+    act = gated(ran, {"order_id": str, "amount": int}, Approval(when=over_100_on_the_order))
+    refunds = [Call("act", {"order_id": "A17", "amount": 90})] * 10
+    script = plays(Call("unlock", {"code": "A17"}), *refunds)
+
+    world.deploy(Agent("clerk", "", [unlock, act]), script=script).ask()
+
+    assert (len(ran), len(world.cards())) == (1, 1)
+
+
+class Login(BaseModel):
+    user: str
+    password: SecretStr
+
+
+def test_a_policy_sees_only_secret_arguments_masked(lite):
+    seen = []
+    written = {"login": {"user": "90210", "password": "90210"}, "zip": 90210, "note": "At 90210"}
+    remember = Approval(when=lambda args, ctx: bool(seen.extend(ctx.earlier_calls())))
+    deploy(lite, written, {"login": Login, "zip": int, "note": str}, approval=remember)
+
+    lite.ask()
+    lite.ask()
+
+    assert seen[-1].arguments == {**written, "login": {"user": "90210", "password": "••••••"}}
+
+
+def test_an_approved_call_waits_for_a_process_that_has_the_new_key(world):
+    old, new = (Fernet.generate_key().decode() for _ in range(2))
+    world.database.cipher = Cipher([old])
+    ran = deploy(world, approval=Approval(when=over_100))
+    world.ask()
+    waiting = world.card
+    world.database.cipher = Cipher([new, old])
+    world.ask(channel="C0FINANCE")
+    world.click(MORGAN, "Approve", *world.cards("C0FINANCE"))
+    ran = deploy(world, approval=Approval(check=lambda args, ctx: bool(ctx.earlier_calls())))
+
+    world.database.cipher = Cipher([old])
+    world.slack.click(MORGAN, waiting, "Approve")
+    world.advance()
+    assert ran == []
+
+    world.database.cipher = Cipher([new, old])
+    world.settle()
+    assert len(ran) == 1

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from agents import Agent, Approval
+from agents.schemas import SchemaParameters
+from agents.tools import Tool
 from bot.sandbox.model import Call, Raw
 from tests.slack.offers import deploy, gated, offer, read_whole
 from tests.support.scripts import plays
@@ -146,3 +148,17 @@ def test_a_character_that_draws_nothing_is_spelled_out(lite, unseen):
     offer(lite, {"to": f"kim{unseen}@example.com"})
 
     assert f"to  kim<U+{ord(unseen):04X}>@example.com" in lite.card.text
+
+
+def test_a_card_shows_what_is_left_to_the_server_before_and_after_an_edit(lite):
+    flag, size = {"type": "boolean", "default": True}, {"type": "integer", "default": 10}
+    parameters = SchemaParameters("page", {"properties": {"archived": flag, "size": size}})
+    page = Tool(lambda **sent: sent, name="page", approval=True, parameters=parameters)
+    lite.deploy(Agent("desk", tools=[page]), script=plays(Call("page", {}))).ask()
+    card, heading = lite.card, "Not sent, and left to the server. Its schema gives these defaults:"
+    assert f"{heading}\narchived  true\nsize  10\n" in card.text
+
+    lite.edit(MORGAN, size="3")
+
+    assert f"size  3\n{heading}\narchived  true\nEdited" in lite.slack.latest(card).text
+    assert "size  (not sent) → 3" in lite.slack.latest(card).text

@@ -1,0 +1,82 @@
+"""Earlier calls as policies see them: secret arguments masked, and all others true.
+
+Format 1 masked any value that equalled one of its thread's secrets. Those are read back from the
+journal here.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from agents import entries as e
+from agents.arguments import JsonObject
+from agents.catalog import Catalog
+from agents.context import EarlierCall
+from agents.errors import InvalidArguments
+from agents.journal import Journal
+from agents.masking import MASK, Masker
+from agents.messages import calls_in
+from agents.tools import AnyTool
+
+
+def earlier_calls(
+    journal: Journal, catalog: Catalog, name: str, since: datetime | None
+) -> dict[str, EarlierCall]:
+    """By idempotency key."""
+    tools = [tool for _, tool in catalog.tools() if tool.name == name]
+    found = journal.history.calls(name, since)
+    for key, call in found.items():
+        if _has_mask(call.arguments) and not any(_hides_only_secrets(call, it) for it in tools):
+            source = journal.history.journal_of(call.thread_id)
+            true = _true_arguments(source, catalog, key.rpartition("-")[2], call)
+            mended = {
+                argument: true.get(argument, value) if _has_mask(value) else value
+                for argument, value in call.arguments.items()
+            }
+            found[key] = replace(call, arguments=mended)
+    return found
+
+
+def _has_mask(value: object) -> bool:
+    return MASK in repr(value)
+
+
+def _hides_only_secrets(call: EarlierCall, tool: AnyTool) -> bool:
+    without_masks = json.loads(json.dumps(call.arguments, ensure_ascii=False).replace(MASK, "?"))
+    return tool.parameters.mask(without_masks) == call.arguments
+
+
+def _true_arguments(
+    journal: Journal, catalog: Catalog, call_id: str, recorded: EarlierCall
+) -> JsonObject:
+    """With only the secret ones masked. Empty if they can't be told."""
+    if (call := journal.state.calls.get(call_id)) is None:
+        return _from_messages(journal, catalog, recorded)
+    if tool := catalog.tool_at(call.caller.path, call.name):
+        return tool.parameters.mask(call.progress.arguments or _validated(tool, call.written))
+    # With its schema gone, all that is left is which values came as secrets with it.
+    replies = (each for each in journal.entries if isinstance(each, e.Replied))
+    if (reply := next((each for each in replies if call_id in each.calls), None)) is None:
+        return {}
+    own = [secret for entry in (reply, *call.decisions) for secret in entry.secrets]
+    return Masker(own).arguments(call.shown_arguments)
+
+
+def _from_messages(journal: Journal, catalog: Catalog, recorded: EarlierCall) -> JsonObject:
+    """A continuation keeps a finished call only as the model wrote it, without our id."""
+    masker, matches = journal.state.argument_masker, []
+    for frame in journal.state.root.walk():
+        tool = catalog.tool_at(frame.path, recorded.tool)
+        for slot in calls_in(frame.messages):
+            if tool and slot.function["name"] == tool.name:
+                arguments = _validated(tool, slot.function["arguments"])
+                if masker.arguments(arguments) == recorded.arguments:
+                    matches.append(tool.parameters.mask(arguments))
+    return matches[0] if matches and all(each == matches[0] for each in matches) else {}
+
+
+def _validated(tool: AnyTool, written: str) -> JsonObject:
+    with suppress(InvalidArguments):  # Its schema may have changed since.
+        return tool.parameters.parse(written).stored
+    return dict(json.loads(written))
