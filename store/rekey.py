@@ -17,7 +17,7 @@ from store import keys, operations
 from store.database import Database, StoreUnavailable
 from store.tables import sealed_columns
 from store.unreadable import Skipped, skip_if_unreadable
-from store.upkeep import empty_write_ahead_log, polite_transaction
+from store.upkeep import clean_files, polite_transaction
 
 BATCH_ROWS = 200
 BATCH_CHARS = 1_000_000
@@ -56,7 +56,7 @@ def rekey(
     doubt = doubt or _doubt_about_processes(database)
     done = f"rekeyed {rewritten} value(s), and skipped {len(skipped)} thread(s)"
     _record(database, by, done, doubt)
-    empty_write_ahead_log(database)
+    clean_files(database, rebuild=not keys.of_running_processes(database))
     return Outcome(rewritten, doubt)
 
 

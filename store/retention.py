@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, select, update
 from sqlmodel import col
 
 from agents import entries as e
@@ -13,7 +13,7 @@ from store.database import Database
 from store.journals import as_columns, load, read_row, with_journal
 from store.tables import JournalEntry, Outbox, Reference, StartedCall, Thread, ThreadRow
 from store.unreadable import Skipped, skip_if_unreadable
-from store.upkeep import empty_write_ahead_log, polite_transaction
+from store.upkeep import clean_files, polite_transaction
 
 # What is kept, by name, so that a field added later is erased unless someone decides otherwise.
 _KEPT = {
@@ -27,6 +27,9 @@ _KEPT_TERMS = {
     *("id", "kind", "path", "call", "tool", "revision"),
     *("gate", "step", "approvers", "quorum", "voters", "escalate_to"),
 }
+_REWRITE = update(JournalEntry).filter_by(
+    thread_id=bindparam("thread"), number=bindparam("its_number")
+)
 # By its last entry, since a late result or a cancellation can follow an erasure.
 _IS_EMPTY = exists().where(
     col(JournalEntry.thread_id) == Thread.id,
@@ -72,7 +75,7 @@ def erase(database: Database, age: timedelta, by: str, skipped: Skipped | None =
                 _erase(database, connection, row, by)
                 erased += 1
     _forget_messages(database)
-    empty_write_ahead_log(database)
+    clean_files(database)
     return erased
 
 
@@ -91,9 +94,14 @@ def _forget_messages(database: Database) -> None:
 
 def _erase(database: Database, connection: Connection, row: ThreadRow, by: str) -> None:
     thread = with_journal(database, connection, row)
-    for number, entry in enumerate(thread.journal.entries, start=1):
-        stored = update(JournalEntry).filter_by(thread_id=row.id, number=number)
-        connection.execute(stored.values(as_columns(database, _emptied(entry))))
+    numbered = list(enumerate(thread.journal.entries, start=1))
+    # In batches, so that PostgreSQL doesn't take a long thread's transaction for an idle one.
+    for start in range(0, len(numbered), pruning.BATCH):
+        emptied = [
+            {"thread": row.id, "its_number": number, **as_columns(database, _emptied(entry))}
+            for number, entry in numbered[start : start + pruning.BATCH]
+        ]
+        connection.execute(_REWRITE, emptied)
     connection.execute(update(StartedCall).filter_by(thread_id=row.id).values(arguments=""))
     connection.execute(update(Outbox).filter_by(thread_id=row.id).values(due_at=None))
     connection.execute(delete(Reference).filter_by(thread_id=row.id))

@@ -1,5 +1,6 @@
 """What long jobs on a store that is in use have in common: erasing, rekeying and pruning."""
 
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,6 +9,14 @@ from sqlalchemy import Connection
 
 from agents.errors import SignoffError
 from store.database import Database
+
+
+class _OldValuesLeft(SignoffError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The rows are changed, but SQLite's files still hold their old values ({cause}). "
+            "Run this again."
+        )
 
 
 @contextmanager
@@ -19,16 +28,21 @@ def polite_transaction(database: Database) -> Iterator[Connection]:
     time.sleep(time.monotonic() - began)
 
 
-def empty_write_ahead_log(database: Database) -> None:
-    """Until this is done, SQLite's files still hold the pages that were overwritten."""
+def clean_files(database: Database, *, rebuild: bool = False) -> None:
+    """Takes overwritten values out of SQLite's files, by emptying its write-ahead log.
+
+    A page that was split may keep stray copies. Only a rebuild, which blocks writers, gets those.
+    """
     if not database.is_sqlite:
         return
-    with closing(database.engine.raw_connection()) as outside_a_transaction:
-        cursor = outside_a_transaction.cursor()
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        ((is_blocked, *_),) = cursor.fetchall()
+    try:
+        with closing(database.engine.raw_connection()) as outside_a_transaction:
+            cursor = outside_a_transaction.cursor()
+            if rebuild:
+                cursor.execute("VACUUM")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            ((is_blocked, *_),) = cursor.fetchall()
+    except sqlite3.OperationalError as error:
+        raise _OldValuesLeft(str(error)) from None
     if is_blocked:
-        raise SignoffError(
-            "The rows are changed, but SQLite's files still hold their old values, because another "
-            "program is reading the database. Run this again once it has finished."
-        )
+        raise _OldValuesLeft("another program is using the database")

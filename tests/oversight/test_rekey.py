@@ -1,6 +1,7 @@
 """`signoff rekey` moves everything under the first key, so that the others can go."""
 
 import json
+import random
 import re
 import sqlite3
 import threading
@@ -212,6 +213,18 @@ def test_what_is_erased_meanwhile_does_not_come_back(world, rotating, monkeypatc
     assert "(erased)" in world.ask("threads").text
 
 
+def test_erase_holds_a_long_thread_for_only_a_few_statements(world):
+    finish_a_thread(world, OLD)
+    lengthen(world, 1000, "TELLTALE")
+    statements = []
+    event.listen(world.database.engine, "before_cursor_execute", lambda *sent: statements.append(1))
+
+    assert retention.erase(world.database, timedelta(0), "cli") == 1
+
+    assert len(statements) < 50
+    assert "TELLTALE" not in str(opened(world, OLD))
+
+
 @postgresql_only
 def test_while_it_waits_for_a_row_it_holds_no_other(world, rotating):
     finish_a_thread(world, OLD)
@@ -292,18 +305,34 @@ def test_a_real_worker_says_which_keys_it_has(world, run_rekey, redis_server):
     assert NEW not in stored(world)
 
 
+def in_the_files(tmp_path):
+    return b"".join(each.read_bytes() for each in tmp_path.glob("test.db*"))
+
+
 @sqlite_only
-def test_no_old_value_is_left_in_the_files_of_a_database_that_is_in_use(world, run_rekey, tmp_path):
+def test_the_write_ahead_log_is_emptied_while_processes_run(world, run_rekey, tmp_path):
     finish_a_thread(world)
-    lengthen(world, 1000, "TELLTALE " * 20)
-    finish_a_thread(world, OLD)
-    lengthen(world, 1000)
-    old = [token[20:60].encode() for token in tokens(world)]
+    running(world, NEW)
 
-    assert DONE in run_rekey(NEW, OLD).text
+    assert DONE in run_rekey(NEW).text
 
-    files = b"".join(each.read_bytes() for each in tmp_path.glob("test.db*"))
-    assert (files.count(b"TELLTALE"), sum(each in files for each in old)) == (0, 0)
+    assert b"TELLTALE" not in in_the_files(tmp_path)
+
+
+@sqlite_only
+def test_with_no_process_running_not_even_a_stray_copy_is_left(world, run_rekey, tmp_path):
+    thread_id, draw = finish_a_thread(world), random.Random(1)
+    same = {"thread_id": thread_id, "at": world.now, "version": 1, "kind": "noted"}
+    entries = [
+        {**same, "number": number, "data": json.dumps("TELLTALE " * draw.choice([1, 5, 30, 120]))}
+        for number in draw.sample(range(100, 10_000), 3000)
+    ]
+    with world.database.transaction() as connection:
+        connection.execute(insert(JournalEntry), entries)
+
+    assert DONE in run_rekey(NEW).text
+
+    assert in_the_files(tmp_path).count(b"TELLTALE") == 0
 
 
 @sqlite_only
@@ -316,4 +345,4 @@ def test_a_reader_that_keeps_old_pages_in_the_files_is_reported(world, run_rekey
 
     assert (ran.status, "files still hold their old values" in ran.err) == (1, True)
     assert DONE in run_rekey(NEW).text
-    assert [each.name for each in tmp_path.glob("*.db*") if b"TELLTALE" in each.read_bytes()] == []
+    assert b"TELLTALE" not in in_the_files(tmp_path)
