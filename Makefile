@@ -4,13 +4,20 @@ BIN := .venv/bin
 FILESYSTEM_VERSION := 2026.8.31
 FILESYSTEM_SERVER := .node/filesystem-$(FILESYSTEM_VERSION)
 
-.PHONY: demo test lint chaos bench pins
+NODE_PACKAGES := $(if $(shell command -v npm),$(FILESYSTEM_SERVER))
+
+.PHONY: demo test test-lowest lint chaos bench pins
 
 demo: .venv/installed
 	@$(BIN)/signoff demo
 
-test: .venv/installed-dev $(if $(shell command -v npm),$(FILESYSTEM_SERVER))
+test: .venv/installed-dev $(NODE_PACKAGES)
 	$(BIN)/pytest -q -n auto
+
+# The tests again, with each dependency at its lower bound in pyproject.toml.
+test-lowest: .lowest/installed $(NODE_PACKAGES)
+	.lowest/bin/python -m tests.dependencies check-lowest
+	.lowest/bin/pytest -q -n auto
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -39,6 +46,17 @@ pins:
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install -q --disable-pip-version-check -c requirements.txt -e '.[dev]'
+	@touch $@
+
+# uv keeps the versions that its output file already has, where it can. So the tools and the indirect
+# dependencies stay as pinned, and only what pyproject.toml bounds goes down.
+.lowest/installed: .venv/installed-dev
+	rm -rf .lowest
+	$(PYTHON) -m venv .lowest
+	$(BIN)/python -m tests.dependencies other-pins > .lowest/requirements.txt
+	$(BIN)/uv pip compile -q --python .lowest --resolution lowest-direct --all-extras pyproject.toml \
+		-o .lowest/requirements.txt
+	$(BIN)/uv pip install -q --python .lowest -r .lowest/requirements.txt -e .
 	@touch $@
 
 $(FILESYSTEM_SERVER):

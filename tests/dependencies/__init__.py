@@ -1,0 +1,1 @@
+"""What pyproject.toml says of the dependencies is true."""
