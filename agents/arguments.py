@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -17,12 +18,17 @@ from pydantic_core import to_jsonable_python
 
 from agents.errors import InvalidArguments
 from agents.limits import MAX_ARGUMENT_CHARS, MAX_ARGUMENT_DEPTH
-from agents.masking import hide_places
+from agents.masking import Masker, hide_places
+from agents.sameness import is_same
 from agents.secret_places import SecretPlaces
 from agents.subschemas import Subschemas
 
 JsonObject = dict[str, Any]
 _TOO_DEEP = f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep"
+
+
+class NotFinite(InvalidArguments):
+    """A number is infinite or NaN, however it was spelt."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Arguments:
     stored: JsonObject  # The same as JSON, with secrets in the clear.
     secrets: tuple[str, ...]
     stated_defaults: JsonObject = field(default_factory=dict)  # Never sent.
+    # Validates again, for values that `deepcopy` may fail on, such as an iterator.
+    remake: Callable[[], dict[str, Any]] | None = field(default=None, compare=False)
 
     @property
     def namespace(self) -> SimpleNamespace:
@@ -49,7 +57,8 @@ class Arguments:
                     return deepcopy(defaults[name])
                 raise AttributeError(f"The call has no argument {name}")
 
-        return (WithDefaults if defaults else SimpleNamespace)(**deepcopy(self.values))
+        values = self.remake() if self.remake else deepcopy(self.values)
+        return (WithDefaults if defaults else SimpleNamespace)(**values)
 
 
 class Parameters(ABC):
@@ -87,15 +96,22 @@ class Parameters(ABC):
     def for_review(self, arguments: Arguments) -> Arguments:
         """Refuse arguments whose stored form would not give the tool these same values."""
         try:
-            if self.restore(arguments.stored).values == arguments.values:
+            if is_same(self.restore(arguments.stored).values, arguments.values):
                 return arguments
         except InvalidArguments:
             pass
-        problem = "These arguments change when validated a second time, so nobody can approve them"
+        problem = (
+            "These arguments change when validated a second time, so nobody can approve them. "
+            "The tool's author can move that conversion from the validator into the tool"
+        )
         raise InvalidArguments({"": problem})
 
+    def can_leave_out(self, name: str) -> bool:
+        """Whether a call may go without it. Type hints give every one a value."""
+        return False
+
     def is_optional(self, name: str) -> bool:
-        """Whether an edit can clear it by leaving it out. Type hints give every one a value."""
+        """Whether clearing it leaves it out, as it may be left out and can't be null."""
         return False
 
     def left_out(self, stored: JsonObject) -> dict[str, Any]:
@@ -111,7 +127,13 @@ class Parameters(ABC):
         An ordinary value stays, even if it equals a secret.
         """
         masked = hide_places(stored, self._places)[0]
-        return masked if isinstance(masked, dict) else dict.fromkeys(stored, masked)
+        if not isinstance(masked, dict):
+            return dict.fromkeys(stored, masked)
+        return Masker(self._unplaced_secrets(stored)).arguments(masked)
+
+    def _unplaced_secrets(self, stored: JsonObject) -> set[str]:
+        """Those that only their types tell of, as when one is stored under a second alias."""
+        return set()
 
 
 def read_json(text: str) -> Any:
@@ -177,17 +199,22 @@ def exact_json(name: str, value: Any) -> Any:
     if isinstance(value, BaseModel):
         return exact_json(name, value.model_dump(by_alias=True))
     if isinstance(value, dict):
-        return to_jsonable_python({key: exact_json(name, item) for key, item in value.items()})
-    if isinstance(value, list | tuple):
+        items = {_revealed(key): exact_json(name, item) for key, item in value.items()}
+        return to_jsonable_python(items)
+    if isinstance(value, list | tuple | deque):
         return [exact_json(name, item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted((exact_json(name, item) for item in value), key=json.dumps)
     if isinstance(value, float | Decimal) and not Decimal(value).is_finite():
-        raise InvalidArguments({name: "Input should be a finite number"})
+        raise NotFinite({name: "Input should be a finite number"})
     try:
         return to_jsonable_python(value)
     except ValueError:
         raise InvalidArguments({name: "Input can't be written as JSON"}) from None
+
+
+def _revealed(key: Any) -> Any:
+    return key.get_secret_value() if isinstance(key, SecretStr | SecretBytes | Secret) else key
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, with_config
@@ -9,9 +10,11 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
-from agents.arguments import Arguments, Parameters, exact_json, validating
+from agents.arguments import Arguments, JsonObject, Parameters
 from agents.context import ToolContext
 from agents.errors import DefinitionError
+from agents.input_form import InputForm
+from agents.round_trip import RoundTrip
 
 
 class HintedParameters(Parameters):
@@ -33,20 +36,28 @@ class HintedParameters(Parameters):
         shape = TypedDict(name, fields)  # type: ignore[misc]
         config = ConfigDict(extra="forbid", validate_default=True)
         try:
-            self._adapter: TypeAdapter[Any] = TypeAdapter(with_config(config)(shape))
-            schema = self._adapter.json_schema(schema_generator=_ToolSchema)
+            adapter: TypeAdapter[Any] = TypeAdapter(with_config(config)(shape))
+            schema = adapter.json_schema(schema_generator=_ToolSchema)
         except PydanticUserError as error:
             cause = error.message.split(". ")[0]
             raise DefinitionError(f"The arguments of {name} must fit in JSON. {cause}.") from None
         schema.pop("title", None)
         super().__init__(schema)
+        form = InputForm(adapter.core_schema)
+        self._round_trip = RoundTrip(
+            (form.validator_by_schema() or adapter).validate_json,
+            partial(adapter.dump_python, by_alias=True, round_trip=True, warnings=False),
+            form.dump,
+            form.aliases,
+        )
 
     def _validate(self, text: str) -> Arguments:
-        with validating():
-            values = self._adapter.validate_json(text)
-        dumped = self._adapter.dump_python(values, by_alias=True, round_trip=True, warnings=False)
-        stored = {name: exact_json(name, value) for name, value in dumped.items()}
-        return Arguments(values, stored, self.secrets_in(stored))
+        return self._round_trip.arguments(text, self.secrets_in)
+
+    def _unplaced_secrets(self, stored: JsonObject) -> set[str]:
+        if not self.has_secrets:
+            return set()
+        return self._round_trip.secrets_by_type(stored) - set(self.secrets_in(stored))
 
 
 class _ToolSchema(GenerateJsonSchema):

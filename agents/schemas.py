@@ -62,9 +62,11 @@ class SchemaParameters(Parameters):
         defaults = {name: it for name, it in self._valid_defaults.items() if name not in values}
         return Arguments(deepcopy(values), values, tuple(dict.fromkeys(secrets)), defaults)
 
+    def can_leave_out(self, name: str) -> bool:
+        return not any(name in _required(part) for part in self._always_applying)
+
     def is_optional(self, name: str) -> bool:
-        is_required = any(name in _required(part) for part in self._always_applying)
-        return not (is_required or self._accepts(name, None))
+        return self.can_leave_out(name) and not self._accepts(name, None)
 
     def left_out(self, stored: JsonObject) -> dict[str, Any]:
         return self.mask({name: it for name, it in self._defaults.items() if name not in stored})

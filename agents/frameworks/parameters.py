@@ -5,7 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from agents.arguments import Arguments, JsonObject, exact_json, validating
+from agents.arguments import Arguments, JsonObject
+from agents.input_form import as_input
+from agents.round_trip import RoundTrip
 from agents.schemas import SchemaParameters
 
 Validated = dict[str, Any] | BaseModel
@@ -18,25 +20,37 @@ class ValidatedParameters(SchemaParameters):
         self, tool: str, schema: Mapping[str, Any], validate: Callable[[str], Validated]
     ) -> None:
         super().__init__(tool, schema)
-        self._their_validate = validate
+        self._round_trip = RoundTrip(validate, _dump, self._dump_input)
 
     @classmethod
     def of(cls, tool: str, model: type[BaseModel]) -> "ValidatedParameters":
         return cls(tool, model.model_json_schema(), model.model_validate_json)
 
-    def is_optional(self, name: str) -> bool:
-        return super().is_optional(name) and name not in self._defaults
+    def can_leave_out(self, name: str) -> bool:
+        return super().can_leave_out(name) and name not in self._defaults
 
     def left_out(self, stored: JsonObject) -> dict[str, Any]:
         return {}
 
     def _validate(self, text: str) -> Arguments:
-        with validating():
-            validated = self._their_validate(text)
-        stored = _as_json(validated)
-        return Arguments(dict(validated), stored, self.secrets_in(stored))
+        return self._round_trip.arguments(text, self.secrets_in)
+
+    def _unplaced_secrets(self, stored: JsonObject) -> set[str]:
+        if not self.has_secrets:
+            return set()
+        return self._round_trip.secrets_by_type(stored) - set(self.secrets_in(stored))
+
+    def _dump_input(self, validated: Validated, **options: Any) -> dict[str, Any]:
+        shown, dumped = self.schema["properties"], as_input(validated, **options)
+        if isinstance(validated, BaseModel):
+            # A field that the model isn't shown is the framework's to fill.
+            hidden = type(validated).model_fields.keys() - shown.keys()
+            return {name: value for name, value in dumped.items() if name not in hidden}
+        # These are keyed by parameter. The schema has their aliases, in the same order.
+        return (
+            dict(zip(shown, dumped.values(), strict=True)) if len(shown) == len(dumped) else dumped
+        )
 
 
-def _as_json(validated: Validated) -> JsonObject:
-    values = validated.model_dump(by_alias=True) if isinstance(validated, BaseModel) else validated
-    return {name: exact_json(name, value) for name, value in values.items()}
+def _dump(validated: Validated) -> dict[str, Any]:
+    return validated.model_dump(by_alias=True) if isinstance(validated, BaseModel) else validated

@@ -1,0 +1,73 @@
+"""Applies an approver's edit to a call's stored arguments."""
+
+import json
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from enum import Enum
+from itertools import islice
+from typing import Any
+
+from agents.arguments import Arguments, JsonObject, Parameters, exact_json
+from agents.errors import InvalidArguments
+from agents.input_form import as_input
+
+Path = tuple[Any, ...]
+_MOST_PROBES = 20
+
+
+class _LeftOut(Enum):
+    LEFT_OUT = "left out"
+
+
+LEFT_OUT = _LeftOut.LEFT_OUT  # In an edit, it takes the argument out of the call.
+
+
+def apply_edit(parameters: Parameters, before: JsonObject, edit: Mapping[str, Any]) -> Arguments:
+    """The validated result. None also takes out an optional argument that can't be null."""
+    merged = dict(before)
+    for name, new in edit.items():
+        is_emptied = new is None and (name, None) not in before.items()
+        if new is LEFT_OUT or (is_emptied and parameters.is_optional(name)):
+            merged.pop(name, None)
+        else:
+            merged[name] = exact_json(name, as_input(new))
+    edited = parameters.for_review(parameters.parse(json.dumps(merged, ensure_ascii=False)))
+    # Models ignore unknown keys, so a misspelt one would quietly leave its default.
+    given = {name: merged[name] for name in edit if name in merged}
+    for path in islice(_lost_changes(given, before, edited.stored), _MOST_PROBES):
+        if _is_ignored(parameters, merged, path):
+            problem = f"{path[-1]}: Unknown key" if path[1:] else "Unknown argument"
+            raise InvalidArguments({path[0]: problem})
+    return edited
+
+
+def _lost_changes(given: Any, before: Any, kept: Any, path: Path = ()) -> Iterator[Path]:
+    """The keys that the editor changed, and that validation did not keep as they were given."""
+    if given in (before, kept):
+        return
+    if isinstance(given, dict | list) and type(given) is type(kept):
+        old, new = _by_key(before), _by_key(kept)
+        for key, item in _by_key(given).items():
+            yield from _lost_changes(
+                item, old.get(key, LEFT_OUT), new.get(key, LEFT_OUT), (*path, key)
+            )
+    elif isinstance(path[-1], str):
+        yield path
+
+
+def _by_key(value: Any) -> dict[Any, Any]:
+    if isinstance(value, list):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
+
+
+def _is_ignored(parameters: Parameters, arguments: JsonObject, path: Path) -> bool:
+    """Whether nonsense at that key goes unnoticed. One that is read may just be stored anew."""
+    holder = probe = deepcopy(arguments)
+    for step in path[:-1]:
+        holder = holder[step]
+    holder[path[-1]] = [{"": [marker := "signoff-probe"]}]
+    try:
+        return marker not in json.dumps(parameters.parse(json.dumps(probe)).stored)
+    except InvalidArguments:
+        return False

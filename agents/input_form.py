@@ -1,0 +1,167 @@
+"""Writes a validated value as its type reads it, which is often not how the type writes it.
+
+Each field is there, under the name that validation wants. Computed fields and custom serializers
+are left out.
+"""
+
+import dataclasses
+import json
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from typing import Any
+
+from pydantic import AliasPath, BaseModel, TypeAdapter
+from pydantic_core import (
+    PydanticSerializationUnexpectedValue,
+    SchemaSerializer,
+    SchemaValidator,
+    core_schema,
+)
+
+from agents.arguments import exact_json
+
+Node = dict[str, Any]  # Of a pydantic core schema.
+Change = Callable[[Node, str, bool], Node]  # Takes a field's name, and whether aliases are read.
+_HOLD_NODES = (
+    *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "definitions"),
+    *("lax_schema", "strict_schema", "json_schema", "python_schema", "serialization"),
+    *("steps", "choices", "fields"),
+)
+_ONLY_FOR_OUTPUT = (
+    "computed_fields",
+    "serialization_exclude",
+    "serialization_exclude_if",
+    "serialization_alias",
+)
+_OPAQUE = ("function-plain", "is-instance")  # Only a custom serializer can write these.
+
+
+class InputForm:
+    def __init__(self, schema: Mapping[str, Any]) -> None:
+        self._schema = schema
+
+    @cached_property
+    def _serializer(self) -> SchemaSerializer:
+        # Otherwise each model would be written by the serializer of its own class.
+        return SchemaSerializer(_rebuilt(self._schema, _for_input), _use_prebuilt=False)
+
+    def dump(self, value: Any, **options: Any) -> Any:
+        """Python data for `exact_json`. The options are those of `model_dump`."""
+        return self._serializer.to_python(value, **{"by_alias": True, **options}, warnings=False)
+
+    @cached_property
+    def aliases(self) -> dict[str, list[AliasPath]]:
+        """For each key that a dump can have, the places in the input that may stand for it."""
+        found: dict[str, list[AliasPath]] = defaultdict(list)
+
+        def note(node: Node, name: str, by_alias: bool) -> Node:
+            found[_alias(node) or name] += _paths(node)
+            return node
+
+        _rebuilt(self._schema, note)
+        return dict(found)
+
+    def validator_by_schema(self) -> SchemaValidator | None:
+        """One that also takes a field by its name, if it has only a path. None if no field has.
+
+        The JSON Schema can't tell of a path, so it gives the model that name.
+        """
+        named = []
+
+        def add_name(node: Node, name: str, by_alias: bool) -> Node:
+            if not _paths(node) or _alias(node):
+                return node
+            named.append(name)
+            return node | {"validation_alias": [*(it.path for it in _paths(node)), [name]]}
+
+        schema = _rebuilt(self._schema, add_name)
+        return SchemaValidator(schema, _use_prebuilt=False) if named else None
+
+
+def as_input(value: Any, **options: Any) -> Any:
+    """Like `InputForm.dump`, where only the classes inside the value tell how it is read."""
+    if isinstance(value, BaseModel) or dataclasses.is_dataclass(type(value)):
+        return _form_of(type(value)).dump(value, **options)  # type: ignore[arg-type]
+    if isinstance(value, dict):
+        return {key: as_input(item, **options) for key, item in value.items()}
+    if isinstance(value, list | tuple | deque):
+        return [as_input(item, **options) for item in value]
+    if isinstance(value, set | frozenset):
+        return _write_set(value, lambda item: as_input(item, **options))
+    return value
+
+
+@cache
+def _form_of(kind: type) -> InputForm:
+    return InputForm(TypeAdapter(kind).core_schema)
+
+
+def _rebuilt(held: Any, change: Change, name: str = "", by_alias: bool = True) -> Any:
+    """A copy of a core schema, in which each node has been through `change`."""
+    if isinstance(held, list | tuple):
+        return type(held)(_rebuilt(each, change, "", by_alias) for each in held)
+    if not isinstance(held, dict):
+        return held
+    if not isinstance(held.get("type"), str):  # Fields by name, or a union's members by tag.
+        return {key: _rebuilt(each, change, key, by_alias) for key, each in held.items()}
+    by_alias = held.get("config", {}).get("validate_by_alias", by_alias)
+    node = {
+        key: _rebuilt(each, change, "", by_alias) if key in _HOLD_NODES else each
+        for key, each in held.items()
+    }
+    return change(node, node.get("name", name), by_alias)
+
+
+def _for_input(node: Node, name: str, by_alias: bool) -> Node:
+    node = {key: each for key, each in node.items() if key not in _ONLY_FOR_OUTPUT}
+    if by_alias and (alias := _alias(node)):
+        node["serialization_alias"] = alias
+    if node.get("init") is False:
+        node["serialization_exclude"] = True
+    if _is_custom(node.get("serialization", {})) and node["type"] not in _OPAQUE:
+        del node["serialization"]
+    match node["type"]:
+        case "default":
+            node.pop("default_factory", None)  # What one made is never left out as a default.
+        case "generator":  # It has been read into a list.
+            node["type"] = "list"
+        case "set" | "frozenset":  # pydantic would put the dumps, which may be dicts, in a set.
+            node["serialization"] = _written_by(_write_set, node.get("items_schema"))
+        case "json":
+            node["serialization"] = _written_by(_write_json, node.get("schema"))
+    return node
+
+
+def _paths(field: Node) -> list[AliasPath]:
+    alias = field.get("validation_alias") or []
+    if isinstance(alias, str):
+        return [AliasPath(alias)]
+    is_one_path = alias and not isinstance(alias[0], list)
+    return [AliasPath(*path) for path in ([alias] if is_one_path else alias)]
+
+
+def _alias(field: Node) -> str | None:
+    """The first that is a plain name, as in the JSON Schema."""
+    return next((str(each.path[0]) for each in _paths(field) if len(each.path) == 1), None)
+
+
+def _is_custom(serialization: Node) -> bool:
+    if "function" not in serialization:
+        return serialization.get("type") == "any"
+    return not str(getattr(serialization["function"], "__module__", "")).startswith("pydantic.")
+
+
+def _written_by(function: Any, inner: Any) -> Any:
+    schema = inner or core_schema.any_schema()
+    return core_schema.wrap_serializer_function_ser_schema(function, schema=schema)
+
+
+def _write_set(value: Any, write: Any) -> list[Any]:
+    if not isinstance(value, set | frozenset):  # A union then tries its next member.
+        raise PydanticSerializationUnexpectedValue("Expected a set")
+    return sorted((exact_json("", write(item)) for item in value), key=json.dumps)
+
+
+def _write_json(value: Any, write: Any) -> str:
+    return json.dumps(exact_json("", write(value)), ensure_ascii=False, separators=(",", ":"))
