@@ -7,9 +7,9 @@ from enum import Enum
 from itertools import islice
 from typing import Any
 
-from agents.arguments import Arguments, JsonObject, Parameters, exact_json
+from agents.arguments import Arguments, JsonObject, Parameters
 from agents.errors import InvalidArguments
-from agents.input_form import as_input
+from agents.input_form import readable_json
 
 Path = tuple[Any, ...]
 _MOST_PROBES = 20
@@ -30,7 +30,7 @@ def apply_edit(parameters: Parameters, before: JsonObject, edit: Mapping[str, An
         if new is LEFT_OUT or (is_emptied and parameters.is_optional(name)):
             merged.pop(name, None)
         else:
-            merged[name] = exact_json(name, as_input(new))
+            merged[name] = readable_json(name, new)
     edited = parameters.for_review(parameters.parse(json.dumps(merged, ensure_ascii=False)))
     # Models ignore unknown keys, so a misspelt one would quietly leave its default.
     given = {name: merged[name] for name in edit if name in merged}

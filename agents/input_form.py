@@ -8,10 +8,11 @@ import dataclasses
 import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
-from pydantic import AliasPath, BaseModel, TypeAdapter
+from pydantic import AliasPath, BaseModel, PydanticUserError, TypeAdapter
 from pydantic_core import (
     PydanticSerializationUnexpectedValue,
     SchemaSerializer,
@@ -20,6 +21,7 @@ from pydantic_core import (
 )
 
 from agents.arguments import exact_json
+from agents.sameness import is_same
 
 Node = dict[str, Any]  # Of a pydantic core schema.
 Change = Callable[[Node, str, bool], Node]  # Takes a field's name, and whether aliases are read.
@@ -81,20 +83,46 @@ class InputForm:
 
 def as_input(value: Any, **options: Any) -> Any:
     """Like `InputForm.dump`, where only the classes inside the value tell how it is read."""
+    return _with_objects_written(value, lambda it: _form_of(it.__class__).dump(it, **options))
+
+
+def readable_json(name: str, value: Any, adapter: TypeAdapter[Any] | None = None) -> Any:
+    """JSON for a value that code gave: as its types write it, if they can read that back."""
+    if adapter is None:
+        written = _with_objects_written(
+            value, lambda it: readable_json(name, it, _adapter(it.__class__))
+        )
+        return exact_json(name, written)
+    with suppress(Exception):  # Whatever its serializers or validators raise.
+        usual = exact_json(name, adapter.dump_python(value, by_alias=True, warnings=False))
+        if is_same(adapter.validate_json(json.dumps(usual)), value):
+            return usual
+    return exact_json(name, InputForm(adapter.core_schema).dump(value))
+
+
+def _with_objects_written(value: Any, write: Callable[[Any], Any]) -> Any:
     if isinstance(value, BaseModel) or dataclasses.is_dataclass(type(value)):
-        return _form_of(type(value)).dump(value, **options)  # type: ignore[arg-type]
+        return write(value)
     if isinstance(value, dict):
-        return {key: as_input(item, **options) for key, item in value.items()}
+        return {key: _with_objects_written(item, write) for key, item in value.items()}
     if isinstance(value, list | tuple | deque):
-        return [as_input(item, **options) for item in value]
+        return [_with_objects_written(item, write) for item in value]
     if isinstance(value, set | frozenset):
-        return _write_set(value, lambda item: as_input(item, **options))
+        return _write_set(value, lambda item: _with_objects_written(item, write))
     return value
 
 
 @cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    try:
+        return TypeAdapter(kind)
+    except PydanticUserError:  # A dataclass with a field that pydantic doesn't know.
+        return TypeAdapter(Any)
+
+
+@cache
 def _form_of(kind: type) -> InputForm:
-    return InputForm(TypeAdapter(kind).core_schema)
+    return InputForm(_adapter(kind).core_schema)
 
 
 def _rebuilt(held: Any, change: Change, name: str = "", by_alias: bool = True) -> Any:

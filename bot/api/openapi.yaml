@@ -173,7 +173,7 @@ components:
         channel: { type: string, description: A channel's id, examples: [C012AB3CD] }
         description: { type: [string, "null"], description: Words for the card. }
         requester: { type: [string, "null"], description: A user's id. They can't approve it themselves. }
-        schema: { type: [object, "null"], description: The JSON Schema that the arguments and any edit must fit. }
+        schema: { type: [object, "null"], description: The JSON Schema that the arguments and any edit must fit. Its defaults are not filled in. }
         policy: { type: [string, "null"], description: A named policy. By default one of SIGNOFF_APPROVERS decides. }
     Approval:
       type: object
