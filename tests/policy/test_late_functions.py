@@ -35,11 +35,17 @@ def test_a_function_that_never_returns_refuses_the_call_and_tells_the_operators(
     assert [f"The {option} function of act" in each for each in lite.ops()] == [True]
 
 
-def test_the_deadline_is_ten_seconds_unless_it_is_set():
-    assert Approval().timeout == timedelta(seconds=10)
-    for wrong in (None, 5, timedelta(0)):
-        with pytest.raises(DefinitionError, match="positive timedelta"):
-            Approval(timeout=wrong)
+def test_the_deadline_is_ten_seconds_unless_it_is_set(lite, never):
+    ran = offer(lite, approval=Approval(when=never))
+
+    assert ran == []
+    assert "gave no answer in 10 s" in lite.answer
+
+
+@pytest.mark.parametrize("wrong", [None, 5, timedelta(0)], ids=repr)
+def test_a_deadline_is_a_positive_duration(wrong):
+    with pytest.raises(DefinitionError, match="positive timedelta"):
+        Approval(timeout=wrong)
 
 
 def test_a_late_async_function_is_cancelled(lite):
