@@ -28,7 +28,7 @@ from store import outbox, tallies
 from store.database import Aftermath, Database, fetch, insert_if_absent, upsert
 from store.journals import editing, read_row
 from store.measures import REDELIVERIES
-from store.tables import AnyText, Lane, Outbox, Outgoing
+from store.tables import AnyText, Lane, Outbox, Outgoing, WaitFlag
 
 EDITS = "edits"  # A lane that is never claimed: edits share one rate limit across all the others.
 _BATCH = 50
@@ -134,8 +134,10 @@ def _take_if_free(dialect: str) -> Executable:
 
 
 def renew(connection: Connection, holder: str, targets: Collection[str], until: datetime) -> None:
-    ours = update(Lane).where(col(Lane.target).in_(targets), col(Lane.holder) == holder)
-    connection.execute(ours.values(ready_at=until))
+    ours = select(col(Lane.target)).where(col(Lane.target).in_(targets), col(Lane.holder) == holder)
+    # In one order, so that a holder and its successor can't deadlock.
+    locked = ours.order_by(col(Lane.target)).with_for_update(key_share=True)
+    connection.execute(update(Lane).where(col(Lane.target).in_(locked)).values(ready_at=until))
 
 
 def release(database: Database, claim: Claim, ready_at: datetime | None) -> None:
@@ -240,7 +242,10 @@ def adopt_card(
     card = {"thread_id": thread_id, "kind": "card", "subject": wait_id}
     card |= {"posted_in": channel, "posted_id": posted_id}
     with database.transaction() as connection:
-        if not connection.scalar(_FIND_CARD, card):
+        if connection.scalar(_FIND_CARD, card):
+            return
+        # After a restore, Slack may show cards that the thread has no record of.
+        if connection.scalar(select(col(WaitFlag.id)).filter_by(thread_id=thread_id, id=wait_id)):
             _wait_for_writers(connection, thread_id)
             outbox.add(connection, channel, database.clock(), **card)
 

@@ -1,7 +1,7 @@
 """A card's buttons and the forms that they open, in a channel, the inbox or App Home."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from agents.decisions import VERDICTS, AlreadyDecided, Answer, FactsChanged, check_entitled
 from agents.entries import Verdict
@@ -12,7 +12,6 @@ from bot.slack.browsing import publish_home
 from bot.slack.call_blocks import whole_view
 from bot.slack.desk import Desk, Payload, is_from_home
 from store import deliveries, journals, threads
-from store.database import StoreUnavailable
 from store.threads import WaitRef
 
 ONE_CLICK: dict[str, Verdict] = {
@@ -155,18 +154,9 @@ def _refreshed_if_stale(desk: Desk, user: str, source: str) -> Iterator[None]:
 def _clicked_card(desk: Desk, body: Payload) -> Iterator[WaitRef]:
     """The wait behind a button. A click also tells us of a card that was posted twice."""
     ref = WaitRef.parse(body["actions"][0]["value"])
-
-    def adopt() -> None:
-        if _list_clicked(body):
-            return
+    if not (source := _list_clicked(body)):
+        # First, or an outage just after the decision would leave this copy open for good.
         place = body["container"]["channel_id"], body["container"]["message_ts"]
-        with suppress(StoreUnavailable):
-            deliveries.adopt_card(desk.database, ref.thread_id, ref.wait_id, *place)
-
-    try:
-        with _refreshed_if_stale(desk, body["user"]["id"], _list_clicked(body)):
-            yield ref
-    except AlreadyDecided:
-        desk.later(adopt)
-        raise
-    desk.later(adopt)
+        deliveries.adopt_card(desk.database, ref.thread_id, ref.wait_id, *place)
+    with _refreshed_if_stale(desk, body["user"]["id"], source):
+        yield ref

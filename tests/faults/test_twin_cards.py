@@ -1,0 +1,42 @@
+"""A card that was posted twice is known only by a click on it."""
+
+import pytest
+from sqlalchemy import event
+
+from store import deliveries
+from tests.faults.kit import connection_lost, raises
+from tests.support.world import MORGAN, RILEY
+
+
+@pytest.mark.parametrize("button", ["Approve", "Reject"])
+def test_a_twin_shows_its_decision_though_an_outage_follows_the_click(
+    world, bank, button, monkeypatch
+):
+    bank.deploy(world, approval=True).slack.command(RILEY, "Go")
+    world.drain()
+    world.advance()
+    world.slack.fail("chat.postMessage", drop_reply=True)
+    world.settle()
+    world.wait()
+    twin, _ = world.cards()
+    after_ack = []
+    monkeypatch.setattr(world.service.desk.after_ack, "submit", after_ack.append)
+
+    world.slack.click(MORGAN, twin, button)
+    refuse = raises(connection_lost(world))
+    event.listen(world.database.engine, "do_execute", refuse)
+    for work in after_ack:
+        work()
+    event.remove(world.database.engine, "do_execute", refuse)
+    if button == "Reject":
+        world.submit(MORGAN, Reason="No")
+    world.wait()
+
+    assert "by @Morgan" in world.slack.latest(twin).text
+    assert world.cards() == []
+
+
+def test_a_card_whose_wait_a_restore_has_lost_is_not_adopted(world, bank):
+    bank.deploy(world, approval=True).ask()
+    deliveries.adopt_card(world.database, world.thread.row.id, "lost", "C0GENERAL", "1.2")
+    assert world.drain() == []
