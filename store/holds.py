@@ -12,6 +12,7 @@ from store import health, lookup, operations
 from store.database import Database, insert_if_absent
 from store.journals import editing
 from store.tables import Hold, Thread
+from store.unreadable import Skipped, skip_if_unreadable
 
 EVERYTHING = "everything"
 
@@ -63,7 +64,7 @@ def resume(database: Database, what: str, by: str, reason: str = "") -> None:
         )
 
 
-def mark_restored(database: Database, by: str) -> int:
+def mark_restored(database: Database, by: str, skipped: Skipped | None = None) -> int:
     """After a restore, make every unfinished thread ask before it runs a tool. Returns how many."""
     if health.live_workers(database):
         raise Refused(
@@ -74,6 +75,6 @@ def mark_restored(database: Database, by: str) -> int:
     with database.transaction() as connection:
         operations.record(database, connection, by, "restored the store from a backup")
     for thread_id in thread_ids:
-        with editing(database, thread_id) as (_, thread):
+        with skip_if_unreadable(thread_id, skipped), editing(database, thread_id) as (_, thread):
             thread.journal.record(e.Restored(by=by))
-    return len(thread_ids)
+    return len(thread_ids) - len(skipped or ())

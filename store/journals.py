@@ -19,6 +19,7 @@ from store.database import Aftermath, Database, fetch
 from store.measures import counts_of
 from store.projections import Projection
 from store.tables import Hold, JournalEntry, Thread, ThreadRow
+from store.unreadable import Damaged
 
 _ENTRY: TypeAdapter[e.Entry] = TypeAdapter(e.Entry)
 _TITLE_CHARS = 120
@@ -137,14 +138,18 @@ def read_entries(
 ) -> list[e.Entry]:
     """Up to the row's length: if it isn't locked, more may have come since it was read."""
     span, entries = {"thread": row.id, "first": after + 1, "last": row.length}, []
-    for version, kind, at, actor, data in connection.execute(_ENTRIES, span).all():
-        if version > e.FORMAT_VERSION:
-            raise _too_new(row.id)
-        fields = json.loads(database.cipher.open(data)) | {"kind": kind, "at": at, "by": actor}
-        try:
+    try:
+        for version, kind, at, actor, data in connection.execute(_ENTRIES, span).all():
+            if version > e.FORMAT_VERSION:
+                raise _too_new(row.id)
+            fields = json.loads(database.cipher.open(data)) | {"kind": kind, "at": at, "by": actor}
             entries.append(_ENTRY.validate_python(fields))
-        except ValidationError:
-            raise _too_new(row.id) from None
+    except ValidationError:
+        raise _too_new(row.id) from None
+    except (TypeError, ValueError):
+        raise Damaged(row.id, "an entry can't be parsed") from None
+    if len(entries) < row.length - after:  # Without its attempt, a call would run again.
+        raise Damaged(row.id, "an entry is missing")
     return entries
 
 
@@ -163,7 +168,11 @@ def read_row(connection: Connection, thread_id: str, *, lock: bool) -> ThreadRow
 
 def with_journal(database: Database, connection: Connection, row: ThreadRow) -> StoredThread:
     entries = read_entries(database, connection, row)
-    return StoredThread(database, row, Journal.replay(row.id, entries, database.clock))
+    try:
+        journal = Journal.replay(row.id, entries, database.clock)
+    except (AssertionError, LookupError, ValueError) as error:
+        raise Damaged(row.id, "its entries don't fit together") from error
+    return StoredThread(database, row, journal)
 
 
 def load(database: Database, thread_id: str) -> StoredThread:

@@ -149,9 +149,13 @@ def _rights(catalog: Catalog, agent: str, person: str) -> list[str]:
 def arrived_before(
     connection: Connection, key: str, thread_id: str, now: datetime, digest: str = ""
 ) -> str | None:
-    if insert_if_absent(connection, Arrival, key=key, thread_id=thread_id, at=now, digest=digest):
-        return None
-    (first,) = fetch(connection, Arrival, select(Arrival).filter_by(key=key))
+    arrival = {"key": key, "thread_id": thread_id, "at": now, "digest": digest}
+    found: list[Arrival] = []
+    while not found:  # It can be pruned between the two statements.
+        if insert_if_absent(connection, Arrival, **arrival):
+            return None
+        found = fetch(connection, Arrival, select(Arrival).filter_by(key=key))
+    (first,) = found
     if first.digest != digest:
         raise KeyReused("This Idempotency-Key was used for another request. Send a new key.")
     source = "signal" if key.startswith("signal:") else "request"

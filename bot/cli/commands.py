@@ -168,5 +168,10 @@ def restored() -> None:
     """After restoring a backup: make unfinished threads ask before they run anything."""
     from store import holds
 
-    count = holds.mark_restored(open_store(), operator())
-    typer.echo(f"{count} unfinished thread(s) will ask before running any tool.")
+    danger = (
+        "They are not marked, so a worker that can read them could repeat an effect. "
+        "Put that right and run this again, before you start one."
+    )
+    with naming_skipped(danger) as skipped:
+        count = holds.mark_restored(open_store(), operator(), skipped)
+        typer.echo(f"{count} unfinished thread(s) will ask before running any tool.")

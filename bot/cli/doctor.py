@@ -24,6 +24,7 @@ from bot.slack.directory import SlackDirectory
 from bot.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES
 from jobs import queue
 from store import health, holds, journals, lookup
+from store.unreadable import Skipped, in_brief, skip_if_unreadable
 
 
 class Caution(str):
@@ -89,10 +90,16 @@ class Doctor:
             yield Caution("No worker is running. Start signoff run, or signoff worker.")
         for scope in holds.current(database):
             yield Caution(f"Paused: {scope}. Lift it with signoff resume.")
-        if self.catalog:
-            for thread_id in lookup.unfinished(database):
-                for problem in _affected(self.catalog, journals.load(database, thread_id).state):
+        skipped: Skipped = {}
+        for thread_id in lookup.unfinished(database):
+            with skip_if_unreadable(thread_id, skipped):
+                state = journals.load(database, thread_id).state
+                for problem in _affected(self.catalog, state) if self.catalog else ():
                     yield Caution(f"Thread {thread_id} would be affected: {problem}")
+        for thread_id, why in skipped.items():
+            yield Caution(f"Skipped {thread_id}. {why}")
+        if skipped:
+            raise SignoffError(f"Nothing can advance {in_brief(skipped)}")
 
     def redis(self) -> Iterator[str]:
         if not self.settings.redis:

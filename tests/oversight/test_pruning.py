@@ -84,6 +84,21 @@ def test_a_key_holds_while_its_thread_is_open_and_for_30_days_after(world):
     assert ask() != first
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_key_that_is_pruned_just_as_it_comes_again_starts_a_thread(world):
+    world.deploy(**API)
+    first = call(world, "POST", "/approvals", ASKED, key="build-1").json()["id"]
+    world.click(MORGAN, "Approve")
+    once = [lambda: prune_after(world, 31)]
+
+    @event.listens_for(world.database.engine, "after_cursor_execute")
+    def prune_meanwhile(connection, cursor, statement, *rest):
+        if statement.startswith("INSERT INTO arrival") and once:
+            once.pop()()
+
+    assert call(world, "POST", "/approvals", ASKED, key="build-1").json()["id"] != first
+
+
 def test_a_failed_thread_keeps_its_key_until_it_is_erased_since_it_can_be_retried(world):
     world.deploy(Agent("clerk"), script=lambda turn: Raw({}, 400)).ask()
 

@@ -1,17 +1,19 @@
 """One thread that can't be read is named and skipped, and keeps nothing from the others."""
 
 import json
+import re
 from datetime import timedelta
 
 import pytest
 import requests
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from agents import Agent
 from bot.sandbox.model import Raw
-from store import tallies
+from store import journals, tallies
 from store.cipher import Cipher
 from store.tables import JournalEntry, Thread
+from tests.faults.kit import Bank, die, dies, later
 from tests.slack.offers import deploy
 from tests.support.world import ADMIN, MORGAN, RILEY
 
@@ -26,12 +28,22 @@ def first_entry(**values):
 WAYS = {
     "lost key": (first_entry(data=LOST.seal("{}")), "SIGNOFF_ENCRYPTION_KEY"),
     "newer release": (first_entry(version=99), "newer Signoff"),
+    "cut short": (first_entry(data='{"text": "Sec'), "can't be parsed"),
+    "missing entry": (
+        lambda id: delete(JournalEntry).filter_by(thread_id=id, number=1),
+        "an entry is missing",
+    ),
+    "out of place": (first_entry(kind="noted", data='{"text": "Hi"}'), "don't fit together"),
 }
 
 
-@pytest.fixture(params=WAYS)
-def way(request):
-    return request.param
+every_way = pytest.mark.parametrize("way", WAYS)
+
+
+@pytest.fixture
+def way():
+    """They all raise one kind of error, so most tests need only one."""
+    return "lost key"
 
 
 @pytest.fixture(autouse=True)
@@ -66,6 +78,7 @@ def assert_named(ran, thread_id, why):
     assert last.startswith("signoff: 1 thread(s) can't be read.")
 
 
+@every_way
 def test_audit_exports_the_other_threads_and_the_operations(world, cli, way):
     first, spoilt, third = three_threads(world, way)
     cli("pause", **world.environment())
@@ -125,6 +138,7 @@ def test_an_admin_sees_a_failed_thread_that_cannot_be_read_and_why(world, way):
     assert WAYS[way][1] in home
 
 
+@every_way
 def test_the_messages_of_unreadable_threads_take_no_turn_from_the_others(world, way):
     deploy(world, pace=1)
     for _ in range(12):
@@ -134,6 +148,43 @@ def test_the_messages_of_unreadable_threads_take_no_turn_from_the_others(world, 
     world.ask("Sound")
 
     assert "Sound" in world.card.text
+
+
+def test_restored_marks_the_others_and_warns_of_the_rest(world, cli, way):
+    first, spoilt, third = three_threads(world, way, rejected=False)
+
+    ran = cli("restored", **world.environment())
+
+    assert ran.out.startswith("2 unfinished thread(s)")
+    assert all(
+        journals.load(world.database, each).state.standing.restored for each in (first, third)
+    )
+    assert_named(ran, spoilt, WAYS[way][1])
+    assert "could repeat an effect" in ran.err
+
+
+def test_doctor_names_it_checks_the_others_and_fails(world, cli, way):
+    first, spoilt, third = three_threads(world, way, rejected=False)
+
+    ran = cli("doctor", **world.environment())  # With the examples, which lack the threads' agent.
+
+    assert re.findall(r"Thread (\S+) would be affected", ran.out) == [first, third]
+    assert re.search(rf"Skipped {spoilt}. .*{WAYS[way][1]}", ran.out)
+    assert re.search(rf"FAIL +database .*{spoilt}", ran.out)
+
+
+def test_a_call_whose_attempt_is_missing_does_not_run_again(world):
+    bank = Bank()
+    bank.then(die)
+    bank.deploy(world)
+    with dies():
+        world.ask()
+    execute(world, delete(JournalEntry).filter_by(kind="attempted"))
+
+    later(world)
+    world.advance()
+
+    assert bank.paid == [250]
 
 
 def test_a_damaged_title_spoils_no_list(world):
