@@ -9,7 +9,7 @@ from sqlmodel import col
 from store.database import Database
 from store.tables import JournalEntry
 
-_FORKS = select(col(JournalEntry.thread_id), col(JournalEntry.data)).filter_by(kind="forked")
+_FORKS = select(col(JournalEntry.thread_id), col(JournalEntry.data)).where(JournalEntry.is_fork())
 
 
 def relatives(database: Database, connection: Connection, thread_id: str) -> set[str]:

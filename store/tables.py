@@ -24,6 +24,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 MessageKind = Literal["root", "card", "answer", "notice", "report", "callback"]
 ADMINS, STUCK = "admins", "needs an admin"  # Inbox owners that are neither users nor groups.
 _HAS_UNTALLIED = "untallied <> ''"
+_IS_FORK = "kind = 'forked'"
 _Serial: Any = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -104,6 +105,7 @@ class Thread(ThreadRow, table=True):
 
 class JournalEntry(Table, table=True):
     __tablename__ = "entry"
+    __table_args__ = (_index_where("entry_forks", "at", _IS_FORK),)
 
     thread_id: str = _text(primary_key=True, foreign_key="thread.id")
     number: int = Field(primary_key=True)
@@ -112,6 +114,10 @@ class JournalEntry(Table, table=True):
     kind: str = _text()
     actor: str | None = _text()
     data: str = _sealed()
+
+    @staticmethod
+    def is_fork() -> TextClause:
+        return text(_IS_FORK)  # Not a parameter, or the index wouldn't be used.
 
 
 class WaitFlag(Table, table=True):

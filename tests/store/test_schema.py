@@ -10,9 +10,9 @@ from sqlalchemy import event, insert, inspect, text
 
 from agents import Agent
 from agents.catalog import Catalog
-from store import deliveries, journals, leases, schema, threads
+from store import deliveries, forks, journals, leases, schema, threads
 from store.database import Database
-from store.tables import Outbox, Table, Thread
+from store.tables import JournalEntry, Outbox, Table, Thread
 from tests.faults.kit import together
 
 
@@ -115,7 +115,8 @@ def test_a_newer_schema_is_accepted_and_left_alone(database):
     assert leases.due(database, 10) == [thread_id]
 
 
-def plan_of(database, poll):
+def plan_of(database, poll, queries=1):
+    """The plan of its last query."""
     selects = []
 
     def keep(connection, cursor, statement, parameters, *rest):
@@ -124,7 +125,8 @@ def plan_of(database, poll):
 
     event.listen(database.engine, "before_cursor_execute", keep)
     assert poll(database) == []
-    ((statement, parameters),) = selects
+    assert len(selects) == queries
+    statement, parameters = selects[-1]
     explain = "EXPLAIN QUERY PLAN" if database.is_sqlite else "EXPLAIN"
     with database.transaction() as connection:
         rows = connection.exec_driver_sql(f"{explain} {statement}", parameters).all()
@@ -153,3 +155,18 @@ def test_polling_uses_its_index_however_many_threads_wait(database, poll, index,
             connection.exec_driver_sql("ANALYZE")
 
     assert index in plan_of(database, poll)
+
+
+def test_a_forks_family_is_found_without_reading_other_threads(database):
+    thread_id = start_thread(database)
+    noted = {"thread_id": thread_id, "at": database.clock(), "version": 1, "kind": "noted"}
+    with database.transaction() as connection:
+        rows = [{**noted, "number": number, "data": "{}"} for number in range(2, 3000)]
+        connection.execute(insert(JournalEntry), rows)
+        connection.exec_driver_sql("ANALYZE")
+
+    def look(database):
+        with database.transaction() as connection:
+            return list(forks.relatives(database, connection, thread_id))
+
+    assert "entry_forks" in plan_of(database, look, queries=3)
