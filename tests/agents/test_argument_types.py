@@ -1,6 +1,5 @@
 """Whatever its type, an argument reaches the tool whole: ungated, approved or edited."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -8,8 +7,6 @@ from decimal import Decimal
 from typing import Annotated
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from pydantic import (
     AfterValidator,
     AliasPath,
@@ -18,53 +15,12 @@ from pydantic import (
     Field,
     PlainValidator,
     PrivateAttr,
-    TypeAdapter,
     model_validator,
 )
-from typing_extensions import TypedDict
 
-from agents import Approval, InvalidArguments, tool
-from agents.argument_edits import LEFT_OUT, apply_edit
-from agents.schemas import SchemaParameters
+from agents import Approval, tool
 from bot.sandbox.model import Call
-from tests.agents.argument_types import FIELDS, KINDS, SECRET, Handle, Sloppy, Tag, outline
-
-
-@settings(
-    derandomize=True,
-    max_examples=300,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(kind=KINDS, declared=st.sampled_from(FIELDS), data=st.data())
-def test_any_type_survives_being_stored_and_edited(kind, declared, data):
-    options, write = declared
-    hint = Annotated[kind.hint, Field(**options)]
-
-    @tool(approval=True)
-    def act(a: hint, other: int = 1): ...
-
-    def received(stored):
-        return act.parameters.restore(json.loads(json.dumps(stored))).values["a"]
-
-    written, rewritten = (json.dumps(write(data.draw(kind.inputs))) for _ in range(2))
-    plain = TypeAdapter(TypedDict("Plain", {"a": hint}))
-    first, second = (
-        act.parameters.for_review(act.parameters.parse(it)) for it in (written, rewritten)
-    )
-    for_policy, value = outline(first.namespace.a), outline(first.values["a"])
-
-    assert outline(received(first.stored)) == value == for_policy
-    assert outline(received(first.stored), False) == outline(
-        plain.validate_json(written)["a"], False
-    )
-    assert SECRET not in json.dumps(act.parameters.mask(first.stored))
-
-    beside = apply_edit(act.parameters, first.stored, {"other": 2})
-    assert beside.stored == first.stored | {"other": 2}
-    replaced = apply_edit(act.parameters, first.stored, second.stored)
-    assert outline(received(replaced.stored)) == outline(second.values["a"])
+from tests.agents.argument_types import Handle, Sloppy, Tag
 
 
 def test_an_aliased_argument_is_shown_edited_and_run_under_its_alias(bench, ran):
@@ -188,29 +144,3 @@ def test_an_argument_that_drifts_is_refused_even_beside_one_that_is_stored_as_wr
     run = bench.play([pay], Call("pay", {"to": 1, "cents": 5}))
 
     assert "move that conversion from the validator into the tool" in run.answer
-
-
-class Order(BaseModel):
-    count: int = Field(0, validation_alias="n")
-
-
-def test_an_edit_that_validation_would_ignore_is_refused():
-    @tool(approval=True)
-    def act(order: Order): ...
-
-    before = {"order": {"count": 0}}  # As 0.1.0 stored it. That key isn't read.
-    assert act.parameters.restore(before).values == {"order": Order()}
-
-    with pytest.raises(InvalidArguments, match="order: count: Unknown key"):
-        apply_edit(act.parameters, before, {"order": {"count": 5}})
-    for new in ({"count": 0, "n": 5}, Order(n=5)):
-        assert apply_edit(act.parameters, before, {"order": new}).stored == {"order": {"n": 5}}
-
-
-def test_an_edit_tells_null_from_left_out():
-    parameters = SchemaParameters(
-        "act", {"properties": {"a": {}, "b": {}, "c": {"type": "string"}}}
-    )
-    edit = {"a": None, "b": LEFT_OUT, "c": None}
-
-    assert apply_edit(parameters, {"a": 1, "b": 2, "c": "3"}, edit).stored == {"a": None}

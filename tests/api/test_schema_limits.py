@@ -64,7 +64,8 @@ REFUSED = {
 def test_what_cannot_be_checked_is_refused_with_the_cause(
     lite, post, monkeypatch, part, value, cause
 ):
-    monkeypatch.setattr("agents.patterns.MAX_PATTERN_SECONDS", 0.1)
+    if cause == "took over":
+        monkeypatch.setattr("agents.patterns.MAX_PATTERN_SECONDS", 0.1)
     reply = post(part, value)
 
     assert (reply.status_code, lite.slack.messages()) == (422, [])

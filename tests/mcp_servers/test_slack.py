@@ -50,13 +50,14 @@ def test_an_edit_must_fit_the_servers_schema(lite):
     assert toy.notes("calls") == []
 
 
-def test_a_pattern_that_backtracks_is_a_refusal_for_the_model_and_for_an_editor(lite):
+def test_a_pattern_that_backtracks_is_a_refusal_for_the_model_and_for_an_editor(lite, monkeypatch):
+    monkeypatch.setattr("agents.patterns.MAX_PATTERN_SECONDS", 0.1)
     title, code = {"pattern": r"^(\w+\s?)*$"}, {"type": "string", "pattern": "^(a|aa)+$"}
     toy.note("more_tools", toy.listed("file", title=title, code=code))
     sentence = "Please deploy the new version of the web service to production today!"
     ask(lite, DESK + TOY, Call("file", {"title": sentence}), Call("file", {"code": "aa"}))
 
-    assert "took over 1 s" in lite.edit(MORGAN, code="a" * 80 + "!").errors["title"]
+    assert "took over 0.1 s" in lite.edit(MORGAN, code="a" * 80 + "!").errors["title"]
     lite.submit(MORGAN, code="aaa")
 
     assert "does not match" in lite.answer
