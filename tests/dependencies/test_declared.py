@@ -12,13 +12,16 @@ SOURCE = ["agents", "bot", "jobs", "store"]
 # We use or override names of these that their makers may change in any minor release. To allow a
 # newer one, raise its range and its pin together, and run the tests.
 PRIVATE_NAMES = {
+    "jsonschema": "agents/schema_validator.py: a validator's resolver",
     "langchain": "agents/frameworks/langgraph_*.py: the nodes that create_agent makes",
     "langgraph": "agents/frameworks/langgraph_graph.py: langgraph._internal",
     "langgraph-prebuilt": "agents/frameworks/langgraph_tools.py: ToolNode's private methods",
+    "psycopg": "store/postgresql.py: Connection.wait",
+    "pydantic": "agents/hints.py: the name of the serializer of Secret",
     "pydantic-ai-slim": "agents/frameworks/pydantic_ai*.py: the output schema and the run context",
     "rq": "jobs/workers.py: the worker's loop, heartbeat and signal handlers",
     "strands-agents": "agents/frameworks/strands*.py: the tool executor and the agent's registries",
-    "waitress": "bot/server.py: its socket map, trigger and task dispatcher",
+    "waitress": "bot/server.py, bot/connections.py: its server, channels and task dispatcher",
 }
 
 
