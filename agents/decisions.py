@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from agents.arguments import Arguments, exact_json
+from agents.argument_edits import apply_edit
+from agents.arguments import Arguments
 from agents.catalog import Catalog
 from agents.entries import Decided, Reassigned, Verdict, Voted, WaitKind
 from agents.errors import InvalidArguments, LookupFailed, NoAnswer, Refused
@@ -269,32 +270,14 @@ def editable_tool(catalog: Catalog, wait: Wait) -> AnyTool:
 
 
 def _edited(catalog: Catalog, wait: Wait, edit: Mapping[str, Any], rule: Rule) -> Arguments:
-    parameters, before = editable_tool(catalog, wait).parameters, wait.terms.arguments
-    merged = {**before, **{name: exact_json(name, new) for name, new in edit.items()}}
-    emptied = [name for name in edit if merged[name] is None and (name, None) not in before.items()]
-    for name in filter(parameters.is_optional, emptied):
-        del merged[name]
-    edited = parameters.for_review(parameters.parse(json.dumps(merged, ensure_ascii=False)))
-    given = [name for name in edit if name in merged]
-    strays = {name: next(_dropped_keys(merged[name], edited.stored[name]), None) for name in given}
-    if problems := {name: f"{key}: Unknown key" for name, key in strays.items() if key is not None}:
-        raise InvalidArguments(problems)
+    before = wait.terms.arguments
+    edited = apply_edit(editable_tool(catalog, wait).parameters, before, edit)
     changed = changes(before, edited.stored)
     if rule.editable is not None and (
         fixed := [name for name in changed if name not in rule.editable]
     ):
         raise InvalidArguments(dict.fromkeys(fixed, "The policy doesn't allow changing this"))
     return edited
-
-
-def _dropped_keys(given: Any, kept: Any) -> Iterator[str]:
-    """Nested models ignore unknown keys, so a misspelt one would quietly leave its default."""
-    if isinstance(given, dict) and isinstance(kept, dict):
-        for key, item in given.items():
-            yield from _dropped_keys(item, kept[key]) if key in kept else [key]
-    elif isinstance(given, list) and isinstance(kept, list):
-        for item, kept_item in zip(given, kept, strict=False):
-            yield from _dropped_keys(item, kept_item)
 
 
 def reassignment(

@@ -366,7 +366,7 @@ def changes(before: JsonObject, after: JsonObject) -> dict[str, tuple[Any, Any]]
     return {
         name: (before.get(name), after.get(name))
         for name in {**before, **after}
-        if _json(before.get(name)) != _json(after.get(name))
+        if name not in before or name not in after or _json(before[name]) != _json(after[name])
     }
 
 
@@ -384,7 +384,10 @@ def _told(call: Call) -> str:
     if not edits:
         return content
     masker = Masker(secret for edit in edits for secret in edit.secrets)
-    changed = changes(progress.waits[0].terms.arguments, progress.arguments or {})
-    values = ", ".join(f"{name} = {_json(masker.value(new))}" for name, (_, new) in changed.items())
+    after = progress.arguments or {}
+    values = ", ".join(
+        f"{name} = {_json(masker.value(after[name]))}" if name in after else f"{name} left out"
+        for name in changes(progress.waits[0].terms.arguments, after)
+    )
     editors = ", ".join(dict.fromkeys(edit.by or "" for edit in edits))
     return f"Edited by {editors} before approval: {values}.\n{content}"

@@ -222,10 +222,12 @@ def _describe_decision(wait: Wait, masker: Masker, decision: e.Decided) -> tuple
     subject = subject_of(wait)
     if decision.arguments is None:
         return f"{verb_of(decision)} {subject}", decision.reason
-    edits = (
-        f"{name}: {show_data(masker.value(old))} → {show_data(masker.value(new))}"
-        for name, (old, new) in changes(wait.terms.arguments, decision.arguments).items()
-    )
+    before, after = wait.terms.arguments, decision.arguments
+
+    def shown(arguments: dict[str, Any], name: str) -> str:
+        return show_data(masker.value(arguments[name])) if name in arguments else "not sent"
+
+    edits = (f"{it}: {shown(before, it)} → {shown(after, it)}" for it in changes(before, after))
     return f"edited and approved {subject}", ", ".join(edits)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from agents.argument_edits import LEFT_OUT
 from agents.arguments import read_json
 from agents.errors import InvalidArguments
 from agents.masking import MASK
@@ -25,9 +26,10 @@ _ANYTHING: Schema = {}
 
 @dataclass
 class Field(ABC):
-    value: Any
+    value: Any  # LEFT_OUT if the call has no such argument.
     shown: Any  # The value with its secrets masked.
     nullable: bool
+    optional: bool  # The call may go without it.
 
     has_room = True  # The form says whether the value can be shown.
 
@@ -37,7 +39,7 @@ class Field(ABC):
 
     @property
     def required(self) -> bool:
-        return not self.nullable
+        return not (self.nullable or self.optional)
 
     @abstractmethod
     def element(self) -> Block: ...
@@ -53,11 +55,11 @@ class Choice(Field):
 
     @property
     def required(self) -> bool:
-        return True  # None is one of the choices.
+        return True  # None and LEFT_OUT are among the choices.
 
     def element(self) -> Block:
         options = [
-            {"text": b.plain(one_line(show_value(choice), 75)), "value": _option_value(choice)}
+            {"text": b.plain(_option_label(choice)), "value": _option_value(choice)}
             for choice in self.choices
         ]
         element = {"type": "static_select", "options": options}
@@ -72,24 +74,33 @@ class Choice(Field):
         raise ValueError("Choose one of the options.")
 
 
+def _option_label(choice: Any) -> str:
+    return "(leave it out)" if choice is LEFT_OUT else one_line(show_value(choice), 75)
+
+
 def _option_value(choice: Any) -> str:
     """Not its position, which a deploy could change while the form is open."""
+    if choice is LEFT_OUT:
+        return "left out"
     return hashlib.sha256(show_json(choice).encode()).hexdigest()[:16]
 
 
 class Date(Field):
     def element(self) -> Block:
-        return {"type": "datepicker", **({"initial_date": self.value} if self.value else {})}
+        initial = {"initial_date": self.value} if isinstance(self.value, str) else {}
+        return {"type": "datepicker", **initial}
 
     def read(self, state: Block) -> Any:
-        return state.get("selected_date")
+        return state.get("selected_date") or (LEFT_OUT if self.optional else None)
 
 
 class Typed(Field):
     """A field that is typed in. One too long to show, or secret, starts empty."""
 
     def initial(self) -> str:
-        return "" if self.value is None else self._as_text(self.shown)
+        if self.value is None:
+            return "null" if self.optional else ""
+        return "" if self.value is LEFT_OUT else self._as_text(self.shown)
 
     def _as_text(self, value: Any) -> str:
         return show_json(value)
@@ -106,7 +117,11 @@ class Typed(Field):
     def hint(self) -> str:
         if self.shown == MASK:
             return "Secret. Leave it empty to keep it."
-        return "It doesn't fit here. Leave it empty to keep it." if self._starts_empty() else ""
+        if self._starts_empty():
+            return "It doesn't fit here. Leave it empty to keep it."
+        if self.optional and self.nullable:
+            return "If empty, it is not sent. Type null to send null."
+        return "If empty, it is not sent." if self.optional else ""
 
     @property
     def required(self) -> bool:
@@ -121,9 +136,12 @@ class Typed(Field):
         text = state.get("value") or ""
         if _as_sent(text) == _as_sent("" if self._starts_empty() else self.initial()):
             return self.value
-        if self.nullable and not text.strip():
+        if self.optional and not text.strip():
+            return LEFT_OUT
+        if self.nullable and text.strip() == ("null" if self.optional else ""):
             return None
-        return _with_secrets(self._parse(text), self.shown, self.value)
+        new = self._parse(text)
+        return new if self.value is LEFT_OUT else _with_secrets(new, self.shown, self.value)
 
 
 def _as_sent(text: str) -> str:
@@ -169,7 +187,8 @@ class Number(Typed):
 
     def element(self) -> Block:
         # A number input would round what a float can't hold, and takes no exponent.
-        if not re.fullmatch(r"(-?\d{1,15}(\.\d{1,20})?)?", text := self.initial()):
+        is_plain = re.fullmatch(r"(-?\d{1,15}(\.\d{1,20})?)?", text := self.initial())
+        if not is_plain or (self.optional and self.nullable):  # Nor does it take "null".
             return super().element()
         element = {"type": "number_input", "is_decimal_allowed": not self.whole}
         return {**element, "initial_value": text} if text else element
@@ -203,39 +222,46 @@ class Json(Typed):
             raise ValueError(str(error)) from None
 
 
-def field_for(schema: Schema, root: Schema, value: Any, shown: Any, *, optional: bool) -> Field:
+def field_for(schema: Schema, root: Subschemas, value: Any, shown: Any, *, optional: bool) -> Field:
     options = _alternatives(schema, root)
-    nullable = optional or any(option.get("type") == "null" for option in options)
+    nullable = any(option.get("type") == "null" for option in options)
     options = [option for option in options if option.get("type") != "null"]
     types = {str(option.get("type")) for option in options}
-    common = (value, shown, nullable)
+    common = (value, shown, nullable, optional)
     choices = [_choices(option) for option in options]
     if all(choices) and shown == value:
         flat = [choice for group in choices for choice in group]
-        flat += [None] * (nullable and None not in flat)
+        if nullable and None not in flat:
+            flat.append(None)
+        if optional:
+            flat.append(LEFT_OUT)
         if len(flat) <= _MOST_OPTIONS:
             return Choice(*common, flat)
-    if {option.get("format") for option in options} == {"date"} and shown == value:
+    is_date = {option.get("format") for option in options} == {"date"}
+    if is_date and shown == value and not (optional and nullable):  # It has one way to be empty.
         return Date(*common)
     if types <= {"integer", "number"}:
         return Number(*common, whole=types == {"integer"})
+    if optional and value == "":  # As text, it would look as if it were left out.
+        return Json(*common)
     # A Decimal is a number or a string, and is kept as a string so that no digit is lost.
-    if types == {"string"} or (types == {"number", "string"} and isinstance(value, str | None)):
+    if types == {"string"} or (
+        types == {"number", "string"} and not isinstance(value, int | float)
+    ):
         return Text(*common, has_default="default" in schema)
     return Json(*common)
 
 
-def _alternatives(schema: Schema, root: Schema) -> list[Schema]:
+def _alternatives(schema: Schema, root: Subschemas) -> list[Schema]:
     """The kinds of value that it allows. A part that is reached twice counts once."""
     found: list[Schema] = []
-    pending, seen, subschemas = [schema], set(), None
+    pending, seen = [schema], set()
     while pending:
         if id(part := pending.pop()) in seen:
             continue
         seen.add(id(part))
         if any(keyword in part for keyword in REFERENCES):
-            subschemas = subschemas or Subschemas(root)
-            pending += reversed(subschemas.targets(part) or [_ANYTHING])
+            pending += reversed(root.targets(part) or [_ANYTHING])
         elif isinstance(types := part.get("type"), list):
             found += [{**part, "type": each} for each in types]
         elif listed := part.get("anyOf") or part.get("oneOf"):

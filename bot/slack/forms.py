@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from agents.argument_edits import LEFT_OUT
 from agents.catalog import Catalog
 from agents.decisions import editable_tool
 from agents.errors import InvalidArguments, Refused
@@ -31,16 +32,17 @@ _TEXT_BOX = {"type": "plain_text_input", "multiline": True}
 
 class EditForm:
     def __init__(self, catalog: Catalog, thread: StoredThread, wait: Wait) -> None:
-        self._tool, self._arguments = wait.terms.tool, wait.terms.arguments
+        self._tool = wait.terms.tool
         tool = editable_tool(catalog.for_thread(thread.state), wait)
         self._schema = schema = tool.parameters.schema
         self._fields: dict[str, Field] = {}
         masker, room = thread.state.argument_masker, _VALUES_BYTES
         for name, part in schema["properties"].items():
-            value = wait.terms.arguments.get(name)
-            shown = masker.value(value)
-            optional = name not in self._arguments or tool.parameters.is_optional(name)
-            self._fields[name] = field = field_for(part, schema, value, shown, optional=optional)
+            value = wait.terms.arguments.get(name, LEFT_OUT)
+            optional = value is LEFT_OUT or tool.parameters.can_leave_out(name)
+            self._fields[name] = field = field_for(
+                part, tool.parameters.subschemas, value, masker.value(value), optional=optional
+            )
             size = len(json.dumps(field.element()))
             field.has_room = size <= max(room, 300)
             room -= size * field.has_room
@@ -76,10 +78,7 @@ class EditForm:
                     problems[name] = str(error)
         if problems:
             raise InvalidArguments(problems)
-        # An optional argument that was left out stays out.
-        return {
-            name: new for name, new in values.items() if new is not None or name in self._arguments
-        }
+        return values
 
 
 def with_new_facts(view: Block, facts: dict[str, str], metadata: str) -> Block:

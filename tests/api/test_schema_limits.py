@@ -101,7 +101,7 @@ ACCEPTED = {
     "huge multiple": ({"multipleOf": 0.5}, 10**400, {}),
     "$dynamicRef": (TREE, [[], [[]]], {}),
     "$anchor": ({"$ref": "#n"}, 1, {"$defs": {"n": {"$anchor": "n", "type": "integer"}}}),
-    "doubling": ({"$ref": "#/$defs/d0"}, "a", doubling("anyOf", {"type": ["string", "null"]})),
+    "doubling": ({"$ref": "#/$defs/d0"}, "a", doubling("anyOf", {"type": "string"})),
 }
 
 

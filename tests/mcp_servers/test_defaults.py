@@ -51,6 +51,50 @@ def test_an_edit_sets_and_takes_out_arguments_and_adds_none_that_it_left_alone(l
     assert sent() == {"id": "p1", "view": "board"}
 
 
+MAYBE_TEXT = {"type": ["string", "null"], "default": "x"}
+MAYBE_NUMBER = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
+MAYBE_FLAG, DAY = {"type": ["boolean", "null"]}, {"type": "string", "format": "date"}
+OUT, UNTOUCHED = "not sent", object()
+EDITS = [  # Its schema, what the model gave, what the editor enters, and what is sent.
+    *((it, OUT, UNTOUCHED, OUT) for it in (MAYBE_TEXT, MAYBE_NUMBER, MAYBE_FLAG, DAY, {})),
+    *((it, None, UNTOUCHED, None) for it in (MAYBE_TEXT, MAYBE_NUMBER, MAYBE_FLAG, {})),
+    *((it, OUT, "null", None) for it in (MAYBE_TEXT, MAYBE_NUMBER, MAYBE_FLAG, {})),
+    (MAYBE_TEXT, "a", "", OUT),
+    (MAYBE_TEXT, None, "", OUT),
+    (MAYBE_TEXT, "", UNTOUCHED, ""),
+    (MAYBE_TEXT, "", "", OUT),
+    (MAYBE_NUMBER, 0, "", OUT),
+    (MAYBE_NUMBER, OUT, "0", 0),
+    (MAYBE_FLAG, False, "(leave it out)", OUT),
+    (MAYBE_FLAG, OUT, "false", False),
+    (DAY, "2026-05-01", None, OUT),
+    (DAY, OUT, "2026-05-01", "2026-05-01"),
+]
+
+
+def test_the_form_tells_null_from_left_out_in_each_kind_of_field(lite):
+    def column(at, unless):
+        return {f"a{n}": row[at] for n, row in enumerate(EDITS) if row[at] is not unless}
+
+    toy.note("more_tools", toy.listed("act", **column(0, None)))
+    script = plays(Call("act", column(1, OUT)))
+    lite.deploy(script=script, SIGNOFF_AGENTS=write(DESK + TOY)).ask()
+
+    assert lite.edit(MORGAN, **column(2, UNTOUCHED)).errors == {}
+    assert sent() == column(3, OUT)
+
+
+def test_taking_out_a_null_is_an_edit(lite):
+    toy.note("more_tools", toy.listed("act", owner=MAYBE_TEXT))
+    script = plays(Call("act", {"owner": None}))
+    lite.deploy(script=script, SIGNOFF_AGENTS=write(DESK + TOY)).ask()
+
+    lite.edit(MORGAN, owner="")
+
+    assert sent() == {}
+    assert "before approval: owner left out." in lite.answer
+
+
 def test_a_python_policy_still_reads_the_default_of_an_argument_that_is_left_out(lite, stdio):
     toy.note("more_tools", PAGE)
     page = stdio().tool("page", approval=Approval(when=lambda args: args.archived))
