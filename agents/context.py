@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic_core import to_json
 
-from agents.arguments import exact_json
 from agents.entries import Wish
 from agents.errors import DefinitionError
+from agents.input_form import readable_json
 from agents.limits import MAX_CHOICES, MAX_REFERENCE_CHARS, accept_request, storable
 from agents.user_code import FAILURES
 
@@ -77,7 +77,7 @@ class ToolContext:
     def update(self, **fields: Any) -> None:
         """Change the state if this call succeeds. A field with a reducer accumulates."""
         self._wished().updates.append(
-            {key: storable(exact_json(key, new)) for key, new in fields.items()}
+            {key: storable(readable_json(key, new)) for key, new in fields.items()}
         )
 
     def move(self, step: str, reason: str = "") -> None:

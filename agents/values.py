@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from agents.arguments import JsonObject, exact_json, problems_of
+from agents.arguments import JsonObject, problems_of
 from agents.errors import InvalidArguments, NoAnswer
+from agents.input_form import as_input, readable_json
 from agents.masking import find_secrets
+from agents.round_trip import RoundTrip
 from agents.user_code import FAILURES, in_time
 
 T = TypeVar("T")
@@ -63,8 +65,18 @@ def _updated(
             if key not in model.model_fields:
                 raise InvalidArguments({key: "The state has no such field"})
             changed[key] = _reduced(model, key, getattr(current, key), value)
-    result = _read(model, values | changed).model_dump(include=set(changed))
-    return {key: exact_json(key, value) for key, value in result.items()}
+    result = _read(model, values | changed)
+
+    def validate(text: str) -> JsonObject:
+        again = _read(model, values | json.loads(text))
+        return {key: getattr(again, key) for key in changed}
+
+    def dump(write: Callable[..., Any], fields: JsonObject, **options: Any) -> Any:
+        whole = result.model_copy(update=fields)
+        return write(whole, include=set(changed), by_alias=False, **options)
+
+    round_trip = RoundTrip(validate, partial(dump, model.model_dump), partial(dump, as_input))
+    return round_trip.arguments(json.dumps(changed), lambda _: ()).stored
 
 
 def _reduced(model: type[BaseModel], key: str, old: Any, new: Any) -> Any:
@@ -74,9 +86,8 @@ def _reduced(model: type[BaseModel], key: str, old: Any, new: Any) -> Any:
         return new
     adapter = _adapter(model, key)
     try:
-        return exact_json(
-            key, adapter.dump_python(reducer(old, adapter.validate_json(json.dumps(new))))
-        )
+        added = adapter.validate_json(json.dumps(new), by_name=True)
+        return readable_json(key, reducer(old, added), adapter)
     except ValidationError as error:
         raise InvalidArguments({key: error.errors()[0]["msg"]}) from None
     except Exception as error:

@@ -19,6 +19,7 @@ from agents.frameworks.extras import needs_extra
 from agents.frameworks.memory import Ask
 from agents.frameworks.turn import MAX_MODEL_CALLS, Answered, News, Result, Said, Turn
 from agents.model import Reply
+from agents.sameness import is_same
 
 with needs_extra("pydantic-ai"):
     import pydantic_ai as pai
@@ -202,7 +203,8 @@ class _Guard(pai.WrapperToolset[Any]):
         written, context = json.dumps(attempt.arguments), ctx.validation_context
         unchanged = False
         with suppress(ValueError):
-            unchanged = tool_args == tool.args_validator.validate_json(written, context=context)
+            judged = tool.args_validator.validate_json(written, context=context)
+            unchanged = is_same(tool_args, judged)
         with attempt.body(ctx.tool_call_id, ctx._dispatched_tool_name or name, unchanged=unchanged):
             try:
                 return await self.wrapped.call_tool(name, tool_args, ctx, tool)

@@ -1,5 +1,6 @@
 """Types that write themselves otherwise than they are read, under each framework's validator."""
 
+from dataclasses import dataclass
 from typing import Annotated
 from uuid import UUID, uuid4
 
@@ -57,3 +58,20 @@ def test_a_pydantic_ai_parameter_keeps_its_alias_and_its_default(server, approva
         approve(run)
 
     assert run.answer == "A17 in 9"
+
+
+@dataclass(eq=False)
+class Spot:
+    x: int
+
+
+def test_a_type_with_no_equality_is_not_taken_for_one_that_a_hook_changed(server):
+    def move(to: Spot, speed: int) -> str:
+        """Move."""
+        return f"At {to.x}"
+
+    agent = WRAPPED["pydantic-ai"](server, [move], approvals={"move": True})
+
+    assert (
+        approve(start(server, agent, Call("move", {"to": {"x": 1}, "speed": 2}))).answer == "At 1"
+    )
