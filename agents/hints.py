@@ -45,10 +45,12 @@ class HintedParameters(Parameters):
         super().__init__(schema)
         form = InputForm(adapter.core_schema)
         self._round_trip = RoundTrip(
+            name,
             (form.validator_by_schema() or adapter).validate_json,
             partial(adapter.dump_python, by_alias=True, round_trip=True, warnings=False),
             form.dump,
             form.aliases,
+            form.runs_code(),
         )
 
     def _validate(self, text: str) -> Arguments:

@@ -36,6 +36,7 @@ _ONLY_FOR_OUTPUT = (
     "serialization_exclude_if",
     "serialization_alias",
 )
+_CALL_CODE = ("function", "default_factory", "post_init", "custom_init", "discriminator")
 _OPAQUE = ("function-plain", "is-instance")  # Only a custom serializer can write these.
 
 
@@ -63,6 +64,17 @@ class InputForm:
 
         _rebuilt(self._schema, note)
         return dict(found)
+
+    def runs_code(self) -> bool:
+        """Whether validating calls any function: a validator, a default factory or a hook."""
+        found = []
+
+        def note(node: Node, name: str, by_alias: bool) -> Node:
+            found.append(any(map(node.get, _CALL_CODE)))
+            return node
+
+        _rebuilt(self._schema, note)
+        return any(found)
 
     def validator_by_schema(self) -> SchemaValidator | None:
         """One that also takes a field by its name, if it has only a path. None if no field has.

@@ -17,20 +17,32 @@ from pydantic import AliasPath, Secret, SecretBytes, SecretStr
 from pydantic_core import PydanticUndefined
 
 from agents.arguments import Arguments, JsonObject, NotFinite, exact_json, validating
-from agents.errors import InvalidArguments
+from agents.errors import InvalidArguments, NoAnswer
 from agents.sameness import LAZY, Internal, contents, differences, read_through
 from agents.secret_places import leaves
+from agents.user_code import in_time
 
 
 @dataclass(frozen=True)
 class RoundTrip:
+    name: str  # Of the tool or the model.
     validate: Callable[[str], Any]  # From JSON text to a dict or a model.
     dump: Callable[[Any], dict[str, Any]]  # As the types write themselves.
     dump_input: Callable[..., dict[str, Any]]  # As they are read. It takes `model_dump`'s options.
     aliases: Mapping[str, list[AliasPath]] = field(default_factory=dict)  # By key of `dump_input`.
+    needs_deadline: bool = True  # `validate` may call users' functions, which could hang.
 
     def arguments(self, text: str, secrets_in: Callable[[Any], tuple[str, ...]]) -> Arguments:
         """If no form gives the values back, they can still be run, but not be approved."""
+        find = partial(self._arguments, text, secrets_in)
+        try:
+            return (
+                in_time(find, f"The validation of {self.name}") if self.needs_deadline else find()
+            )
+        except NoAnswer as error:
+            raise InvalidArguments({"": str(error)}) from None
+
+    def _arguments(self, text: str, secrets_in: Callable[[Any], tuple[str, ...]]) -> Arguments:
         with validating():
             validated = self.validate(text)
             is_lazy = any(isinstance(each, LAZY) for each in contents(validated))

@@ -75,7 +75,8 @@ def _updated(
         whole = result.model_copy(update=fields)
         return write(whole, include=set(changed), by_alias=False, **options)
 
-    round_trip = RoundTrip(validate, partial(dump, model.model_dump), partial(dump, as_input))
+    dumps = partial(dump, model.model_dump), partial(dump, as_input)
+    round_trip = RoundTrip(model.__name__, validate, *dumps, needs_deadline=False)  # It has one.
     return round_trip.arguments(json.dumps(changed), lambda _: ()).stored
 
 

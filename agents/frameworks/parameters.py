@@ -20,7 +20,7 @@ class ValidatedParameters(SchemaParameters):
         self, tool: str, schema: Mapping[str, Any], validate: Callable[[str], Validated]
     ) -> None:
         super().__init__(tool, schema)
-        self._round_trip = RoundTrip(validate, _dump, self._dump_input)
+        self._round_trip = RoundTrip(tool, validate, _dump, self._dump_input)
 
     @classmethod
     def of(cls, tool: str, model: type[BaseModel]) -> "ValidatedParameters":

@@ -129,7 +129,7 @@ components:
     IdempotencyKey:
       name: Idempotency-Key
       in: header
-      description: A repeat with this key changes nothing.
+      description: A repeat with this key changes nothing, while its thread is open and for 30 days after.
       schema: { type: string, minLength: 1, maxLength: 255 }
   responses:
     Approval:

@@ -3,8 +3,10 @@
 import asyncio
 import threading
 from datetime import timedelta
+from typing import Annotated
 
 import pytest
+from pydantic import AfterValidator
 
 from agents import Agent, Approval, DefinitionError, Suspend, tool, user_code
 from bot.sandbox.model import Call
@@ -100,3 +102,15 @@ def test_a_suspend_condition_that_never_returns_suspends(lite, never, monkeypatc
     lite.deploy(agent, script=plays(Call("look", {}))).ask()
 
     assert "Suspend(when=...) of clerk gave no answer" in lite.card.text
+
+
+def test_an_argument_validator_that_never_returns_refuses_the_call(lite, never, monkeypatch):
+    monkeypatch.setattr(user_code, "ANSWER_SECONDS", 0.3)
+
+    ran = offer(
+        lite, {"order": "A17"}, {"order": Annotated[str, AfterValidator(lambda _: never())]}
+    )
+
+    assert (ran, lite.cards()) == ([], [])
+    assert "The validation of act gave no answer" in lite.answer
+    assert "The validation of act" in lite.ops()[0]
