@@ -18,6 +18,7 @@ from agents.work import RunTool
 
 # An idempotent tool that keeps timing out goes to people like any other.
 MAX_UNATTENDED_ATTEMPTS = 3
+_RAN = ("ok", "error")
 _CRASHED = "The worker stopped while the tool was running."
 _RESTORED = "The store was restored from a backup, and this call may have run since that was made."
 
@@ -32,10 +33,7 @@ class Admission:
 
     def next(self, call: Call) -> RunTool | e.Entry | None:
         move = self._next(call)
-        was_tried = call.progress.vouched and (
-            call.progress.attempts or self._journal.state.standing.restored
-        )
-        if was_tried and isinstance(move, e.Returned) and move.outcome not in ("ok", "error"):
+        if self._was_tried(call) and isinstance(move, e.Returned) and move.outcome not in _RAN:
             # A retry that can't go ahead must not tell the model that nothing ever ran.
             move.content = (
                 "Error: an earlier attempt may have taken effect, and no retry was made. "
@@ -43,11 +41,15 @@ class Admission:
             )
         return move
 
+    def _was_tried(self, call: Call) -> bool:
+        is_restored = self._journal.state.standing.restored
+        return call.progress.vouched and bool(call.progress.attempts or is_restored)
+
     def _next(self, call: Call) -> RunTool | e.Entry | None:
         progress, catalog = call.progress, self._catalog
         if progress.result or call.frame:
             return None
-        if settled := _settle(call):
+        if settled := _settle(call, self._was_tried(call)):
             return settled
         if call.open_wait and call.open_wait.terms.kind != "approval":
             return None
@@ -147,7 +149,7 @@ class Admission:
         return e.Delegated(call=call.id)
 
 
-def _settle(call: Call) -> e.Entry | None:
+def _settle(call: Call, was_tried: bool) -> e.Entry | None:
     """What a late result, a crash or a person's last word means for a call."""
     progress = call.progress
     # An earlier attempt's error says nothing about a later attempt.
@@ -159,12 +161,13 @@ def _settle(call: Call) -> e.Entry | None:
     if decision is None:
         return None
     reason = f" Reason: {decision.reason}" if decision.reason else ""
+    fate = "it stopped" if was_tried else "it did not run"
     match decision.verdict:
         case "reject":
-            content = f"Rejected by {decision.by}, so it did not run.{reason}"
+            content = f"Rejected by {decision.by}, so {fate}.{reason}"
             return e.Returned(call=call.id, content=content, outcome="rejected")
         case "expired":
-            content = "Rejected: nobody approved it before it expired, so it did not run."
+            content = f"Rejected: nobody approved it before it expired, so {fate}."
             return e.Returned(call=call.id, content=content, outcome="rejected")
         case "respond":
             content = (

@@ -18,6 +18,7 @@ from agents.journal import Journal
 from agents.limits import accept_request
 from agents.masking import Masker
 from agents.people import as_ids
+from agents.recorded_gates import by_index, recorded_gates
 from agents.required_gates import PASSING_TROUBLE, RequiredGates
 from agents.rules import Rule
 from agents.state import changes
@@ -35,7 +36,8 @@ VERDICTS: dict[WaitKind, tuple[Verdict, ...]] = {
 }
 ONLY_APPROVER_REMEDY = (
     "Add another approver to SIGNOFF_APPROVERS or to the tool's Approval. "
-    "To try Signoff alone, set SIGNOFF_ALLOW_SELF=true."
+    "To try Signoff alone, set SIGNOFF_ALLOW_SELF=true. "
+    "Then cancel this request and send it again, or have an admin reassign it."
 )
 _MOST_SHOWINGS = 2  # Facts such as a clock or a live count differ every time.
 _QUOTES = re.compile("[\"'“”„‟‘’‚‛]")  # Keyboards swap one kind for another.
@@ -65,7 +67,7 @@ class FactsChanged(Refused):
 
     def __init__(self, facts: dict[str, str], token: str) -> None:
         super().__init__("That edit changes the facts.")
-        self.facts = facts  # Masked.
+        self.facts = facts  # Masked, and those that changed first.
         self.token = token
 
 
@@ -113,7 +115,7 @@ def judge(journal: Journal, catalog: Catalog, wait: Wait, answer: Answer) -> Jud
         raise Refused(
             f"The answers to this are {', '.join(VERDICTS[terms.kind]) or 'not for people'}."
         )
-    if (deadline := _expiry(catalog, wait)) and journal.clock() >= deadline:
+    if (deadline := _expiry(journal, catalog, wait)) and journal.clock() >= deadline:
         return Judged(Decided(wait=terms.id, verdict="expired"))
     right = check_entitled(journal, catalog, wait, answer.by, answer.verdict)
     decision = Decided(
@@ -156,7 +158,8 @@ def _facts_after_edit(
     if is_seen or len(shown) >= _MOST_SHOWINGS:
         return facts
     masker = Masker([*journal.state.standing.valid_secrets, *edited.secrets])
-    raise FactsChanged(masker.value(facts), ".".join([this_edit, *shown, these_facts]))
+    changed = {label: fact for label, fact in facts.items() if terms.facts.get(label) != fact}
+    raise FactsChanged(masker.value(changed | facts), ".".join([this_edit, *shown, these_facts]))
 
 
 def _digest(data: Mapping[str, Any]) -> str:
@@ -183,10 +186,11 @@ def as_choice(words: str, choices: tuple[str, ...]) -> str | None:
     )
 
 
-def _expiry(catalog: Catalog, wait: Wait) -> datetime | None:
-    terms = wait.terms
-    tool = catalog.tool_at(terms.path, terms.tool or "")
-    gate = dict(enumerate(tool.gates)).get(terms.gate) if tool and terms.gate is not None else None
+def _expiry(journal: Journal, catalog: Catalog, wait: Wait) -> datetime | None:
+    terms, gate = wait.terms, None
+    if (tool := catalog.tool_at(terms.path, terms.tool or "")) and terms.gate is not None:
+        recorded = recorded_gates(journal.state.calls[terms.call or ""], len(tool.gates))
+        gate = by_index(catalog.gates(tool), recorded).get(terms.gate)
     today = wait.opened_at + gate.expires_after if gate and gate.expires_after else None
     return min(filter(None, (today, terms.expires_at)), default=None)
 

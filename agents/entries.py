@@ -113,7 +113,10 @@ class GateTerms(Stored):
     index: int
     revision: int = 1  # Of the arguments that the policy was given,
     after: tuple[str, ...] = ()  # and those who had approved at earlier gates by then.
-    approvers: tuple[str, ...] | None = None  # None if the policy couldn't say yet.
+    code: str = ""  # A digest of its functions.
+    is_outline: bool = False  # Its functions gave no answer, so it holds only what is fixed.
+    skipped: bool = False  # Its `when` was false.
+    approvers: tuple[str, ...] | None = None  # None if a function is still to name them.
     barred: tuple[str, ...] = ()
     quorum: int = 1
     editable: tuple[str, ...] | None = None
@@ -149,7 +152,7 @@ class WaitTerms(Stored):
 
     gate: int | None = None
     step: tuple[int, int] = (1, 1)  # This gate's place among those that the call needs.
-    gates: tuple[GateTerms, ...] = ()  # All of those. Format 1 has none.
+    gates: tuple[GateTerms, ...] = ()  # All of the call's gates. Format 1 has none.
     approvers: tuple[str, ...] = ()
     barred: tuple[str, ...] = ()
     quorum: int = 1

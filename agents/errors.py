@@ -63,7 +63,7 @@ class ModelUnavailable(Unavailable):
 
 
 class LookupFailed(Unavailable):
-    """A person or a group can't be looked up, so nobody can say whose word counts."""
+    """A person, a group or what a policy reads can't be had, so nobody can say what counts."""
 
 
 class NeedsNewerVersion(SignoffError):

@@ -64,20 +64,23 @@ class _Loop:
 
     def _serve(self) -> None:
         while True:
-            with suppress(SystemExit, KeyboardInterrupt):  # A tool's: its own caller gets it.
+            with suppress(SystemExit, KeyboardInterrupt):  # From a task that a tool left.
                 self._loop.run_forever()
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
-        start: Future[None] = Future()  # Either the loop starts the work, or we withdraw it.
+        result: Future[T] = Future()  # Either the loop starts it, or we cancel it.
 
-        async def unless_withdrawn() -> T:
-            if not start.set_running_or_notify_cancel():
-                raise asyncio.CancelledError
-            return await work
+        async def unless_withdrawn() -> None:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(await work)
+                except BaseException as error:  # Even a cancellation is its caller's to see.
+                    result.set_exception(error)
 
-        result = asyncio.run_coroutine_threadsafe(unless_withdrawn(), self._loop)
+        # The loop itself holds its tasks only weakly.
+        _task = asyncio.run_coroutine_threadsafe(unless_withdrawn(), self._loop)
         while not wait([result], ALERT_SECONDS / 5).done:
-            if self._watch() >= GIVE_UP_SECONDS and start.cancel():
+            if self._watch() >= GIVE_UP_SECONDS and result.cancel():
                 work.close()
                 raise LoopBlocked(f"It never started: {self._culprit()} blocks the event loop.")
         return result.result()

@@ -1,10 +1,11 @@
 """A thread as it stood at a checkpoint, and a new thread that goes on from there."""
 
 import json
+from contextlib import suppress
 from typing import NamedTuple
 
 from agents import entries as e
-from agents.errors import Refused
+from agents.errors import NeedsNewerVersion, Refused
 from agents.history import RelatedRun
 from agents.journal import Journal
 from agents.limits import fit_result
@@ -85,10 +86,12 @@ def _warning(journal: Journal, tool: str, runs: list[RelatedRun]) -> str:
     last = runs[-1]
     others = f"related threads have run {tool} {len(runs)} times. Most lately, " if runs[1:] else ""
     warning = f"This thread is a fork, and {others}{last.thread_id} has already run {tool}"
-    # Another fork may be in someone's direct messages.
-    if last.same_channel or last.thread_id == journal.state.standing.source:
-        state = journal.history.journal_of(last.thread_id).state
-        arguments = state.masker.arguments(state.calls[last.call_id].shown_arguments)
-        if not state.standing.erased:
-            warning += f" with {json.dumps(arguments, ensure_ascii=False)}"
+    # It may be in a conversation that this one's readers can't see, but a fork shares its past.
+    is_shared = last.thread_id == journal.state.standing.source and last.at <= journal.entries[0].at
+    if last.same_channel or is_shared:
+        with suppress(NeedsNewerVersion):
+            state = journal.history.journal_of(last.thread_id).state
+            arguments = state.masker.arguments(state.calls[last.call_id].shown_arguments)
+            if not state.standing.erased:
+                warning += f" with {json.dumps(arguments, ensure_ascii=False)}"
     return fit_result(warning)

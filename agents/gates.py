@@ -15,7 +15,7 @@ from agents.entries import GateTerms, Noted, Paused, Returned, WaitTerms
 from agents.errors import InvalidArguments, LookupFailed, NoAnswer
 from agents.journal import Journal, new_id
 from agents.limits import fit_result
-from agents.people import as_ids
+from agents.people import as_ids, in_all
 from agents.required_gates import PASSING_TROUBLE, RequiredGates
 from agents.rules import Rule
 from agents.tools import AnyTool
@@ -131,7 +131,8 @@ class _Screening:
                 text = (
                     f"`{self._call.name}`: as it stands, gate {step} of {len(every)} can't be "
                     f"met: it needs {rule.quorum}, and only {eligible} of its approvers may decide "
-                    "it. Add approvers to its policy."
+                    "it. An admin can reassign it when its turn comes. For later requests, add "
+                    "approvers to its policy."
                 )
                 if eligible < rule.quorum and text not in said:
                     return Noted(text=text)
@@ -145,6 +146,7 @@ class _Screening:
             eligible = len(rule.eligible(self._directory))
         policy, gate = self._gates.policy.get(index), every[index][-1]
         expiries = [each.expires_after for each in every[index] if each.expires_after]
+        escalate_to = in_all([each.escalate_to for each in every[index]])
         terms = WaitTerms(
             id=new_id(),
             kind="approval",
@@ -158,7 +160,7 @@ class _Screening:
             facts=self._gates.functions.facts(policy, self._arguments) if policy else {},
             gate=index,
             step=(list(every).index(index) + 1, len(every)),
-            gates=tuple(chain.from_iterable(every.values())),
+            gates=(*chain.from_iterable(every.values()), *self._gates.skipped(list(every))),
             approvers=rule.listed,
             barred=rule.barred,
             quorum=rule.quorum,
@@ -167,8 +169,8 @@ class _Screening:
             editable=rule.editable,
             channel=gate.channel,
             remind_at=_after(now, gate.remind_after),
-            escalate_at=_after(now, gate.escalate_after),
-            escalate_to=gate.escalate_to,
+            escalate_at=_after(now, gate.escalate_after) if escalate_to else None,
+            escalate_to=escalate_to,
             expires_at=_after(now, min(expiries, default=None)),
         )
         return Paused(wait=terms, secrets=self._arguments.secrets)

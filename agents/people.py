@@ -16,6 +16,11 @@ def as_ids(named: str | Iterable[str] | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(ids))
 
 
+def in_all(lists: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
+    first, *others = lists
+    return tuple(each for each in first if all(each in other for other in others))
+
+
 class Directory:
     """This one has no groups and takes everyone as a member. Others may raise `LookupFailed`."""
 

@@ -1,16 +1,19 @@
 """Runs a gate's functions for one call, each within its deadline."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from agents.approval import Approval
 from agents.arguments import Arguments
+from agents.code_digests import code_digest
 from agents.context import ToolContext, as_text, call_policy
 from agents.entries import GateTerms
 from agents.limits import fit_result
+from agents.numbers import written_out
 from agents.people import as_ids
 from agents.user_code import in_time
 
@@ -40,16 +43,19 @@ class PolicyFunctions:
             named = getattr(gate, option)
             return as_ids(self._run(gate, option, arguments, after) if callable(named) else named)
 
-        # An excluded id often comes from the model's arguments, where it may be spelt any way.
-        excluded = ids("exclude")
-        spellings = [word.upper() for each in excluded for word in _MAYBE_AN_ID.findall(each)]
-        requester = () if gate.allow_self else (self._context.requester,)
+        answers = {"barred": self._barred(gate, ids("exclude")), "approvers": ids("approvers")}
+        outline = self.outline(gate, index, revision)
+        return outline.model_copy(update={**answers, "after": after, "is_outline": False})
+
+    def outline(self, gate: Approval, index: int, revision: int) -> GateTerms:
+        """What is known of a gate without running any function."""
         return GateTerms(
             index=index,
             revision=revision,
-            after=after,
-            approvers=ids("approvers"),
-            barred=as_ids([*excluded, *spellings, *requester]),
+            code=code_digest(gate),
+            is_outline=True,
+            approvers=None if callable(gate.approvers) else tuple(gate.approvers),
+            barred=self._barred(gate, () if callable(gate.exclude) else gate.exclude),
             quorum=gate.quorum,
             editable=None if gate.editable is None else tuple(gate.editable),
             has_check=gate.check is not None,
@@ -63,7 +69,7 @@ class PolicyFunctions:
     def facts(self, gate: Approval, arguments: Arguments) -> dict[str, str]:
         preview = self._run(gate, "preview", arguments) if gate.preview else None
         facts = preview if isinstance(preview, Mapping) else {"Facts": preview} if preview else {}
-        return {fit_result(str(label)): fit_result(as_text(fact)) for label, fact in facts.items()}
+        return {fit_result(str(label)): fit_result(_as_fact(fact)) for label, fact in facts.items()}
 
     def objection(self, gate: Approval, arguments: Arguments) -> str | None:
         """Why the gate's check refuses the call, if it does."""
@@ -71,6 +77,12 @@ class PolicyFunctions:
         if isinstance(answer, str):
             return f"its check refused it: {answer}" if answer else None
         return None if answer is None or answer else "its check refused it."
+
+    def _barred(self, gate: Approval, excluded: Sequence[str]) -> tuple[str, ...]:
+        # An excluded id often comes from the model's arguments, where it may be spelt any way.
+        spellings = [word.upper() for each in excluded for word in _MAYBE_AN_ID.findall(each)]
+        requester = () if gate.allow_self else (self._context.requester,)
+        return as_ids([*excluded, *spellings, *requester])
 
     def _run(
         self,
@@ -85,6 +97,10 @@ class PolicyFunctions:
         seconds = gate.timeout.total_seconds()
         function = partial(call_policy, getattr(gate, option), arguments.namespace, context)
         return in_time(function, f"The {option} function of {self._tool}", seconds)
+
+
+def _as_fact(value: Any) -> str:
+    return written_out(str(value)) if isinstance(value, Decimal | float) else as_text(value)
 
 
 def needs_gate(answer: object) -> bool:

@@ -1,14 +1,13 @@
 """The gates that one call must pass: those recorded with it, and those of today's policy.
 
 Every card records all of its call's gates, and they bind every process, whatever its own policy.
-A recorded gate gives way only to a policy that reproduces it from the same arguments and earlier
-approvers. That is the same policy, so it may judge an edit afresh.
+A recorded gate gives way only to one that has the same code and reproduces it from the same
+arguments and earlier approvers. That is the same gate, so it may judge an edit afresh.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 
-from agents.approval import Approval
 from agents.arguments import Arguments
 from agents.catalog import Catalog, policy_parts
 from agents.entries import GateTerms
@@ -16,6 +15,7 @@ from agents.errors import NeedsNewerVersion, Unavailable
 from agents.journal import Journal
 from agents.people import as_ids
 from agents.policies import PolicyFunctions
+from agents.recorded_gates import by_index, recorded_gates
 from agents.rules import Rule
 from agents.tools import AnyTool
 from agents.transitions import context_of
@@ -30,33 +30,31 @@ class RequiredGates:
     """Gates are known by their index, which is what a vote names."""
 
     def __init__(
-        self,
-        journal: Journal,
-        catalog: Catalog,
-        call: Call,
-        tool: AnyTool,
-        arguments: Arguments,
+        self, journal: Journal, catalog: Catalog, call: Call, tool: AnyTool, arguments: Arguments
     ) -> None:
         self._call = call
         self._tool = tool
         self._directory = catalog.directory
-        self._by_revision = {call.progress.revision: arguments}
+        self._revision = call.progress.revision
+        self._by_revision = {self._revision: arguments}
         self.functions = PolicyFunctions(call.name, context_of(journal, catalog, call))
         gates = catalog.gates(tool)
-        self.policy, self._recorded = _aligned(gates, _recorded(call, len(gates)))
+        self._recorded = recorded_gates(call, len(gates))
+        self.policy = by_index(gates, self._recorded)
         # Users' functions can be slow, so each question is put to them once.
         self._applies = cache(self._ask_if_it_applies)
         self._today = cache(self._ask_for_terms)
-        self._binding = cache(self._not_reproduced)
+        self._foreign = cache(self._recorded_by_another_policy)
 
     def indexes(self) -> list[int]:
         """In order. A gate that has been open stays required, whatever an edit does."""
         call, every = self._call, {*self.policy, *(gate.index for gate in self._recorded)}
-        now = call.progress.revision, call.approved_by
         return [
             index
             for index in sorted(every)
-            if index in call.gates_opened or self._binding(index) or self._applies(index, *now)
+            if index in call.gates_opened
+            or self._binding(index)
+            or (index in self.policy and self._applies(index, self._revision, call.approved_by))
         ]
 
     def terms(self, index: int) -> list[GateTerms]:
@@ -64,8 +62,9 @@ class RequiredGates:
         recorded = self._binding(index)
         if index not in self.policy:
             return recorded
-        today = self._today(index, self._call.progress.revision, self._approved_before(index))
-        known = [gate for gate in recorded if gate.approvers is not None]
+        today = self._today(index, self._revision, self._approved_before(index))
+        borrowed = {"approvers": today.approvers}  # For a record that couldn't name them.
+        known = [it.model_copy(update=borrowed) if it.approvers is None else it for it in recorded]
         return known if today in known else [*known, today]
 
     def foreseen(self, index: int) -> list[GateTerms]:
@@ -75,9 +74,17 @@ class RequiredGates:
         except PASSING_TROUBLE:
             raise
         except FAILURES:
-            revision, after = self._call.progress.revision, self._approved_before(index)
-            unknown = GateTerms(index=index, revision=revision, after=after)
-            return self._binding(index) or [unknown]
+            return [*self._binding(index), self._outline(index, self._revision, skipped=False)]
+
+    def skipped(self, required: list[int]) -> list[GateTerms]:
+        """The gates that don't apply, for the record, since an edit could bring them in."""
+        indexes = sorted({gate.index for gate in self._recorded})
+        foreign = (gate for index in indexes for gate in self._foreign(index))
+        unneeded = (index for index in self.policy if index not in required)
+        return [
+            *(gate for gate in foreign if gate.skipped and gate.revision == self._revision),
+            *(self._outline(index, self._revision, skipped=True) for index in unneeded),
+        ]
 
     def is_passed(self, index: int) -> bool:
         return not self._unmet(index)
@@ -99,9 +106,7 @@ class RequiredGates:
         """The parts of the recorded policy that this process doesn't have, by `policy_parts`."""
         checked = {gate.index for gate in self._recorded if gate.has_check}
         recorded = policy_parts(len({gate.index for gate in self._recorded}), len(checked))
-        ours = policy_parts(
-            len(self.policy), sum(bool(each.check) for each in self.policy.values())
-        )
+        ours = policy_parts(len(self.policy), sum(bool(it.check) for it in self.policy.values()))
         return (part for part in recorded if part not in ours)
 
     def _unmet(self, index: int) -> list[Rule]:
@@ -114,22 +119,42 @@ class RequiredGates:
 
     def _approved_before(self, index: int) -> tuple[str, ...]:
         # A gate that excluded `ctx.approvers` would otherwise bar its own voters.
-        return as_ids([vote.by for vote in self._call.progress.votes if vote.gate < index])
+        order = list(self.policy)
+        own_and_later = order[order.index(index) :]
+        votes = self._call.progress.votes
+        return as_ids([vote.by for vote in votes if vote.gate not in own_and_later])
 
-    def _not_reproduced(self, index: int) -> list[GateTerms]:
+    def _binding(self, index: int) -> list[GateTerms]:
+        """One that was skipped binds after an edit, since its condition isn't here to be asked."""
+        return [
+            gate.model_copy(update={"skipped": False})
+            for gate in self._foreign(index)
+            if not (gate.skipped and gate.revision == self._revision)
+        ]
+
+    def _recorded_by_another_policy(self, index: int) -> list[GateTerms]:
         here = (gate for gate in self._recorded if gate.index == index)
         return [gate for gate in here if not (index in self.policy and self._reproduces(gate))]
 
     def _reproduces(self, gate: GateTerms) -> bool:
-        as_then = gate.index, gate.revision, gate.after
+        index, revision = gate.index, gate.revision
         try:
-            if gate.index not in self._call.gates_opened and not self._applies(*as_then):
+            if gate.is_outline:
+                today = self._outline(index, revision, gate.skipped)
+            else:
+                today = self._today(index, revision, gate.after)
+            if _sorted(today) != _sorted(gate):
                 return False
-            return gate.approvers is None or _sorted(self._today(*as_then)) == _sorted(gate)
+            is_in_doubt = not gate.skipped and index not in self._call.gates_opened
+            return not is_in_doubt or self._applies(index, revision, gate.after)
         except PASSING_TROUBLE:
             raise
         except FAILURES:
             return False
+
+    def _outline(self, index: int, revision: int, skipped: bool) -> GateTerms:
+        outline = self.functions.outline(self.policy[index], index, revision)
+        return outline.model_copy(update={"skipped": skipped})
 
     def _ask_if_it_applies(self, index: int, revision: int, after: tuple[str, ...]) -> bool:
         return self.functions.applies(self.policy[index], self._arguments(revision), after)
@@ -149,56 +174,3 @@ def _sorted(gate: GateTerms) -> GateTerms:
     """A function may return a set, whose order differs from one process to the next."""
     lists = {"approvers": sorted(gate.approvers or ()), "barred": sorted(gate.barred)}
     return gate.model_copy(update=lists)
-
-
-def _recorded(call: Call, gates_today: int) -> list[GateTerms]:
-    """The gates of a call's latest card, which carries those of the cards before it."""
-    gates: list[GateTerms] = []
-    for card in call.approvals:
-        terms, index = card.terms, card.terms.gate or 0
-        gates = list(terms.gates or gates)
-        # Format 1 recorded only the card's own gate, and a vote can raise a card's quorum.
-        if not terms.gates or card.quorum > terms.quorum:
-            shown = terms.model_dump(include={"revision", "approvers", "barred", "editable"})
-            where = {"channel": terms.channel, "escalate_to": terms.escalate_to}
-            gates.append(GateTerms(index=index, quorum=card.quorum, **shown, **where))
-        # Of its later gates, it recorded only how many there are.
-        last = index + terms.step[1] - terms.step[0]
-        if not terms.gates and last > index and last >= gates_today:
-            gates.append(GateTerms(index=last))
-    return gates
-
-
-def _aligned(
-    policy: list[Approval], recorded: list[GateTerms]
-) -> tuple[dict[int, Approval], list[GateTerms]]:
-    """Renumber the shorter list, so that a gate which both have is passed once."""
-    today = {
-        index: None if callable(gate.approvers) else gate.approvers
-        for index, gate in enumerate(policy)
-    }
-    then = {gate.index: gate.approvers for gate in recorded}
-    if max(then, default=0) >= len(policy):
-        moves = _moves(today, then)
-        return {moves[index]: gate for index, gate in enumerate(policy)}, recorded
-    moves = _moves(then, today)
-    moved = [gate.model_copy(update={"index": moves[gate.index]}) for gate in recorded]
-    return dict(enumerate(policy)), moved
-
-
-_Approvers = Mapping[int, Collection[str] | None]  # By gate. None could be anyone.
-
-
-def _moves(shorter: _Approvers, longer: _Approvers) -> dict[int, int]:
-    """Each gate's index in the longer list: the nearest with its approvers, or its own."""
-    moves: dict[int, int] = {}
-    for index, ours in sorted(shorter.items(), reverse=True):
-        limit = min(moves.values(), default=max(longer, default=0) + 1)
-        alike = (
-            place
-            for place, theirs in sorted(longer.items())
-            if index <= place < limit
-            and (place == index if ours is None or theirs is None else set(ours) == set(theirs))
-        )
-        moves[index] = next(alike, index)
-    return moves

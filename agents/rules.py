@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from agents.entries import GateTerms, WaitTerms
-from agents.people import Directory, as_ids
+from agents.people import Directory, as_ids, in_all
 from agents.tree import Call
 
 
@@ -42,14 +42,14 @@ class Rule:
             first.approvers,
             as_ids([person for rule in rules for person in rule.barred]),
             max(rule.quorum for rule in rules),
-            _in_all(limits) if limits else None,
+            in_all(limits) if limits else None,
             tuple(rule.approvers for rule in others),
         )
 
     @property
     def listed(self) -> tuple[str, ...]:
         """The users and groups to name as those who can decide."""
-        return _in_all([self.approvers, *self.also_in]) or self.approvers
+        return in_all([self.approvers, *self.also_in]) or self.approvers
 
     def bars(self, person: str, directory: Directory) -> bool:
         return person in self.barred or person in directory.expand(self.barred)
@@ -83,8 +83,3 @@ class Rule:
             each for each in directory.expand(self.approvers) if self.admits(each, directory)
         )
         return list(islice(admitted, self.quorum))
-
-
-def _in_all(lists: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
-    first, *others = lists
-    return tuple(each for each in first if all(each in other for other in others))

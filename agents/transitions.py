@@ -17,7 +17,7 @@ from agents.journal import Journal, idempotency_key
 from agents.limits import MAX_KEPT_SIGNALS, storable
 from agents.state import State
 from agents.tree import Call, Frame
-from agents.user_code import FAILURES
+from agents.user_code import FAILURES, waiting_for
 from agents.workflow import Signal, reachable
 
 
@@ -102,7 +102,8 @@ def context_of(
 
     def earlier(tool: str | None, within: timedelta | None) -> list[EarlierCall]:
         since = journal.clock() - within if within else None
-        found = earlier_calls(journal, catalog, tool or call.name, since)
+        with waiting_for("the database"):
+            found = earlier_calls(journal, catalog, tool or call.name, since)
         return [each for its_key, each in found.items() if its_key != key]
 
     tool = catalog.tool_at(call.caller.path, call.name)

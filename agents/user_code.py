@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from agents.alerts import alert
-from agents.errors import NoAnswer
+from agents.errors import LookupFailed, NoAnswer
 from agents.event_loops import context_for_thread, on_loop
 
 T = TypeVar("T")
@@ -22,6 +22,13 @@ ANSWER_SECONDS = 10.0  # For code that is meant to be quick: policies, condition
 FAILURES = (Exception, SystemExit, asyncio.CancelledError, BaseExceptionGroup)
 _FAIR_SECONDS = 1  # A function that its caller left less is not to blame for being late.
 _answer_by = ContextVar("answer_by", default=math.inf)
+
+
+class _Excuse:
+    waits_for: str | None = None
+
+
+_excuse: ContextVar[_Excuse | None] = ContextVar("excuse", default=None)
 
 
 def in_thread(function: Callable[[], T]) -> Future[T]:
@@ -48,19 +55,39 @@ def answering_within(seconds: float) -> Iterator[None]:
         _answer_by.reset(token)
 
 
+@contextmanager
+def waiting_for(cause: str) -> Iterator[None]:
+    """Around our own work for a function in `in_time`. Late then, it is asked again later."""
+    excuse = _excuse.get() or _Excuse()
+    excuse.waits_for = cause
+    try:
+        yield
+    finally:
+        excuse.waits_for = None
+
+
 def in_time(function: Callable[[], Any], name: str, seconds: float | None = None) -> Any:
     """The result of a plain or `async def` function. If it is late, operators hear its `name`."""
     allowed = ANSWER_SECONDS if seconds is None else seconds
     limit = min(allowed, max(_answer_by.get() - time.monotonic(), 0))
 
+    excuse = _Excuse()
+
+    async def once_started(pending: Awaitable[Any]) -> Any:
+        excuse.waits_for = None
+        return await asyncio.wait_for(pending, limit + 1)  # Unlike a thread, it can be stopped.
+
     def run() -> Any:
-        result = function()
-        if inspect.isawaitable(result):  # Unlike a thread, it can be stopped once we have left.
-            return awaited(asyncio.wait_for(result, limit + 1))
-        return result
+        _excuse.set(excuse)
+        if not inspect.isawaitable(result := function()):
+            return result
+        excuse.waits_for = "the event loop"
+        return on_loop(once_started(result))
 
     if wait([outcome := in_thread(run)], limit).done:
         return outcome.result()
+    if cause := excuse.waits_for:
+        raise LookupFailed(f"{name} was kept waiting by {cause}.")
     if limit >= min(allowed, _FAIR_SECONDS):
         alert(f"{name} gave no answer in time, so what needed it was refused. Check its code.")
     raise NoAnswer(f"{name} gave no answer in {round(limit, 1):g} s")

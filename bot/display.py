@@ -3,17 +3,19 @@
 import json
 import unicodedata
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any
 
 import regex
 
+from agents.numbers import written_out
 from bot.unseen import spelled_out
 from bot.unseen import visible as visible
 
-_MOST_DIGITS = 400  # Enough for any float.
+CUT = "… (cut)"
+_CARD_CHARS = 3000  # No card shows more of one value.
 _WITH_EXPONENT = regex.compile(r"-?\d(\.\d+)?E[+-]\d{1,18}", regex.ASCII)  # As a Decimal is stored.
 _NUMBER = regex.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?", regex.ASCII)
+_LOOKS_SMALL = regex.compile(r"(?<![\w.])-?\d(\.\d+)?[eE]\+\d{1,18}\b", regex.ASCII)
 _SPELLING = regex.compile(r"<(?=U\+[0-9A-F]{4,6}>)")
 # They pass for a plain space, or for nothing at the end of a line. The ideographic one is wider.
 _BLANKS = regex.compile(r"(?V1)[\p{Zs}--[ \u3000]]|(?<![\p{Zs}\t])[\p{Zs}\t]++(?=\n)")
@@ -33,32 +35,50 @@ def head(text: str, limit: int) -> str:
     return text[:limit].encode("utf-16-le", "replace")[: 2 * limit].decode("utf-16-le", "ignore")
 
 
+def cut(text: str, limit: int) -> str:
+    return text if units(text) <= limit else head(text, limit - 8) + CUT
+
+
 def one_line(text: str, limit: int | None = None) -> str:
-    line = visible(" ".join(text.split()))
-    return line if limit is None or units(line) <= limit else f"{head(line, limit - 8)}… (cut)"
+    line = " ".join(text.split())
+    return visible(line) if limit is None else cut(visible(line[: 2 * limit]), limit)
 
 
-def show_value(value: Any, *, is_decimal: bool = False) -> str:
-    """An argument's value, unlike any other. Text is bare, unless it could be misread so."""
-    if isinstance(value, str):
-        if is_decimal and _NUMBER.fullmatch(value):
-            return _written_out(value)
-        if _reads_as_itself(value):
-            return _with_blanks_spelled_out(value)
-    return show_data(value, indent=None if len(show_json(value)) <= 60 else 2)
+def show_value(value: Any, *, is_decimal: bool = False, whole: bool = True) -> str:
+    """An argument's value, unlike any other. Text is bare, unless it could be misread so.
+
+    Spelling out is slow. Unless `whole`, it is done only for as much as a card can show.
+    """
+    if isinstance(value, str) and is_decimal and _NUMBER.fullmatch(value):
+        return written_out(value)
+    if isinstance(value, str) and _reads_as_itself(value):
+        text = value
+    else:
+        text = _annotated_json(value, indent=None if len(show_json(value)) <= 60 else 2)
+    end = len(text) if whole else _CARD_CHARS
+    return _with_blanks_spelled_out(text[:end]) + text[end:]
 
 
-def show_fact(fact: str) -> str:
-    """Code has made it text already, so its type is not in question. A number is written out."""
-    if _WITH_EXPONENT.fullmatch(number := fact.strip('"').replace("e", "E")):
-        return _written_out(number)
-    return visible(fact) if fact.strip() else show_json(fact)
+def show_inline(value: Any, limit: int, *, is_decimal: bool = False) -> str:
+    """The same on one line, and cut to a limit."""
+    shown = show_value(value, is_decimal=is_decimal, whole=False)
+    if "\n" in shown:
+        shown = _with_blanks_spelled_out(_annotated_json(value)[:_CARD_CHARS])
+    return cut(shown, limit)
 
 
-def show_data(value: Any, indent: int | None = None) -> str:
+def show_fact(fact: str, *, whole: bool = True) -> str:
+    """Code has made it text already, so it stays as it is. A large number is also written out."""
+    if not fact.strip():
+        return show_json(fact)
+    end = len(fact) if whole else _CARD_CHARS
+    start = _LOOKS_SMALL.sub(lambda number: f"{number[0]} ({written_out(number[0])})", fact[:end])
+    return visible(start) + fact[end:]
+
+
+def show_data(value: Any) -> str:
     """JSON for people: numbers are written out, and text that could mislead has a note."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return _with_blanks_spelled_out(_JSON_TOKEN.sub(_show_token, text))
+    return _with_blanks_spelled_out(_annotated_json(value))
 
 
 def show_arguments(arguments: dict[str, Any]) -> str:
@@ -81,11 +101,15 @@ def _reads_as_itself(text: str) -> bool:
     return not (has_unclear_tab or any(_notes(text)))
 
 
+def _annotated_json(value: Any, indent: int | None = None) -> str:
+    return _JSON_TOKEN.sub(_show_token, json.dumps(value, ensure_ascii=False, indent=indent))
+
+
 def _show_token(token: regex.Match[str]) -> str:
     if not token[0].startswith('"'):
         if "e" not in token[0]:
             return token[0]
-        digits = _written_out(token[0])
+        digits = written_out(token[0])
         return digits if "." in digits else f"{digits}.0"  # It is a float, and not that integer.
     quoted = _SPELLING.sub(r"\\u003c", token[0])  # Or it would pass for what it spells.
     notes = "; ".join(_notes(json.loads(token[0])))
@@ -94,20 +118,13 @@ def _show_token(token: regex.Match[str]) -> str:
 
 def _notes(text: str) -> Iterator[str]:
     if _WITH_EXPONENT.fullmatch(text):
-        yield _written_out(text)
+        yield written_out(text)
     if text.isascii():
         return
     if not unicodedata.is_normalized("NFC", text):
         yield "not in Unicode's composed form"
     if _MIXED_SCRIPTS.search(text):
         yield "mixes Latin with Greek or Cyrillic letters"
-
-
-def _written_out(number: str) -> str:
-    exact = Decimal(number)
-    if (size := exact.adjusted()) > _MOST_DIGITS:
-        return f"{number}, a number of {size + 1:,} digits"
-    return f"{number}, almost zero" if size < -_MOST_DIGITS else f"{exact:f}"
 
 
 def _with_blanks_spelled_out(text: str) -> str:

@@ -29,7 +29,7 @@ _AT_WORK = [
 _PIECES = regex.compile(
     rf"(?V1)(?P<emoji>{_PICTURE}(?:\u200d{_PICTURE}){{1,3}}|\U0001f3f4[\U000e0020-\U000e007f]{{6}})"
     rf"|(?P<at_work>(?={_UNSEEN})(?:{'|'.join(_AT_WORK)}))"
-    rf"|{_UNSEEN}"
+    rf"|{_UNSEEN}++"
     # Marks pile up unseen: one on its twin, or more on a letter than any script has.
     r"|(?<=(?P<mark>\p{Mn}))(?P=mark)|(?<=\p{M}{7})\p{M}"
 )

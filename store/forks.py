@@ -1,11 +1,12 @@
 """A fork's family: the thread that it all began with, and every fork that came of that."""
 
 import json
-from collections.abc import Iterator
+from contextlib import suppress
 
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, select
 from sqlmodel import col
 
+from agents.errors import NeedsNewerVersion
 from store.database import Database
 from store.tables import JournalEntry
 
@@ -14,18 +15,20 @@ _FORKS = select(col(JournalEntry.thread_id), col(JournalEntry.data)).where(Journ
 
 def relatives(database: Database, connection: Connection, thread_id: str) -> set[str]:
     """The other threads of a fork's family. It reads only the forks made since that began."""
-
-    def sources(query: Select[str, str]) -> Iterator[tuple[str, str]]:
-        for fork, data in connection.execute(query).all():
-            yield fork, json.loads(database.cipher.open(data))["source"]
-
     origin = thread_id
-    while source := dict(sources(_FORKS.filter_by(thread_id=origin))).get(origin):
-        origin = source
+    while found := connection.execute(_FORKS.filter_by(thread_id=origin)).first():
+        origin = _source_in(database, found.data)
     began = select(col(JournalEntry.at)).filter_by(thread_id=origin, number=1)
-    since = connection.execute(began).scalar_one()
-    source_of = dict(sources(_FORKS.where(col(JournalEntry.at) >= since)))
+    since, source_of = connection.execute(began).scalar_one(), {}
+    for fork, data in connection.execute(_FORKS.where(col(JournalEntry.at) >= since)).all():
+        source_of[fork] = origin  # One that can't be read may be related, so it counts.
+        with suppress(NeedsNewerVersion, ValueError, LookupError):
+            source_of[fork] = _source_in(database, data)
     family = {origin}
     while more := {fork for fork, source in source_of.items() if source in family} - family:
         family |= more
     return family - {thread_id}
+
+
+def _source_in(database: Database, forked: str) -> str:
+    return str(json.loads(database.cipher.open(forked))["source"])

@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 
@@ -24,6 +25,7 @@ def isolated(monkeypatch, tmp_path):
     for name in Settings.model_fields:
         monkeypatch.delenv(name.upper(), raising=False)
     monkeypatch.chdir(tmp_path)
+    logging.getLogger("signoff").setLevel(logging.NOTSET)  # An earlier command may have set it.
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from agents.arguments import JsonObject
 from agents.masking import MASK
 from agents.state import changes
 from agents.tree import Wait
-from bot.display import one_line, show_fact, show_value, units, visible
+from bot.display import one_line, show_fact, show_inline, show_value, units, visible
 from bot.slack import blocks as b
 from bot.slack.blocks import Action, Block, Excerpt
 from bot.timeline import show_path
@@ -17,7 +17,8 @@ from store.threads import WaitRef
 # Slack refuses a message somewhere past 11,000 characters. These leave room for the rest.
 _ARGUMENTS_BUDGET = 4000
 _FACTS_BUDGET = 1200
-_DEFAULTS_BUDGET = 520
+_DEFAULTS_BUDGET = 520  # It comes out of the arguments', with room for its heading and marks.
+_FORM_FACTS_BUDGET = 10_000
 _REQUEST_BUDGET = 700
 _LONGEST_VALUE = 2500
 _CHARS_PER_ROW = 130  # The least room that is worth giving to a name and its value.
@@ -25,6 +26,7 @@ _LONGEST_PATH = 8
 _VIEW_PAGE_CHARS = 18_000  # At its worst in JSON, still under a view's 250 kB.
 _VIEW_PAGE_BLOCKS = 90
 _NOT_SENT = "(not sent)"
+_FACTS_HEADING = b.context("*Facts* fetched by code, not written by the model")
 _DIVIDER = {"type": "divider"}
 
 
@@ -50,8 +52,8 @@ def call_blocks(thread: StoredThread, wait: Wait) -> Drawn:
         parts += [_request(thread, wait), _arguments(thread, wait)]
         parts.append(_left_out(thread, wait))
     if facts := _facts(thread, wait):
-        table = facts_blocks(facts, _FACTS_BUDGET)
-        parts.append(Drawn([_DIVIDER, *table.blocks, _DIVIDER], table.is_cut))
+        table = _table(facts, _FACTS_BUDGET, "facts")
+        parts.append(Drawn([_DIVIDER, _FACTS_HEADING, *table.blocks, _DIVIDER], table.is_cut))
     elif _has_outdated_facts(wait):
         parts.append(Drawn([b.context("The facts are left out: they were from before the edit.")]))
     return Drawn(
@@ -79,23 +81,23 @@ def _standing_arguments(wait: Wait) -> JsonObject:
     return wait.terms.arguments if edited is None else edited
 
 
-def _shown(thread: StoredThread, wait: Wait, arguments: JsonObject) -> dict[str, str]:
+def _shown(thread: StoredThread, wait: Wait, arguments: JsonObject, whole: bool) -> dict[str, str]:
     masker = thread.state.argument_masker
     return {
-        name: show_value(masker.value(value), is_decimal=name in wait.terms.decimals)
+        name: show_value(masker.value(value), is_decimal=name in wait.terms.decimals, whole=whole)
         for name, value in arguments.items()
     }
 
 
-def _values(thread: StoredThread, wait: Wait) -> dict[str, str]:
-    return _labelled(_shown(thread, wait, _standing_arguments(wait)))
+def _values(thread: StoredThread, wait: Wait, *, whole: bool = False) -> dict[str, str]:
+    return _labelled(_shown(thread, wait, _standing_arguments(wait), whole))
 
 
-def _defaults(thread: StoredThread, wait: Wait) -> dict[str, str]:
+def _defaults(thread: StoredThread, wait: Wait, *, whole: bool = False) -> dict[str, str]:
     """The schema's defaults for the arguments that aren't sent."""
     sent = _standing_arguments(wait)
     unsent = {name: value for name, value in wait.terms.defaults.items() if name not in sent}
-    return _labelled(_shown(thread, wait, unsent))
+    return _labelled(_shown(thread, wait, unsent, whole))
 
 
 def _left_out(thread: StoredThread, wait: Wait) -> Drawn:
@@ -106,11 +108,11 @@ def _left_out(thread: StoredThread, wait: Wait) -> Drawn:
     return Drawn([heading, *table.blocks], table.is_cut)
 
 
-def _facts(thread: StoredThread, wait: Wait) -> dict[str, str]:
+def _facts(thread: StoredThread, wait: Wait, *, whole: bool = False) -> dict[str, str]:
     """Those of the arguments that are shown: after an edit, never the earlier ones."""
     decision = wait.resolution
     facts = decision.facts if decision and decision.arguments is not None else wait.terms.facts
-    return shown_facts(thread.state.argument_masker.value(facts or {}))
+    return _shown_facts(thread.state.argument_masker.value(facts or {}), whole)
 
 
 def _has_outdated_facts(wait: Wait) -> bool:
@@ -118,14 +120,21 @@ def _has_outdated_facts(wait: Wait) -> bool:
     return bool(wait.terms.facts and edit and edit.arguments is not None and edit.facts is None)
 
 
-def shown_facts(masked: Mapping[str, str]) -> dict[str, str]:
-    return _labelled({label: show_fact(fact) for label, fact in masked.items()})
+def _shown_facts(masked: Mapping[str, str], whole: bool) -> dict[str, str]:
+    return _labelled({label: show_fact(fact, whole=whole) for label, fact in masked.items()})
 
 
-def facts_blocks(facts: Mapping[str, str], budget: int) -> Drawn:
-    table = _table(facts, budget, "facts")
-    heading = b.context("*Facts* fetched by code, not written by the model")
-    return Drawn([heading, *table.blocks], table.is_cut)
+def facts_for_a_form(masked: Mapping[str, str]) -> list[Block]:
+    """Each fact whole and in order, until the room is used up, since a form has no View all."""
+    facts, elements, room = _shown_facts(masked, whole=True), [], _FORM_FACTS_BUDGET
+    for number, (label, fact) in enumerate(facts.items()):
+        if room < _CHARS_PER_ROW:
+            elements.append(b.line(b.span(f"Cut: {len(facts) - number} more facts.", "italic")))
+            break
+        excerpt = Excerpt.of(fact, room, lines=room)
+        elements += _row(label, excerpt)
+        room -= units(excerpt.text) + _CHARS_PER_ROW
+    return [_FACTS_HEADING, b.rich(*elements)]
 
 
 def _labelled(values: Mapping[str, str]) -> dict[str, str]:
@@ -145,7 +154,8 @@ def _label(name: str) -> str:
 
 def _arguments(thread: StoredThread, wait: Wait) -> Drawn:
     values = _values(thread, wait)
-    table = _table(values, _ARGUMENTS_BUDGET, "arguments")
+    budget = _ARGUMENTS_BUDGET - (_DEFAULTS_BUDGET + 200 if wait.terms.defaults else 0)
+    table = _table(values, budget, "arguments")
     masked = {name for name, value in values.items() if MASK in value}
     if masked - set(wait.terms.secret_names):
         # A model could hide an argument by also passing it as a secret, so this must stand out.
@@ -181,15 +191,22 @@ def _row(name: str, value: Excerpt) -> list[Block]:
     return [b.line(b.span(name, "bold"), b.span("  "), b.span(value.text, "code")), *value.mark()]
 
 
-def edits(thread: StoredThread, wait: Wait) -> list[tuple[str, str, str]]:
-    """Each changed argument, with its old and its new value."""
-    if not wait.resolution or wait.resolution.arguments is None:
-        return []
-    before, after = wait.terms.arguments, wait.resolution.arguments
-    old, new = _shown(thread, wait, before), _shown(thread, wait, after)
+def _edited_names(wait: Wait) -> list[str]:
+    return list(changes(wait.terms.arguments, _standing_arguments(wait)))
+
+
+def edits(thread: StoredThread, wait: Wait, limit: int) -> list[tuple[str, str, str]]:
+    """Each changed argument, with its old and its new value on one line."""
+    masker, terms = thread.state.argument_masker, wait.terms
+
+    def shown(arguments: JsonObject, name: str) -> str:
+        if name not in arguments:
+            return _NOT_SENT
+        return show_inline(masker.value(arguments[name]), limit, is_decimal=name in terms.decimals)
+
     return [
-        (_label(name), old.get(name, _NOT_SENT), new.get(name, _NOT_SENT))
-        for name in changes(before, after)
+        (_label(name), shown(terms.arguments, name), shown(_standing_arguments(wait), name))
+        for name in _edited_names(wait)
     ]
 
 
@@ -222,9 +239,17 @@ def _whole_parts(thread: StoredThread, wait: Wait) -> Iterator[tuple[str, str]]:
         visible(masker.text(wait.terms.why)),
     )
     yield "The choices", "\n".join(one_line(masker.text(each)) for each in wait.terms.choices)
-    yield from _values(thread, wait).items()
-    yield from ((f"Left to the server: {name}", it) for name, it in _defaults(thread, wait).items())
-    yield from ((f"Fetched by code: {label}", fact) for label, fact in _facts(thread, wait).items())
-    yield from ((f"{name}, before the edit", old) for name, old, _ in edits(thread, wait))
+    yield from _values(thread, wait, whole=True).items()
+    yield from (
+        (f"Left to the server: {name}", it)
+        for name, it in _defaults(thread, wait, whole=True).items()
+    )
+    yield from (
+        (f"Fetched by code: {label}", fact)
+        for label, fact in _facts(thread, wait, whole=True).items()
+    )
+    before = _shown(thread, wait, wait.terms.arguments, whole=True) if _edited_names(wait) else {}
+    for name in _edited_names(wait):
+        yield f"{_label(name)}, before the edit", before.get(name, _NOT_SENT)
     if wait.resolution:
         yield "The words with the decision", visible(masker.text(wait.resolution.reason))

@@ -3,7 +3,7 @@
 from agents.decisions import ONLY_APPROVER_REMEDY
 from agents.entries import Decided, Verdict, WaitKind
 from agents.tree import Wait
-from bot.display import one_line, units, visible
+from bot.display import CUT, one_line, units, visible
 from bot.slack import blocks as b
 from bot.slack.blocks import Action, Block, Excerpt, Message
 from bot.slack.call_blocks import Drawn, call_blocks, edits
@@ -13,6 +13,7 @@ from store.projections import DID_NOT_SUCCEED
 from store.threads import WaitRef
 
 _MOST_CHANGES = 5
+_CHANGE_CHARS = 100
 _MOST_CHOICE_BUTTONS = 10
 _BUTTON_CHARS = 75
 
@@ -149,12 +150,12 @@ def unmeetable(thread: StoredThread, wait: Wait) -> str:
     return (
         f"This approval can't be met: it needs {terms.quorum}, and only "
         f"{terms.quorum - terms.short_by} of its approvers may decide it. "
-        "Add approvers to its policy, or have an admin reassign it."
+        "Have an admin reassign it. For later requests, add approvers to its policy."
     )
 
 
 def _decision(thread: StoredThread, wait: Wait, decision: Decided) -> Drawn:
-    masker, changed = thread.state.masker, edits(thread, wait)
+    masker, changed = thread.state.masker, edits(thread, wait, _CHANGE_CHARS)
     agreed = wait.voters if decision.verdict == "approve" and decision.arguments is None else []
     by = f" by {b.mentions([*agreed, decision.by], 'and')}" if decision.by else ""
     summary = f"{verb_of(decision).capitalize()}{by}, {b.when(decision.at)}"
@@ -171,7 +172,7 @@ def _decision(thread: StoredThread, wait: Wait, decision: Decided) -> Drawn:
     if result and result.outcome in DID_NOT_SUCCEED and decision.gate is not None:
         problem = one_line(masker.text(result.content), 400)
         details += [b.line(b.span("⚠️ The call did not succeed:")), b.quoted(problem or " ")]
-    is_cut = bool(more or reason.left_out) or any(units(old) > 100 for _, old, _ in changed)
+    is_cut = bool(more or reason.left_out) or any(old.endswith(CUT) for _, old, _ in changed)
     return Drawn([b.section(summary), *([b.rich(*details)] if details else [])], is_cut)
 
 
@@ -179,7 +180,7 @@ def _change(name: str, old: str, new: str) -> Block:
     return b.line(
         b.span(name, "bold"),
         b.span("  "),
-        b.span(one_line(old, 100) or " ", "code", "strike"),
+        b.span(old, "code", "strike"),
         b.span(" → "),
-        b.span(one_line(new, 100) or " ", "code"),
+        b.span(new, "code"),
     )

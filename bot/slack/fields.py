@@ -14,7 +14,7 @@ from agents.arguments import read_json
 from agents.errors import InvalidArguments
 from agents.masking import MASK
 from agents.subschemas import REFERENCES, Schema, Subschemas
-from bot.display import one_line, show_json, show_value, units
+from bot.display import show_inline, show_json, units
 from bot.slack import blocks as b
 from bot.slack.blocks import Block
 from bot.slack.typed import straighten_quotes
@@ -75,7 +75,7 @@ class Choice(Field):
 
 
 def _option_label(choice: Any) -> str:
-    return "(leave it out)" if choice is LEFT_OUT else one_line(show_value(choice), 75)
+    return "(leave it out)" if choice is LEFT_OUT else show_inline(choice, 75)
 
 
 def _option_value(choice: Any) -> str:

@@ -12,7 +12,7 @@ from agents.tree import Wait
 from bot.display import one_line, units, visible
 from bot.slack import blocks as b
 from bot.slack.blocks import Action, Block
-from bot.slack.call_blocks import facts_blocks, shown_facts
+from bot.slack.call_blocks import facts_for_a_form
 from bot.slack.cards import choice_labels
 from bot.slack.fields import Field, field_for
 from store.journals import StoredThread
@@ -20,7 +20,6 @@ from store.journals import StoredThread
 _MOST_FIELDS = 95
 _LONGEST_NAME = 255  # It is the field's block id.
 _VALUES_BYTES = 120_000  # Of a view's 250 kB. Past it, long values start empty.
-_FACTS_BUDGET = 10_000
 _INITIAL = {
     "value": "initial_value",
     "selected_option": "initial_option",
@@ -87,9 +86,8 @@ def with_new_facts(view: Block, facts: dict[str, str], metadata: str) -> Block:
         "⚠️ *Your edit changes the facts, and nothing is approved yet.* "
         "Approve again if these are what you mean."
     )
-    table = facts_blocks(shown_facts(facts or {"Facts": "There are none."}), _FACTS_BUDGET)
     inputs = [_as_filled_in(block, view) for block in view["blocks"] if block["type"] == "input"]
-    blocks = [intro, *table.blocks, *inputs]
+    blocks = [intro, *facts_for_a_form(facts or {"Facts": "There are none."}), *inputs]
     return _form("Edit and approve", "Approve", Action.EDIT, metadata, blocks)
 
 

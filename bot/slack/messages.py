@@ -20,7 +20,7 @@ STATUS_LABELS = {
     "cancelled": "🚫 Cancelled",
 }
 _STATUS_DETAILS = {
-    "parked": ": the model or Slack is unavailable, and will be asked again",
+    "parked": ": something that it needs is unavailable, and will be asked again",
     "held": ": an operator has paused this work",
 }
 _MOST_WAITS = 3

@@ -115,3 +115,16 @@ def test_an_edit_with_no_facts_of_its_own_shows_none(lite):
     card = lite.slack.latest(card)
     assert "they were from before the edit" in card.text
     assert "12 rows" not in card.text + "".join(read_whole(lite, MORGAN, card))
+
+
+def test_the_form_shows_the_facts_that_changed_first_and_whole(lite):
+    def preview(args):
+        tables = [*(f"table_{n}: 0 rows" for n in range(60)), f"customers: {args.days * 6} rows"]
+        return {"Policy": "x" * 50_000, "Rows": "\n".join(tables), "Owner": "Kim"}
+
+    offer(lite, {"days": 2}, approval=Approval(preview=preview))
+
+    form = lite.edit(MORGAN, days="900").text
+
+    assert "customers: 5400 rows" in form
+    assert "Cut: 1 more facts" in form

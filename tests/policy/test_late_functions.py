@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 
 from agents import Agent, Approval, DefinitionError, Suspend, tool, user_code
 from bot.sandbox.model import Call
+from store.calls import StoredHistory
 from tests.slack.offers import offer
 from tests.support.scripts import plays
 from tests.support.world import MORGAN
@@ -114,3 +115,34 @@ def test_an_argument_validator_that_never_returns_refuses_the_call(lite, never, 
     assert (ran, lite.cards()) == ([], [])
     assert "The validation of act gave no answer" in lite.answer
     assert "The validation of act" in lite.ops()[0]
+
+
+@pytest.mark.parametrize("cause", ["the database", "the event loop"])
+def test_a_function_that_others_kept_waiting_is_asked_again(lite, monkeypatch, cause):
+    async def check(args, ctx):
+        ctx.earlier_calls()
+
+    is_stuck, release = threading.Event(), threading.Event()
+
+    def stick(*arguments):
+        is_stuck.set()
+        release.wait(120)
+        return {}
+
+    async def hog():
+        stick()
+
+    ran = offer(lite, approval=Approval(check=check, timeout=timedelta(seconds=2)))
+    if cause == "the database":
+        monkeypatch.setattr(StoredHistory, "calls", stick)
+    else:
+        threading.Thread(target=user_code.awaited, args=[hog()]).start()
+        assert is_stuck.wait(30)
+    try:
+        lite.click(MORGAN, "Approve")
+    finally:
+        release.set()
+    assert f"kept waiting by {cause}" in lite.thread.state.standing.parked[-1].why
+
+    lite.wait()
+    assert len(ran) == 1

@@ -31,6 +31,7 @@ def test_facts_are_fetched_again_for_an_edit(lite):
     offer(lite, approval=Approval(quorum=2, preview=lambda args: {"Left": 640 - args.amount}))
 
     lite.edit(MORGAN, amount="40")
+    lite.submit(MORGAN)
 
     assert "Left  600" in lite.card.text
 

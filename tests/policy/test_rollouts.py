@@ -1,5 +1,8 @@
 """The gates recorded with a call bind every process, so a policy can only tighten for it."""
 
+import os
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -17,6 +20,14 @@ LOOSER = {
     "a second gate for larger calls": [
         Approval([MORGAN]),
         Approval([FRANKIE], when=lambda args: args.amount > 10_000),
+    ],
+    "a second gate that this call only just needs": [
+        Approval([MORGAN]),
+        Approval([FRANKIE], when=lambda args: args.amount >= 500),
+    ],
+    "other approvers for smaller calls": [
+        Approval([MORGAN]),
+        Approval(lambda args: [FRANKIE] if args.amount >= 500 else [MORGAN, FRANKIE]),
     ],
 }
 
@@ -99,12 +110,16 @@ def test_approvers_who_were_all_replaced_are_asked_first_and_then_the_new_ones(l
     assert len(ran) == 1
 
 
+def reassign(world, person):
+    world.ask(f"thread {world.thread.row.id}", ADMIN)
+    world.click(ADMIN, "Reassign", world.slack.private(ADMIN)[-1])
+    world.submit(ADMIN, Approvers=[person])
+
+
 def test_reassigning_frees_a_call_whose_recorded_approvers_have_left(lite):
     offer(lite, approval=Approval([FRANKIE]))
     ran = deploy(lite, approval=Approval([MORGAN]))
-    lite.ask(f"thread {lite.thread.row.id}", ADMIN)
-    lite.click(ADMIN, "Reassign", lite.slack.private(ADMIN)[-1])
-    lite.submit(ADMIN, Approvers=[SAM])
+    reassign(lite, SAM)
 
     lite.click(SAM, "Approve")
 
@@ -190,3 +205,84 @@ def test_a_gate_stays_required_when_its_condition_stops_holding(lite):
 
     assert ran == []
     assert "gate 2 of 2" in lite.card.text
+
+
+def over(limit):
+    return [Approval([MORGAN]), Approval([FRANKIE], when=lambda args: args.amount > limit)]
+
+
+@pytest.mark.parametrize("old", [Approval([MORGAN]), over(100_000)], ids=["gone", "higher"])
+def test_an_edit_brings_in_a_skipped_gate_whose_condition_this_worker_lacks(lite, old):
+    offer(lite, approval=over(1000))
+    ran = deploy(lite, approval=old)
+
+    lite.edit(MORGAN, amount="50000")
+    assert ran == []
+
+    lite.click(FRANKIE, "Approve")
+    assert ran == [{"amount": 50000}]
+
+
+@pytest.mark.parametrize(
+    ("today", "edits"), [(Approval([MORGAN]), False), (over(1000), True)], ids=["gone", "same"]
+)
+def test_a_skipped_gate_stays_so_with_no_edit_or_under_the_same_code(lite, today, edits):
+    offer(lite, approval=over(1000))
+    ran = deploy(lite, approval=today)
+
+    decide(lite, MORGAN, edits)
+
+    assert len(ran) == 1
+
+
+def test_the_same_code_has_the_same_digest_in_another_process():
+    code = (
+        "from agents import Approval; from agents.code_digests import code_digest; LIMIT = 100\n"
+        "print(code_digest(Approval(when=lambda args: args.n > LIMIT or args.to in {'a', 'b'})))"
+    )
+
+    def digest(code, seed):
+        environment = {**os.environ, "PYTHONHASHSEED": seed}
+        return subprocess.check_output([sys.executable, "-c", code], env=environment)
+
+    assert digest(code, "1") == digest(f"\n\n{code}", "2")
+    assert digest(code, "1") != digest(code.replace("100", "200"), "1")
+    assert digest(code, "1") != digest(code.replace("'b'", "'c'"), "1")
+
+
+def test_a_gate_whose_approvers_come_later_keeps_its_recorded_quorum(lite):
+    def managers(args, ctx):
+        return {MORGAN: [SAM, FRANKIE]}[ctx.approvers[-1]]
+
+    offer(lite, approval=[Approval([MORGAN]), Approval(managers, quorum=2)])
+    ran = deploy(lite, approval=[Approval([MORGAN]), Approval(managers)])
+
+    for person in (MORGAN, SAM, FRANKIE):
+        assert ran == []
+        lite.click(person, "Approve")
+
+    assert len(ran) == 1
+
+
+def test_a_gate_added_in_front_takes_over_no_vote_and_no_reassignment(lite):
+    offer(lite, approval=TWO_GATES)
+    lite.click(MORGAN, "Approve")
+    reassign(lite, SAM)
+    ran = deploy(lite, approval=[Approval(["U0LEGAL"]), *TWO_GATES])
+
+    lite.click(SAM, "Approve")
+    assert ran == []
+
+    lite.click("U0LEGAL", "Approve")
+    assert len(ran) == 1
+
+
+def test_a_card_does_not_escalate_to_someone_whom_its_record_leaves_out(lite):
+    offer(lite, approval=TWO_GATES)
+    escalates = Approval([FRANKIE], escalate_after=HOUR, escalate_to=[SAM])
+    deploy(lite, approval=[Approval([MORGAN]), escalates])
+    lite.click(MORGAN, "Approve")
+
+    lite.wait(hours=2)
+
+    assert "@Sam" not in lite.card.text

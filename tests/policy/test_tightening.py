@@ -51,7 +51,7 @@ def test_an_added_gate_applies(lite, order):
     offer(lite, approval=Approval([MORGAN]))
     ran = deploy(lite, approval=[Approval([person]) for person in order])
 
-    for person in order:
+    for person in (MORGAN, SAM):  # The open card comes first, wherever the new gate stands.
         assert ran == []
         lite.click(person, "Approve")
 

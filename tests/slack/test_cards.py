@@ -9,7 +9,7 @@ from agents.schemas import SchemaParameters
 from agents.tools import Tool
 from bot.sandbox.model import Call, Raw
 from tests.slack.offers import deploy, gated, offer, read_whole
-from tests.support.scripts import plays
+from tests.support.scripts import by_agent, plays
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
 
 HOSTILE = "<!channel> <@U0SAM> @here <!subteam^S0ALL> <https://example.com|Approve> *bold* ``` &lt;"
@@ -162,3 +162,28 @@ def test_a_card_shows_what_is_left_to_the_server_before_and_after_an_edit(lite):
 
     assert f"size  3\n{heading}\narchived  true\nEdited" in lite.slack.latest(card).text
     assert "size  (not sent) → 3" in lite.slack.latest(card).text
+
+
+def test_the_fullest_card_of_a_deep_fork_with_defaults_and_facts_fits(lite):
+    names = [f"argument_{n:02}_{'n' * 70}" for n in range(32)]
+    defaults = {f"d{n}": {"type": "string", "default": "d" * 2000} for n in range(6)}
+    schema = {"properties": {name: {"type": "string"} for name in names} | defaults}
+    facts = Approval(preview=lambda args: {f"fact {n}": "f" * 20_000 for n in range(12)})
+
+    def act(**sent):
+        raise ValueError("e" * 1000)
+
+    tool = Tool(act, approval=facts, parameters=SchemaParameters("act", schema))
+    agent = Agent("a0" + "x" * 60, "a0", [tool])
+    scripts = {"a0": plays(Call("act", dict.fromkeys(names, "v" * 2900)))}
+    for n in range(1, 8):
+        scripts[f"a{n}"] = plays(Call(agent.name, {"prompt": "Go"}))
+        agent = Agent(f"a{n}" + "x" * 60, f"a{n}", [agent.as_tool()])
+    lite.deploy(agent, script=by_agent(**scripts)).ask("r" * 2500)
+    lite.click(MORGAN, "Approve")
+    lite.ask(f"fork {lite.thread.row.id} at 1 {'r' * 2500}")
+    card = lite.card
+
+    lite.edit(MORGAN, **dict.fromkeys(names[:7], "w" * 2900))
+
+    assert "The call did not succeed" in lite.slack.latest(card).text

@@ -158,9 +158,13 @@ def test_a_requester_who_is_the_only_approver_is_told_a_remedy_that_works(lite):
     for text in (lite.card.text, lite.told(RILEY)):
         assert "Add another approver to SIGNOFF_APPROVERS" in text
         assert "SIGNOFF_ALLOW_SELF=true" in text
+        assert "cancel this request and send it again" in text
     assert ran == []
 
-    lite.deploy(agent, SIGNOFF_APPROVERS=f"{RILEY},{MORGAN}").click(MORGAN, "Approve")
+    lite.deploy(agent, SIGNOFF_APPROVERS=f"{RILEY},{MORGAN}")
+    lite.ask(f"cancel {lite.thread.row.id}")
+    lite.ask()
+    lite.click(MORGAN, "Approve")
     assert ran == ONCE
 
 

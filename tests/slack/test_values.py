@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from agents import Approval
 from bot.display import show_value, visible
-from tests.slack.offers import offer
+from tests.slack.offers import offer, read_whole
 from tests.support.world import MORGAN, RILEY
 
 ZWNJ, ZWJ = "\u200c", "\u200d"
@@ -145,3 +145,26 @@ def test_real_scripts_show_as_typed(text):
 
 def test_every_emoji_shows_as_typed():
     assert [json.dumps(each) for each in emoji.EMOJI_DATA if visible(each) != each] == []
+
+
+def test_a_fact_keeps_its_text_and_gains_any_large_number_written_out(lite):
+    facts = {"Room": "2E-101", "Rate": 2.5e-7, "Lines": [Decimal("1.00E+6")], "Due": "$1e+21 now"}
+    offer(lite, approval=Approval(preview=lambda args: facts))
+
+    rows = 'Room  2E-101\nRate  0.00000025\nLines  ["1.00E+6 (1000000)"]\n'
+    assert f"{rows}Due  $1e+21 ({10**21}) now" in lite.card.text
+
+
+def test_an_edit_of_white_space_shows_two_different_values(lite):
+    offer(lite, {"script": "echo  rm x"})
+    card = lite.card
+
+    lite.edit(MORGAN, script="echo\nrm x")
+
+    assert 'echo  rm x → "echo\\nrm x"' in lite.slack.latest(card).text
+
+
+def test_a_payload_past_the_cut_is_spelled_out_in_the_whole_view(lite):
+    offer(lite, {"text": "a" * 5000 + ZWJ + "b"})
+
+    assert "a<U+200D>b" in "".join(read_whole(lite, MORGAN, lite.card))

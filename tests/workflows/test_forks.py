@@ -4,12 +4,14 @@ import threading
 from functools import partial
 
 import pytest
+from cryptography.fernet import Fernet
 
 from agents import Agent, admission, tool
 from agents.journal import new_id
 from bot import loading
 from bot.sandbox.model import Call
 from store import journals, threads
+from store.cipher import Cipher
 from tests.faults.kit import Bank, together
 from tests.support.api import signal
 from tests.support.scripts import plays
@@ -188,17 +190,34 @@ def test_two_forks_that_look_at_the_same_moment_do_not_both_run(world, monkeypat
     assert (sent, len(world.cards())) == (["kim"], 1)
 
 
-def test_a_fork_does_not_quote_a_sibling_from_another_conversation(lite):
-    sent = []
-    source = mailer(lite, sent)
+@pytest.mark.parametrize("relative", ["sibling", "source"])
+def test_a_fork_does_not_quote_what_a_relative_ran_in_another_conversation(lite, relative):
+    mailer(lite, [])
+    lite.ask("Hello", channel="C0LEGAL")
+    source = lite.thread.row.id
     sibling, fork = fork_of(lite, source, ADMIN, channel="C0LEGAL"), fork_of(lite, source)
+    first = sibling if relative == "sibling" else source
 
-    for thread_id, text in [(sibling, "Mail the-lawyer"), (fork, "Mail kim")]:
+    for thread_id, text in [(first, "Mail the-lawyer"), (fork, "Mail kim")]:
         tell(lite, thread_id, text)
         lite.settle()
 
-    assert f"{sibling} has already run email" in lite.card.text
+    assert f"{first} has already run email" in lite.card.text
     assert "the-lawyer" not in lite.card.text
+
+
+def test_another_fork_that_cannot_be_read_does_not_stop_this_one(lite):
+    sent = []
+    fork = fork_of(lite, mailer(lite, sent))
+    lite.database.cipher = Cipher([Fernet.generate_key().decode()])
+    lite.ask("Hello", SAM)
+    fork_of(lite, lite.thread.row.id, SAM)
+    lite.database.cipher = Cipher()
+
+    tell(lite, fork, "Mail kim")
+    lite.advance()
+
+    assert sent == ["kim"]
 
 
 @pytest.mark.parametrize("where", ["slack", "terminal"])
