@@ -14,10 +14,12 @@ demo: .venv/installed
 test: .venv/installed-dev $(NODE_PACKAGES)
 	$(BIN)/pytest -q -n auto
 
-# The tests again, with each dependency at its lower bound in pyproject.toml.
+# The tests again, with each dependency at its lower bound in pyproject.toml. The long runs of
+# many events are left out, since they use no library that the others don't.
 test-lowest: .lowest/installed $(NODE_PACKAGES)
 	.lowest/bin/python -m tests.dependencies check-lowest
-	.lowest/bin/pytest -q -n auto
+	.lowest/bin/pytest -q -n auto --ignore tests/chaos --ignore tests/bench \
+		--ignore tests/faults/test_state_machine.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
