@@ -1,7 +1,5 @@
 """Whether a person may answer a wait, and the entry that their answer becomes."""
 
-import hashlib
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,11 +10,11 @@ from typing import Any
 from agents.argument_edits import apply_edit
 from agents.arguments import Arguments
 from agents.catalog import Catalog
+from agents.edit_facts import facts_after_edit
 from agents.entries import Decided, Reassigned, Verdict, Voted, WaitKind
 from agents.errors import InvalidArguments, LookupFailed, NoAnswer, Refused
 from agents.journal import Journal
 from agents.limits import accept_request
-from agents.masking import Masker
 from agents.people import as_ids
 from agents.recorded_gates import by_index, recorded_gates
 from agents.required_gates import PASSING_TROUBLE, RequiredGates
@@ -39,7 +37,6 @@ ONLY_APPROVER_REMEDY = (
     "To try Signoff alone, set SIGNOFF_ALLOW_SELF=true. "
     "Then cancel this request and send it again, or have an admin reassign it."
 )
-_MOST_SHOWINGS = 2  # Facts such as a clock or a live count differ every time.
 _QUOTES = re.compile("[\"'“”„‟‘’‚‛]")  # Keyboards swap one kind for another.
 
 
@@ -60,15 +57,6 @@ class AlreadyDecided(Refused):
             f"This was already decided: {last.verdict}." if last else "This is out of date."
         )
         self.wait = wait
-
-
-class FactsChanged(Refused):
-    """An edit's author must see its facts first. Then answer again, with `token` as `saw`."""
-
-    def __init__(self, facts: dict[str, str], token: str) -> None:
-        super().__init__("That edit changes the facts.")
-        self.facts = facts  # Masked, and those that changed first.
-        self.token = token
 
 
 @dataclass(frozen=True)
@@ -127,43 +115,11 @@ def judge(journal: Journal, catalog: Catalog, wait: Wait, answer: Answer) -> Jud
         edited = _edited(catalog, wait, answer.edit, right.rule)
         if changes(terms.arguments, edited.stored):
             decision.arguments, decision.secrets = edited.stored, edited.secrets
-            decision.fingerprint = editable_tool(catalog, wait).parameters.fingerprint
+            tool = editable_tool(catalog, wait)
+            decision.fingerprint = tool.parameters.fingerprint
             if answer.saw is not None:
-                decision.facts = _facts_after_edit(journal, catalog, wait, edited, answer.saw)
+                decision.facts = facts_after_edit(journal, catalog, wait, tool, edited, answer.saw)
     return Judged(decision, right.rule.quorum)
-
-
-def _facts_after_edit(
-    journal: Journal, catalog: Catalog, wait: Wait, edited: Arguments, saw: str
-) -> dict[str, str]:
-    """Raises `FactsChanged` until the edit's author has seen them."""
-    terms, call = wait.terms, journal.state.calls[wait.terms.call or ""]
-    gates = RequiredGates(journal, catalog, call, editable_tool(catalog, wait), edited)
-    gate = gates.policy.get(terms.gate or 0)
-    if gate is None or gate.preview is None:
-        if terms.facts:
-            raise Refused("This call's preview is gone, so the facts of an edit can't be shown.")
-        return {}
-    try:
-        facts = gates.functions.facts(gate, edited)
-    except PASSING_TROUBLE:
-        raise
-    except FAILURES as error:
-        why = str(error) if isinstance(error, NoAnswer) else f"It raised {type(error).__name__}"
-        raise InvalidArguments({"": f"The preview has no facts for these values. {why}."}) from None
-    # A token is the edit's digest, and then those of the facts that were shown for it.
-    this_edit, these_facts = _digest(edited.stored), _digest(facts)
-    shown = saw.split(".")[1:] if saw.startswith(this_edit) else []
-    is_seen = these_facts in shown if saw else facts == terms.facts
-    if is_seen or len(shown) >= _MOST_SHOWINGS:
-        return facts
-    masker = Masker([*journal.state.standing.valid_secrets, *edited.secrets])
-    changed = {label: fact for label, fact in facts.items() if terms.facts.get(label) != fact}
-    raise FactsChanged(masker.value(changed | facts), ".".join([this_edit, *shown, these_facts]))
-
-
-def _digest(data: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _words(wait: Wait, answer: Answer) -> str:

@@ -10,14 +10,13 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
-from agents.arguments import Arguments, JsonObject, Parameters
 from agents.context import ToolContext
 from agents.errors import DefinitionError
 from agents.input_form import InputForm
-from agents.round_trip import RoundTrip
+from agents.round_trip import RoundTrip, RoundTripParameters
 
 
-class HintedParameters(Parameters):
+class HintedParameters(RoundTripParameters):
     def __init__(self, function: Callable[..., Any], descriptions: Mapping[str, str]) -> None:
         name = function.__name__
         try:
@@ -52,14 +51,6 @@ class HintedParameters(Parameters):
             form.aliases,
             form.runs_code(),
         )
-
-    def _validate(self, text: str) -> Arguments:
-        return self._round_trip.arguments(text, self.secrets_in)
-
-    def _unplaced_secrets(self, stored: JsonObject) -> set[str]:
-        if not self.has_secrets:
-            return set()
-        return self._round_trip.secrets_by_type(stored) - set(self.secrets_in(stored))
 
 
 class _ToolSchema(GenerateJsonSchema):

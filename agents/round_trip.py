@@ -16,7 +16,7 @@ from typing import Any
 from pydantic import AliasPath, Secret, SecretBytes, SecretStr
 from pydantic_core import PydanticUndefined
 
-from agents.arguments import Arguments, JsonObject, NotFinite, exact_json, validating
+from agents.arguments import Arguments, JsonObject, NotFinite, Parameters, exact_json, validating
 from agents.errors import InvalidArguments, NoAnswer
 from agents.sameness import LAZY, Internal, contents, differences, read_through
 from agents.secret_places import leaves
@@ -135,6 +135,20 @@ class RoundTrip:
         except Exception:
             return False
         return _contradicts(form[name], again)
+
+
+class RoundTripParameters(Parameters):
+    """Parameters that pydantic validates."""
+
+    _round_trip: RoundTrip
+
+    def _validate(self, text: str) -> Arguments:
+        return self._round_trip.arguments(text, self.secrets_in)
+
+    def _unplaced_secrets(self, stored: JsonObject) -> set[str]:
+        if not self.has_secrets:
+            return set()
+        return self._round_trip.secrets_by_type(stored) - set(self.secrets_in(stored))
 
 
 def _text(data: Any) -> str:

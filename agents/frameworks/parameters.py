@@ -5,21 +5,21 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from agents.arguments import Arguments, JsonObject
+from agents.arguments import JsonObject
 from agents.input_form import as_input
-from agents.round_trip import RoundTrip
+from agents.round_trip import RoundTrip, RoundTripParameters
 from agents.schemas import SchemaParameters
 
 Validated = dict[str, Any] | BaseModel
 
 
-class ValidatedParameters(SchemaParameters):
+class ValidatedParameters(RoundTripParameters, SchemaParameters):
     """A schema alone knows nothing of default factories, nested defaults or validators."""
 
     def __init__(
         self, tool: str, schema: Mapping[str, Any], validate: Callable[[str], Validated]
     ) -> None:
-        super().__init__(tool, schema)
+        SchemaParameters.__init__(self, tool, schema)
         self._round_trip = RoundTrip(tool, validate, _dump, self._dump_input)
 
     @classmethod
@@ -31,14 +31,6 @@ class ValidatedParameters(SchemaParameters):
 
     def left_out(self, stored: JsonObject) -> dict[str, Any]:
         return {}
-
-    def _validate(self, text: str) -> Arguments:
-        return self._round_trip.arguments(text, self.secrets_in)
-
-    def _unplaced_secrets(self, stored: JsonObject) -> set[str]:
-        if not self.has_secrets:
-            return set()
-        return self._round_trip.secrets_by_type(stored) - set(self.secrets_in(stored))
 
     def _dump_input(self, validated: Validated, **options: Any) -> dict[str, Any]:
         shown, dumped = self.schema["properties"], as_input(validated, **options)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agents.decisions import VERDICTS, AlreadyDecided, Answer, FactsChanged, check_entitled
+from agents.decisions import VERDICTS, AlreadyDecided, Answer, check_entitled
+from agents.edit_facts import FactsChanged
 from agents.entries import Verdict
 from agents.errors import InvalidArguments, Refused
 from bot.slack import forms, inbox

@@ -1,0 +1,60 @@
+"""The facts for edited arguments, which the edit's author must see before it counts."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from agents.arguments import Arguments
+from agents.catalog import Catalog
+from agents.errors import InvalidArguments, NoAnswer, Refused
+from agents.journal import Journal
+from agents.masking import Masker
+from agents.required_gates import PASSING_TROUBLE, RequiredGates
+from agents.tools import AnyTool
+from agents.tree import Wait
+from agents.user_code import FAILURES
+
+_MOST_SHOWINGS = 2  # Facts such as a clock or a live count differ every time.
+
+
+class FactsChanged(Refused):
+    """An edit's author must see its facts first. Then answer again, with `token` as `saw`."""
+
+    def __init__(self, facts: dict[str, str], token: str) -> None:
+        super().__init__("That edit changes the facts.")
+        self.facts = facts  # Masked, and those that changed first.
+        self.token = token
+
+
+def facts_after_edit(
+    journal: Journal, catalog: Catalog, wait: Wait, tool: AnyTool, edited: Arguments, saw: str
+) -> dict[str, str]:
+    """Raises `FactsChanged` until the edit's author has seen them."""
+    terms, call = wait.terms, journal.state.calls[wait.terms.call or ""]
+    gates = RequiredGates(journal, catalog, call, tool, edited)
+    gate = gates.policy.get(terms.gate or 0)
+    if gate is None or gate.preview is None:
+        if terms.facts:
+            raise Refused("This call's preview is gone, so the facts of an edit can't be shown.")
+        return {}
+    try:
+        facts = gates.functions.facts(gate, edited)
+    except PASSING_TROUBLE:
+        raise
+    except FAILURES as error:
+        why = str(error) if isinstance(error, NoAnswer) else f"It raised {type(error).__name__}"
+        raise InvalidArguments({"": f"The preview has no facts for these values. {why}."}) from None
+    # A token is the edit's digest, and then those of the facts that were shown for it.
+    this_edit, these_facts = _digest(edited.stored), _digest(facts)
+    shown = saw.split(".")[1:] if saw.startswith(this_edit) else []
+    is_seen = these_facts in shown if saw else facts == terms.facts
+    if is_seen or len(shown) >= _MOST_SHOWINGS:
+        return facts
+    masker = Masker([*journal.state.standing.valid_secrets, *edited.secrets])
+    changed = {label: fact for label, fact in facts.items() if terms.facts.get(label) != fact}
+    raise FactsChanged(masker.value(changed | facts), ".".join([this_edit, *shown, these_facts]))
+
+
+def _digest(data: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
