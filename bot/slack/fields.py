@@ -14,7 +14,7 @@ from agents.arguments import read_json
 from agents.errors import InvalidArguments
 from agents.masking import MASK
 from agents.subschemas import REFERENCES, Schema, Subschemas
-from bot.display import show_inline, show_json, units
+from bot.display import show_fact, show_inline, show_json, units
 from bot.slack import blocks as b
 from bot.slack.blocks import Block
 from bot.slack.typed import straighten_quotes
@@ -119,6 +119,9 @@ class Typed(Field):
             return "Secret. Leave it empty to keep it."
         if self._starts_empty():
             return "It doesn't fit here. Leave it empty to keep it."
+        # The box must hold it exactly, so it can't spell out what the card does.
+        if (text := self.initial()).strip() and (spelled := show_fact(text)) != text:
+            return f"It began as: {spelled}"
         if self.optional and self.nullable:
             return "If empty, it is not sent. Type null to send null."
         return "If empty, it is not sent." if self.optional else ""

@@ -42,7 +42,7 @@ class EditForm:
             self._fields[name] = field = field_for(
                 part, tool.parameters.subschemas, value, masker.value(value), optional=optional
             )
-            size = len(json.dumps(field.element()))
+            size = len(json.dumps([field.element(), one_line(field.hint, 500)]))
             field.has_room = size <= max(room, 300)
             room -= size * field.has_room
 

@@ -168,3 +168,16 @@ def test_a_payload_past_the_cut_is_spelled_out_in_the_whole_view(lite):
     offer(lite, {"text": "a" * 5000 + ZWJ + "b"})
 
     assert "a<U+200D>b" in "".join(read_whole(lite, MORGAN, lite.card))
+
+
+def test_the_edit_form_says_what_its_boxes_cannot_show(lite):
+    written = {"total": "1.00E+6", "to": f"é{ZWJ}", "note": "Plain"}
+    ran = offer(lite, written, {"total": Decimal, "to": str, "note": str})
+
+    lite.click(MORGAN, "Edit")
+    blocks = lite.slack.modal(MORGAN).view["blocks"]
+    lite.submit(MORGAN)
+
+    hints = [block["hint"]["text"] for block in blocks if "hint" in block]
+    assert hints == ["It began as: 1.00E+6 (1000000)", "It began as: é<U+200D>"]
+    assert ran == [{**written, "total": 1_000_000}]
