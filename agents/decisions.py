@@ -152,11 +152,7 @@ def _expiry(journal: Journal, catalog: Catalog, wait: Wait) -> datetime | None:
 
 
 def check_entitled(
-    journal: Journal,
-    catalog: Catalog,
-    wait: Wait,
-    person: str,
-    verdict: Verdict,
+    journal: Journal, catalog: Catalog, wait: Wait, person: str, verdict: Verdict
 ) -> Entitlement:
     directory, rules = catalog.directory, _rules(journal, catalog, wait)
     for index, rule in rules.items():
@@ -241,12 +237,7 @@ def _edited(catalog: Catalog, wait: Wait, edit: Mapping[str, Any], rule: Rule) -
 
 
 def reassignment(
-    journal: Journal,
-    catalog: Catalog,
-    wait: Wait,
-    by: str,
-    people: list[str],
-    reason: str,
+    journal: Journal, catalog: Catalog, wait: Wait, by: str, people: list[str], reason: str
 ) -> Reassigned:
     """An admin hands one approval to other people. Its quorum and its exclusions still hold."""
     if not catalog.is_admin(by):

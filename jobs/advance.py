@@ -8,8 +8,6 @@ from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
-
 from agents import entries as e
 from agents.alerts import alerts_to
 from agents.catalog import Catalog
@@ -22,7 +20,7 @@ from jobs.observer import Observer
 from jobs.presence import Presence
 from store import leases, threads
 from store.alerts import Alerts
-from store.database import StoreUnavailable
+from store.database import StoreUnavailable, retrying_outages
 from store.journals import NoSuchThread
 from store.leases import Lease, LeaseLost
 
@@ -36,12 +34,7 @@ _LONGEST_RETRY_AFTER = 3600
 _SUSPECT_AFTER_DEATHS = 2
 
 # A result in hand is worth waiting for: losing it would make its outcome unknown.
-_through_outages = Retrying(
-    retry=retry_if_exception_type(StoreUnavailable),
-    wait=wait_exponential(0.05, max=2),
-    stop=stop_after_delay(timedelta(hours=1)),
-    reraise=True,
-)
+_through_outages = retrying_outages(seconds=3600)
 
 
 class Advancer:

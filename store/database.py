@@ -23,6 +23,7 @@ from sqlalchemy import (
     make_url,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from agents.errors import Unavailable
 from agents.journal import Clock, Journal, system_clock
@@ -41,6 +42,16 @@ class StoreUnavailable(Unavailable):
         first_line = str(getattr(cause, "orig", cause)).partition("\n")[0]
         super().__init__(f"The database is unavailable ({first_line}). Check DATABASE_URL.")
         self.in_doubt = in_doubt
+
+
+def retrying_outages(seconds: float) -> Retrying:
+    """Calls a function again while the database is unavailable, for up to that long."""
+    return Retrying(
+        retry=retry_if_exception_type(StoreUnavailable),
+        wait=wait_exponential(0.05, max=2),
+        stop=stop_after_delay(seconds),
+        reraise=True,
+    )
 
 
 @dataclass

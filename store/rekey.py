@@ -10,11 +10,10 @@ from itertools import accumulate
 from typing import Any
 
 from sqlalchemy import Column, bindparam, exists, func, select, tuple_, update
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from agents.errors import Refused
 from store import keys, operations
-from store.database import Database, StoreUnavailable
+from store.database import Database, retrying_outages
 from store.tables import sealed_columns
 from store.unreadable import Skipped, skip_if_unreadable
 from store.upkeep import clean_files, polite_transaction
@@ -22,12 +21,7 @@ from store.upkeep import clean_files, polite_transaction
 BATCH_ROWS = 200
 BATCH_CHARS = 1_000_000
 _MOST_PASSES = 3
-_through_outages = Retrying(
-    retry=retry_if_exception_type(StoreUnavailable),
-    wait=wait_exponential(0.05, max=2),
-    stop=stop_after_delay(30),
-    reraise=True,
-)
+_through_outages = retrying_outages(seconds=30)
 
 Progress = Callable[[int, int, int], None]  # Told the pass, the rows that it has read, and all.
 _Change = dict[str, Any]  # The parameters of one update.

@@ -15,7 +15,7 @@ from bot.sandbox.model import Call
 from bot.sandbox.slack.delivery import _body
 from bot.sandbox.slack.model import Ack
 from tests.support.scripts import plays
-from tests.support.world import LEASE, Crash, Inline
+from tests.support.world import LEASE, RILEY, Crash, Inline
 
 REFUND = Call("refund", {"amount": 250})
 
@@ -100,6 +100,18 @@ def results(world):
 
 def direct(world, user):
     return world.slack.messages(world.slack.dm(user))
+
+
+def twin_card(world, bank):
+    """A card that Slack posted though its reply was lost, so that Signoff posted another."""
+    bank.deploy(world, approval=True).slack.command(RILEY, "Go")
+    world.drain()
+    world.advance()
+    world.slack.fail("chat.postMessage", drop_reply=True)
+    world.settle()
+    world.wait()
+    twin, _ = world.cards()
+    return twin
 
 
 def together(*actions):

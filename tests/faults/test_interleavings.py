@@ -10,7 +10,7 @@ from jobs.queue import ThreadQueue
 from jobs.workers import start_workers
 from store import deliveries, journals, leases
 from store.database import StoreUnavailable
-from tests.faults.kit import Tripwire, connection_lost, status
+from tests.faults.kit import Tripwire, connection_lost, status, twin_card
 from tests.support.servers import eventually
 from tests.support.world import ADMIN, MORGAN, RILEY
 
@@ -36,13 +36,7 @@ def cancel_while(world, action):
 
 @on_postgresql
 def test_a_twin_card_that_is_adopted_during_a_cancel_is_withdrawn_too(world, bank):
-    bank.deploy(world, approval=True).slack.command(RILEY, "Go")
-    world.drain()
-    world.advance()
-    world.slack.fail("chat.postMessage", drop_reply=True)
-    world.settle()
-    world.wait()
-    twin, _ = world.cards()
+    twin = twin_card(world, bank)
 
     cancel_while(world, lambda: world.slack.click(MORGAN, twin, "Edit"))
 

@@ -4,21 +4,15 @@ import pytest
 from sqlalchemy import event
 
 from store import deliveries
-from tests.faults.kit import connection_lost, raises
-from tests.support.world import MORGAN, RILEY
+from tests.faults.kit import connection_lost, raises, twin_card
+from tests.support.world import MORGAN
 
 
 @pytest.mark.parametrize("button", ["Approve", "Reject"])
 def test_a_twin_shows_its_decision_though_an_outage_follows_the_click(
     world, bank, button, monkeypatch
 ):
-    bank.deploy(world, approval=True).slack.command(RILEY, "Go")
-    world.drain()
-    world.advance()
-    world.slack.fail("chat.postMessage", drop_reply=True)
-    world.settle()
-    world.wait()
-    twin, _ = world.cards()
+    twin = twin_card(world, bank)
     after_ack = []
     monkeypatch.setattr(world.service.desk.after_ack, "submit", after_ack.append)
 
