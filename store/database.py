@@ -10,18 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import (
-    URL,
-    Connection,
-    Engine,
-    Insert,
-    Select,
-    Transaction,
-    create_engine,
-    event,
-    exc,
-    make_url,
-)
+from sqlalchemy import URL, Connection, Insert, Select, Transaction, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
@@ -29,6 +18,7 @@ from agents.errors import Unavailable
 from agents.journal import Clock, Journal, system_clock
 from store.cipher import Cipher
 from store.postgresql import MAX_CONNECTIONS, WAIT_SECONDS, StaleSession, open_engine
+from store.sqlite import open_sqlite
 from store.tables import Table
 from store.turns import Turns
 
@@ -89,7 +79,9 @@ class Database:
         # Told of each target that has become owed a message.
         self.on_owed: Callable[[str], None] = lambda target: None
         self.is_sqlite = self.url.drivername == "sqlite"
-        self.engine = _sqlite(self.url) if self.is_sqlite else open_engine(self.url)
+        self.engine = (
+            open_sqlite(self.url, WAIT_SECONDS) if self.is_sqlite else open_engine(self.url)
+        )
         self._turns = Turns(1 if self.is_sqlite else MAX_CONNECTIONS, WAIT_SECONDS)
 
     @contextmanager
@@ -137,34 +129,6 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
-
-
-def _sqlite(url: URL) -> Engine:
-    # One connection: a process's threads queue for it, instead of polling SQLite's lock.
-    engine = create_engine(
-        url,
-        pool_size=1,
-        max_overflow=0,
-        pool_timeout=WAIT_SECONDS,
-        hide_parameters=True,
-        connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
-    )
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        for pragma in (
-            "journal_mode = WAL",
-            "synchronous = FULL",
-            "foreign_keys = ON",
-            "secure_delete = ON",
-        ):
-            connection.execute(f"PRAGMA {pragma}")
-
-    @event.listens_for(engine, "begin")
-    def lock(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")  # SQLite's stand-in for row locks.
-
-    return engine
 
 
 def fetch(connection: Connection, shape: type[Row], query: Select[Any], **values: Any) -> list[Row]:

@@ -12,8 +12,10 @@ from sqlalchemy import Connection, exc
 from agents.errors import SignoffError
 from store.database import Database
 from store.postgresql import lift_time_limits
+from store.sqlite import retrying_while_locked
 
 _MIGRATION_LOCK = 0x5167_0FF
+_SQLITE_WAIT_SECONDS = 60
 
 
 class SchemaBehind(SignoffError):
@@ -40,6 +42,11 @@ def _first_contact(database: Database) -> Iterator[Connection]:
 
 
 def migrate(database: Database) -> None:
+    """Brings the tables up to date, after any migration that is under way."""
+    retrying_while_locked(_SQLITE_WAIT_SECONDS)(_upgrade, database)
+
+
+def _upgrade(database: Database) -> None:
     with _first_contact(database) as connection:
         if not database.is_sqlite:
             lift_time_limits(connection)
