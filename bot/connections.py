@@ -17,6 +17,8 @@ from waitress.server import TcpWSGIServer
 MAX_CONNECTIONS = 1000
 # Its socket, a file if its body is large, and as much again for the rest of the process.
 _FILES_PER_CONNECTION = 4
+# More than a new socket holds, so that one read takes a request that has been waiting there.
+_READ_BYTES = 256 * 1024
 
 
 class _Channel(HTTPChannel):
@@ -42,13 +44,14 @@ class Listener(TcpWSGIServer):
         self, app: WSGIApplication, channels: dict[int, Any], bound: socket.socket, **options: Any
     ) -> None:
         self._limit = _make_room_for_files() // _FILES_PER_CONNECTION
-        # Twice this many of the newest idle ones are safe, so each is read before it can be closed.
         self._batch = math.ceil(self._limit / 20)
         super().__init__(
             app,
             channels,
             _sock=bound,
-            adj=Adjustments(sockets=[bound], connection_limit=sys.maxsize, **options),
+            adj=Adjustments(
+                sockets=[bound], connection_limit=sys.maxsize, recv_bytes=_READ_BYTES, **options
+            ),
             sockinfo=(bound.family, bound.type, bound.proto, bound.getsockname()),
             bind_socket=False,
         )
@@ -67,7 +70,9 @@ class Listener(TcpWSGIServer):
                 break
         # Last, or a new socket could get a closed one's number, and this turn's events with it.
         if (excess := len(self.active_channels) - self._limit) > 0:
-            idle = [channel for channel in self.active_channels.values() if not channel.requests]
+            # The last two batches may hold whole requests that the loop has yet to read.
+            older = list(self.active_channels.values())[: -2 * self._batch]
+            idle = [channel for channel in older if not channel.requests]
             for channel in sorted(idle, key=lambda each: each.idle_since)[:excess]:
                 channel.handle_close()
 

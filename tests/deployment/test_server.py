@@ -1,5 +1,6 @@
 """The HTTP server that the web process and the stand-ins share."""
 
+import math
 import resource
 import socket
 import sys
@@ -11,9 +12,11 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
+from waitress import wasyncore
 
 from bot.server import Server
 from tests.deployment.rig import ONBOARD, READY
+from tests.support.servers import eventually
 from tests.support.world import MORGAN
 
 IDLE = {
@@ -34,9 +37,11 @@ main()
 class Site:
     """A server that holds requests for /slow until it is released."""
 
-    def __init__(self):
+    def __init__(self, *, started=True):
         self.released, self.arrivals = threading.Event(), threading.Semaphore(0)
-        self.server = Server(self._app).start()
+        self.server = Server(self._app)
+        if started:
+            self.server.start()
 
     def _app(self, environ, respond):
         if environ["PATH_INFO"] == "/slow":
@@ -108,6 +113,26 @@ def test_more_requests_than_the_limit_wait_and_none_is_dropped(monkeypatch):
         site.released.set()
 
         assert [each.getresponse().read() for each in connections] == [b"ok"] * 30
+
+
+@pytest.mark.parametrize("size", [0, 50_000])
+def test_an_unread_request_outlasts_connections_that_were_answered_since(monkeypatch, size):
+    monkeypatch.setattr("bot.connections.MAX_CONNECTIONS", 10)
+    with closing(Site(started=False)) as site, ExitStack() as opened:
+        connections = [opened.enter_context(site.connect()) for _ in range(20)]
+        for number, connection in enumerate(connections):
+            connection.request("POST", "/slow", b"x" * size if number == 9 else b"")
+        # The loop is turned by hand, to stop with nine requests in hand and the tenth unread.
+        channels = site.server._server.active_channels.values()
+        while len(channels) < 10:
+            wasyncore.poll2(1, site.server._channels)
+        site.released.set()
+        eventually(
+            lambda: not any(each.requests or math.isinf(each.idle_since) for each in channels)
+        )
+        site.server.start()
+
+        assert [each.getresponse().read() for each in connections] == [b"ok"] * 20
 
 
 def test_a_low_soft_limit_on_files_is_raised():
