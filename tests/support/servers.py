@@ -25,7 +25,10 @@ def eventually(condition, seconds=30, what="the condition"):
 
 
 def free_port():
+    """Left in TIME_WAIT, so a server can ask for it, but another test's port 0 can't get it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return listener.getsockname()[1]
 
 
