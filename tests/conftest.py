@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -5,9 +6,15 @@ import shutil
 import pytest
 
 from bot.settings import Settings
+from bot.slack import desk
 from tests.cli.conftest import cli, signoff  # noqa: F401
 from tests.support.servers import PgBouncer, Postgres, RedisServer, pgbouncer_bin, postgres_bin
 from tests.support.world import World
+
+
+def pytest_collection_finish():
+    """With every framework imported, a full garbage collection stalls all threads for seconds."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -26,6 +33,12 @@ def isolated(monkeypatch, tmp_path):
         monkeypatch.delenv(name.upper(), raising=False)
     monkeypatch.chdir(tmp_path)
     logging.getLogger("signoff").setLevel(logging.NOTSET)  # An earlier command may have set it.
+
+
+@pytest.fixture(autouse=True)
+def patient_desk(monkeypatch):
+    """A busy machine must not make a click late. Real processes keep the real limit."""
+    monkeypatch.setattr(desk, "_ACK_SECONDS", 9)  # The sandbox hangs up at 10.
 
 
 @pytest.fixture(scope="session")

@@ -18,13 +18,6 @@ os.environ.update(
 )
 
 
-@pytest.fixture(autouse=True)
-def slack_is_patient(request, isolated):
-    """A busy machine must not make a click miss Slack's three seconds."""
-    for name in {"world", "lite"} & set(request.fixturenames):
-        request.getfixturevalue(name).slack.clock = lambda: 0
-
-
 @pytest.fixture
 def server():
     with ModelServer(lambda turn: "Hello") as server:

@@ -1,6 +1,7 @@
 """A policy function that never returns holds up neither a worker nor a click."""
 
 import asyncio
+import re
 import threading
 from datetime import timedelta
 from typing import Annotated
@@ -10,6 +11,7 @@ from pydantic import AfterValidator
 
 from agents import Agent, Approval, DefinitionError, Suspend, tool, user_code
 from bot.sandbox.model import Call
+from bot.sandbox.slack.client import ACK_SECONDS
 from store.calls import StoredHistory
 from tests.slack.offers import offer
 from tests.support.scripts import plays
@@ -77,14 +79,14 @@ def test_operators_hear_of_one_broken_function_once_in_a_while(lite, never):
 
 
 def test_a_function_that_hangs_at_a_click_refuses_only_the_click(lite, never):
-    lite.slack.clock = lambda: 0
     hangs = []
     ran = offer(lite, approval=Approval(lambda args: never() if hangs else [MORGAN]))
     hangs.append(True)
 
     lite.click(MORGAN, "Approve")
     assert ran == []
-    assert "The approvers function of act gave no answer" in lite.told(MORGAN)
+    waited = re.search(r"approvers function of act gave no answer in (\S+) s", lite.told(MORGAN))
+    assert float(waited[1]) < ACK_SECONDS
     assert "The approvers function of act" in lite.ops()[0]
     assert "may be missing" in lite.ask("inbox", MORGAN).text
 

@@ -55,7 +55,6 @@ def take_up(world, file, more_agents):
     """Upgrade from a recorded database. Nothing has run yet."""
     records.restore(world, read(file))
     schema.migrate(world.database)
-    world.slack.clock = lambda: 0  # A busy machine must not miss Slack's three seconds.
     world.database.cipher = Cipher([company.KEY] if file in ENCRYPTED else [])
     world.deploy(*company.AGENTS, *more_agents, script=company.script, **company.SETTINGS)
 

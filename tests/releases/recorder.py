@@ -21,7 +21,6 @@ def record(cases):
 
 def threads(cases, name, *keys):
     with closing(World(f"sqlite:///{name}.db")) as world, integrations.agents(world.model) as more:
-        world.slack.clock = lambda: 0  # A busy machine must not miss Slack's three seconds.
         world.database.cipher = Cipher(keys)
         world.deploy(*company.AGENTS, *more, script=company.script, **company.SETTINGS)
         named = []

@@ -13,6 +13,7 @@ from agents import Agent
 from bot.sandbox.model import Call
 from tests.slack.offers import deploy, gated, offer
 from tests.support.scripts import plays
+from tests.support.servers import eventually
 from tests.support.socket_mode import SocketMode
 from tests.support.world import MORGAN, RILEY, SAM
 
@@ -42,14 +43,6 @@ def post(url, secret, *, age=0, form=COMMAND, added="", headers=None):
         "X-Slack-Signature": signature,
     }
     return fetch(url, "/slack/events", body + added, signed | (headers or {}))[0]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "It never happened"
-        time.sleep(0.02)
-    return found
 
 
 FORGERIES = {
