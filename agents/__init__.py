@@ -1,7 +1,7 @@
 """The public names for defining and running agents whose risky tools wait for people."""
 
 from signoff.agents.definitions.agent import Agent, Handoff, Suspend, Usage
-from signoff.agents.definitions.approval import Approval
+from signoff.agents.definitions.approval import Approval, Grants
 from signoff.agents.definitions.builtin_tools import ask_requester, sleep_until
 from signoff.agents.definitions.context import ToolContext
 from signoff.agents.definitions.steps import Signal, Step
@@ -23,6 +23,7 @@ __all__ = [
     "Approval",
     "DefinitionError",
     "EarlierCall",
+    "Grants",
     "Handoff",
     "InvalidArguments",
     "Model",

@@ -12,6 +12,7 @@ from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.approval import Approval
 from signoff.agents.definitions.context import ToolContext, as_text, call_policy
 from signoff.agents.journal.entries import GateTerms
+from signoff.agents.journal.terms import GrantOffer
 from signoff.agents.limits import fit_result
 from signoff.agents.numbers import written_out
 from signoff.agents.people import Ids, as_ids
@@ -54,6 +55,9 @@ class PolicyFunctions:
             quorum=gate.quorum,
             editable=None if gate.editable is None else tuple(gate.editable),
             has_check=gate.check is not None,
+            require_reason=gate.require_reason,
+            allow_delegation=gate.allow_delegation,
+            grants=GrantOffer(**vars(gate.grants)) if gate.grants else None,
             channel=gate.channel,
             remind_after=gate.remind_after,
             escalate_after=gate.escalate_after,

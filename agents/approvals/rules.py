@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from signoff.agents.journal.entries import GateTerms, WaitTerms
+from signoff.agents.journal.terms import GateTerms, GrantOffer, WaitTerms
 from signoff.agents.journal.tree import Call
 from signoff.agents.people import Directory, Ids, as_ids, intersection
 
@@ -16,6 +16,9 @@ class Rule:
     quorum: int = 1
     editable: tuple[str, ...] | None = None
     also_in: tuple[Ids, ...] = ()  # Other lists that an approver must be on as well.
+    require_reason: bool = False
+    allow_delegation: bool = False
+    grants: GrantOffer | None = None
 
     @classmethod
     def of(cls, gate: GateTerms, call: Call) -> "Rule":
@@ -25,13 +28,28 @@ class Rule:
         escalated = gate.escalate_to if gate.index in progress.escalated else ()
         # A retry has the same idempotency key, so it must be the same call.
         editable = () if progress.attempts else gate.editable
-        return cls(as_ids([*listed, *escalated]), gate.barred, gate.quorum, editable)
+        return cls(
+            as_ids([*listed, *escalated]),
+            gate.barred,
+            gate.quorum,
+            editable,
+            require_reason=gate.require_reason,
+            allow_delegation=gate.allow_delegation,
+            grants=gate.grants,
+        )
 
     @classmethod
     def shown(cls, terms: WaitTerms, call: Call | None) -> "Rule":
         """The rule as a wait's card shows it, without consulting the current policy."""
         approvers = call.approvers_at(terms.gate, terms.approvers) if call else terms.approvers
-        return cls(approvers, terms.barred, terms.quorum, terms.editable)
+        return cls(
+            approvers,
+            terms.barred,
+            terms.quorum,
+            terms.editable,
+            require_reason=terms.require_reason,
+            allow_delegation=terms.allow_delegation,
+        )
 
     @classmethod
     def strictest(cls, rules: Sequence["Rule"]) -> "Rule":
@@ -44,6 +62,9 @@ class Rule:
             max(rule.quorum for rule in rules),
             intersection(limits) if limits else None,
             tuple(rule.approvers for rule in others),
+            any(rule.require_reason for rule in rules),
+            all(rule.allow_delegation for rule in rules),
+            first.grants if all(rule.grants == first.grants for rule in others) else None,
         )
 
     @property

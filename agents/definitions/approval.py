@@ -10,6 +10,31 @@ from signoff.agents.people import as_ids
 from signoff.agents.user_code.calls import ANSWER_SECONDS
 
 Policy = Callable[..., Any]  # Takes the arguments, and the context as an optional second parameter.
+_A_YEAR = timedelta(days=366)
+
+
+@dataclass(frozen=True)
+class Grants:
+    """Lets an approver allow a requester's later calls of the tool, with **Allow…**.
+
+    Args:
+        longest: The longest time for which they may do so.
+        same: The arguments whose values a later call must repeat. By default, all.
+    """
+
+    longest: timedelta
+    same: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.longest, timedelta) or not timedelta(0) < self.longest <= _A_YEAR:
+            raise DefinitionError(
+                f"Grants(longest=...) takes a positive timedelta of at most a year, "
+                f"not {self.longest!r}."
+            )
+        try:
+            object.__setattr__(self, "same", None if self.same is None else as_ids(self.same))
+        except TypeError as error:
+            raise DefinitionError(f"Grants(same=...) takes a list of names: {error}.") from None
 
 
 @dataclass(frozen=True)
@@ -28,9 +53,13 @@ class Approval:
         escalate_after: Unanswered for this long, `escalate_to` may decide as well.
         escalate_to: User or group ids.
         exclude: Ids that never count, or a function that returns them.
-        preview: Returns facts for the card: a dict or text.
+        preview: Returns facts for the card: text, a `Diff`, a `Table`, or a dict of them.
         check: Runs just before the tool. Text, False or an exception refuses the call.
         timeout: How long each of its functions may take. A later one refuses the call.
+        require_reason: Whoever approves or rejects must say why.
+        batch: False gives each call a card of its own, however many a turn makes.
+        grants: Offers approvers a way to allow later calls too.
+        allow_delegation: An approver who is away may have a colleague decide for them.
     """
 
     approvers: Sequence[str] | Policy = ()
@@ -47,6 +76,10 @@ class Approval:
     preview: Policy | None = None
     check: Policy | None = None
     timeout: timedelta = timedelta(seconds=ANSWER_SECONDS)
+    require_reason: bool = False
+    batch: bool = True
+    grants: Grants | None = None
+    allow_delegation: bool = False
 
     def __post_init__(self) -> None:
         for name in ("when", "preview", "check"):
@@ -54,7 +87,10 @@ class Approval:
                 raise DefinitionError(f"Approval({name}=...) takes a function of the arguments.")
         for name in ("approvers", "exclude", "escalate_to", "editable"):
             self._make_list(name)
-        require_flags(allow_self=self.allow_self)
+        flags = ("allow_self", "require_reason", "batch", "allow_delegation")
+        require_flags(**{name: getattr(self, name) for name in flags})
+        if not isinstance(self.grants, Grants | None):
+            raise DefinitionError(f"Approval(grants=...) takes a Grants, not {self.grants!r}.")
         if not isinstance(self.quorum, int) or self.quorum < 1:
             raise DefinitionError(f"Approval(quorum=...) takes 1 or more, not {self.quorum!r}.")
         for name in ("expires_after", "remind_after", "escalate_after", "timeout"):

@@ -70,9 +70,9 @@ class Tool(Generic[P, R]):
         self.description = description or (docstring.description or "").strip()
         self.parameters = parameters or TypeHintParameters(function, described)
         self.gates = gates_of(approval)
-        for name in (name for gate in self.gates for name in gate.editable or ()):
-            if name not in self.parameters.schema["properties"]:
-                raise DefinitionError(f"editable= names {name}, which {self.name} doesn't take.")
+        for gate in self.gates:
+            self._check_arguments("editable", gate.editable)
+            self._check_arguments("same", gate.grants.same if gate.grants else None)
         self.scopes = as_ids(scopes)
         if risk not in (None, *get_args(Risk)):
             raise DefinitionError(f"risk= takes one of {', '.join(get_args(Risk))}, not {risk!r}.")
@@ -81,6 +81,11 @@ class Tool(Generic[P, R]):
         require_flags(idempotent=idempotent)
         self.idempotent = idempotent
         self.timeout = timeout
+
+    def _check_arguments(self, option: str, names: Sequence[str] | None) -> None:
+        for name in names or ():
+            if name not in self.parameters.schema["properties"]:
+                raise DefinitionError(f"{option}= names {name}, which {self.name} doesn't take.")
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)

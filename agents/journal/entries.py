@@ -3,17 +3,21 @@
 An unknown kind or field is refused, which is how an old worker knows to leave a thread alone.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from signoff.agents.arguments.parameters import JsonObject
+from signoff.agents.journal.facts import Facts
+from signoff.agents.journal.stored import Stored as Stored
+from signoff.agents.journal.terms import GateTerms as GateTerms
+from signoff.agents.journal.terms import Risk as Risk
+from signoff.agents.journal.terms import WaitKind as WaitKind
+from signoff.agents.journal.terms import WaitTerms as WaitTerms
 
 FORMAT_VERSION = 1
 
-WaitKind = Literal["approval", "unknown_outcome", "suspension", "question", "signal", "timer"]
-Risk = Literal["low", "medium", "high", "critical"]
 Verdict = Literal[
     "approve",
     "reject",
@@ -30,10 +34,6 @@ Verdict = Literal[
 Outcome = Literal[
     "ok", "error", "invalid", "rejected", "responded", "refused", "denied", "out_of_step"
 ]
-
-
-class Stored(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class BaseEntry(Stored):
@@ -53,6 +53,7 @@ class Asked(Stored):
     parameters: JsonObject  # A JSON Schema.
     policy: str | None = None
     calls_back: bool = False
+    facts: Facts = {}  # The caller's, about the arguments as it sent them.
 
 
 class Requested(BaseEntry):
@@ -107,76 +108,33 @@ class Delegated(BaseEntry):
     call: str
 
 
-class GateTerms(Stored):
-    """One gate, as a policy applied it to one call."""
-
-    index: int
-    revision: int = 1  # Of the arguments that the policy was given,
-    after: tuple[str, ...] = ()  # and those who had approved at earlier gates by then.
-    code: str = ""  # A digest of its functions.
-    is_outline: bool = False  # Its functions gave no answer, so it holds only what is fixed.
-    skipped: bool = False  # Its `when` was false.
-    approvers: tuple[str, ...] | None = None  # None if a function is still to name them.
-    barred: tuple[str, ...] = ()
-    quorum: int = 1
-    editable: tuple[str, ...] | None = None
-    has_check: bool = False
-    channel: str | None = None
-    remind_after: timedelta | None = None
-    escalate_after: timedelta | None = None
-    escalate_to: tuple[str, ...] = ()
-    expires_after: timedelta | None = None
-
-
-class WaitTerms(Stored):
-    """What a thread waits for, as people are shown it."""
-
-    id: str
-    kind: WaitKind
-    path: tuple[str, ...]  # From the entry agent down.
-    call: str | None = None
-    tool: str | None = None
-    arguments: JsonObject = {}
-    revision: int = 1  # Of the arguments: each edit makes a new one.
-    fingerprint: str = ""  # Of the schema that validated them.
-    why: str = ""  # For a question, the question.
-    secret_names: tuple[str, ...] = ()  # The arguments that are meant to hold secrets.
-    choices: tuple[str, ...] = ()
-    signals: tuple[str, ...] = ()
-    risk: Risk | None = None
-    facts: dict[str, str] = {}  # Fetched by code.
-    defaults: JsonObject = {}  # Those that the schema states. They are the server's to apply.
-    decimals: tuple[str, ...] = ()  # The arguments that are numbers, though stored as text.
-    repeats: int | None = None  # In a fork: how many of its family's runs of the tool it tells of.
-    channel: str | None = None
-
-    gate: int | None = None
-    step: tuple[int, int] = (1, 1)  # This gate's place among those that the call needs.
-    gates: tuple[GateTerms, ...] = ()  # All of the call's gates. Format 1 has none.
-    approvers: tuple[str, ...] = ()
-    barred: tuple[str, ...] = ()
-    quorum: int = 1
-    short_by: int = 0  # How many approvers the quorum lacks.
-    voters: tuple[str, ...] = ()  # Whose votes it starts with.
-    editable: tuple[str, ...] | None = None
-
-    remind_at: datetime | None = None
-    escalate_at: datetime | None = None
-    escalate_to: tuple[str, ...] = ()
-    expires_at: datetime | None = None
-
-
 class Paused(BaseEntry):
     kind: Literal["paused"] = "paused"
     wait: WaitTerms
 
 
-class Voted(BaseEntry):
+class Batched(BaseEntry):
+    """Approvals that have just opened share one card."""
+
+    kind: Literal["batched"] = "batched"
+    id: str
+    waits: tuple[str, ...]
+
+
+class Answered(BaseEntry):
+    """What a vote and a decision have in common."""
+
+    wait: str
+    via: str | None = None  # The user or group that entitled them.
+    reason: str = ""
+    on_behalf_of: str | None = None  # The approver who is away, if `by` is their delegate.
+    grant: str | None = None  # The id of the grant of `by`'s that answered, if nobody clicked.
+
+
+class Voted(Answered):
     """An approval that leaves the quorum still short."""
 
     kind: Literal["voted"] = "voted"
-    wait: str
-    via: str | None = None  # The user or group that entitled them.
     quorum: int
 
 
@@ -197,18 +155,44 @@ class Reassigned(BaseEntry):
     reason: str = ""
 
 
-class Decided(BaseEntry):
+class Rotated(BaseEntry):
+    """A gate's `approvers` function now names other people."""
+
+    kind: Literal["rotated"] = "rotated"
+    wait: str
+    to: tuple[str, ...]
+    short_by: int = 0
+    voters: tuple[str, ...] = ()  # Whose votes still count.
+
+
+class Decided(Answered):
     """A wait's one resolution. An approval with `arguments` is an edit."""
 
     kind: Literal["decided"] = "decided"
-    wait: str
     verdict: Verdict
     gate: int | None = None  # The gate at which this counts as a vote.
-    via: str | None = None
-    reason: str = ""
     arguments: JsonObject | None = None
     fingerprint: str = ""  # Of the schema that validated them.
-    facts: dict[str, str] | None = None  # For those arguments, if they were fetched.
+    facts: Facts | None = None  # For those arguments, if they were fetched.
+
+
+class Granted(BaseEntry):
+    """An approver let their vote on this wait stand for later calls too, in any thread."""
+
+    kind: Literal["granted"] = "granted"
+    id: str
+    wait: str
+    scope: str  # A digest of the tool, the gate and the values that a later call must have.
+    same: JsonObject = {}  # Those values.
+    until: datetime
+    uses: int | None = None
+    reason: str = ""
+
+
+class Revoked(BaseEntry):
+    kind: Literal["revoked"] = "revoked"
+    grant: str
+    wait: str  # The one at which it was given.
 
 
 class Attempted(BaseEntry):
@@ -389,11 +373,15 @@ Entry = Annotated[
     | Replied
     | Delegated
     | Paused
+    | Batched
     | Voted
     | Reminded
     | Escalated
     | Reassigned
+    | Rotated
     | Decided
+    | Granted
+    | Revoked
     | Attempted
     | Doubted
     | Returned

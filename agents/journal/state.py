@@ -89,6 +89,12 @@ class State:
     def next_deadline(self) -> datetime | None:
         return min((at for wait in self.open_waits for at, _ in wait.deadlines()), default=None)
 
+    def on_card(self, card: str) -> list[Wait]:
+        """The waits that an id stands for: one, or all of a batch's."""
+        if card in self.waits:
+            return [self.waits[card]]
+        return [wait for wait in self.waits.values() if wait.batch == card]
+
     def awaited_from(self, wait: Wait) -> list[str]:
         """The users and groups whom a wait still needs, as far as the record shows."""
         terms, listed = wait.terms, wait.terms.approvers
@@ -131,7 +137,10 @@ class State:
                 call.frame = Frame(call.name, [prompt], opened_by=call)
             case e.Paused():
                 self._open(entry)
-            case e.Voted() | e.Reminded() | e.Escalated() | e.Reassigned():
+            case e.Batched():
+                for wait_id in entry.waits:
+                    self.waits[wait_id].batch = entry.id
+            case e.Voted() | e.Reminded() | e.Escalated() | e.Reassigned() | e.Rotated():
                 self._update(self.waits[entry.wait], entry)
             case e.Decided():
                 self._decide(self.waits[entry.wait], entry)
@@ -261,23 +270,30 @@ class State:
         if terms.call:
             progress = self.calls[terms.call].progress
             progress.waits.append(wait)
+            wait.votes = [vote for vote in progress.votes if vote.gate == terms.gate]
+            wait.keep_votes(of=terms.voters)
             progress.running = False  # A tool that asks a question has stopped.
             if terms.kind == "approval":
                 progress.arguments, progress.fingerprint = terms.arguments, terms.fingerprint
 
-    def _update(self, wait: Wait, entry: e.Voted | e.Reminded | e.Escalated | e.Reassigned) -> None:
+    def _update(self, wait: Wait, entry: e.BaseEntry) -> None:
         progress, gate = self.calls[wait.terms.call or ""].progress, wait.terms.gate or 0
         match entry:
             case e.Voted():
-                wait.voters, wait.quorum = [*wait.voters, entry.by or ""], entry.quorum
-                progress.votes.append(Vote(gate=gate, by=entry.by or "", via=entry.via))
+                progress.votes.append(vote := Vote.of(entry, gate))
+                wait.voters, wait.votes = [*wait.voters, vote.approver], [*wait.votes, vote]
+                wait.quorum = entry.quorum
             case e.Reminded():
                 wait.reminded = True
             case e.Escalated():
                 wait.escalated, progress.escalated[gate] = True, wait.terms.escalate_to
             case e.Reassigned():
                 wait.reassigned, progress.reassigned[gate] = True, entry.to
-                wait.voters = [each for each in wait.voters if each in entry.to]
+                wait.keep_votes(of=entry.to)
+            case e.Rotated():
+                now = {"approvers": entry.to, "short_by": entry.short_by}
+                wait.terms = wait.terms.model_copy(update=now)
+                wait.keep_votes(of=entry.voters)
 
     def _decide(self, wait: Wait, decision: e.Decided) -> None:
         wait.resolution = decision
@@ -299,7 +315,7 @@ class State:
         if decision.verdict == "retry":
             progress.doubts, progress.votes, progress.vouched = [], [], True
         if decision.gate is not None:
-            progress.votes.append(Vote(gate=decision.gate, by=decision.by or "", via=decision.via))
+            progress.votes.append(Vote.of(decision, decision.gate))
 
     def _finish(self, call: Call, result: e.Returned) -> None:
         progress, frame = call.progress, call.caller

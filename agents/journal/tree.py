@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -14,16 +14,55 @@ from signoff.agents.journal.messages import Message, user_message
 from signoff.agents.people import as_ids
 
 
+class Vote(e.Stored):
+    gate: int
+    by: str
+    via: str | None = None
+    reason: str = ""
+    on_behalf_of: str | None = None
+    grant: str | None = None
+
+    @classmethod
+    def of(cls, answer: e.Answered, gate: int) -> "Vote":
+        shared = answer.model_dump(include={"via", "reason", "on_behalf_of", "grant"})
+        return cls(gate=gate, by=answer.by or "", **shared)
+
+    @property
+    def approver(self) -> str:
+        """Whose vote it is. A delegate casts that of the person who is away."""
+        return self.on_behalf_of or self.by
+
+    @property
+    def people(self) -> set[str]:
+        return {self.by, self.approver}
+
+
 class Wait(e.Stored):
     terms: e.WaitTerms
     opened_at: datetime
     follow_up: str | None = None  # What the requester wrote last, if they wrote again.
-    voters: list[str] = []
+    batch: str | None = None
+    voters: list[str] = []  # The approvers whose votes it has, short of the one that ended it.
+    votes: list[Vote] = []  # Those votes. A continuation of format 1 has only `voters`.
     quorum: int = 1
     reminded: bool = False
     escalated: bool = False
     reassigned: bool = False
     resolution: e.Decided | None = None
+
+    @property
+    def card(self) -> str:
+        """The id of the card that shows it: its own, or its batch's."""
+        return self.batch or self.terms.id
+
+    @property
+    def have_voted(self) -> set[str]:
+        """Its voters, and the delegates who voted for them."""
+        return {*self.voters, *(vote.by for vote in self.votes)}
+
+    def keep_votes(self, of: Collection[str]) -> None:
+        self.voters = [each for each in self.voters if each in of]
+        self.votes = [vote for vote in self.votes if vote.approver in of]
 
     @property
     def is_unmeetable(self) -> bool:
@@ -43,12 +82,6 @@ class Wait(e.Stored):
             yield terms.escalate_at, e.Escalated(wait=terms.id)
         if terms.remind_at and not self.reminded:
             yield terms.remind_at, e.Reminded(wait=terms.id)
-
-
-class Vote(e.Stored):
-    gate: int
-    by: str
-    via: str | None = None
 
 
 class Progress(e.Stored):

@@ -85,13 +85,6 @@ def reassign(
     actions.record_on_wait(deployment.database, thread, ref, entry)
 
 
-def whole_card(deployment: Deployment, actor: Actor, ref: WaitRef) -> CardView:
-    """A card, open or decided, for any member who can see its button."""
-    actor.require("person")
-    thread = journals.load(deployment.database, ref.thread_id)
-    return CardView.of(thread, actions.find_wait(thread, ref))
-
-
 def adopt_card(deployment: Deployment, ref: WaitRef, channel: str, posted_id: str) -> None:
     """Keep a clicked card current from now on. It may be a copy that was posted twice."""
     deliveries.adopt_card(deployment.database, ref.thread_id, ref.wait_id, channel, posted_id)

@@ -31,6 +31,7 @@ class EditView:
     subschemas: Subschemas
     arguments: dict[str, ArgumentView]
     quorum: int
+    require_reason: bool
 
     @classmethod
     def of(cls, state: State, wait: Wait, tool: AnyTool, rule: Rule | None) -> Self:
@@ -46,7 +47,8 @@ class EditView:
                 optional=value is LEFT_OUT or parameters.can_leave_out(name),
                 editable=rule is None or rule.editable is None or name in rule.editable,
             )
-        return cls(tool.name, parameters.subschemas, arguments, rule.quorum if rule else 1)
+        quorum, require_reason = (rule.quorum, rule.require_reason) if rule else (1, False)
+        return cls(tool.name, parameters.subschemas, arguments, quorum, require_reason)
 
 
 def unmasked(edit: Mapping[str, Any], state: State, wait: Wait, tool: AnyTool) -> dict[str, Any]:

@@ -55,6 +55,7 @@ class CardView:
     secret_names: tuple[str, ...]
     facts: dict[str, str] | None  # None if the only ones are from before the edit.
     can_edit: bool
+    offers_grant: bool
     voters: list[str]
     quorum: int
     is_unmeetable: bool
@@ -89,6 +90,7 @@ class CardView:
             secret_names=terms.secret_names,
             facts=None if is_outdated else masker.value(facts),
             can_edit=bool(terms.arguments or terms.defaults) and terms.editable != (),
+            offers_grant=terms.grants is not None,
             voters=wait.voters,
             quorum=wait.quorum,
             is_unmeetable=wait.is_unmeetable,

@@ -68,9 +68,18 @@ def initial_options(element: Json) -> list[Json]:
 
 _ID = string(255)
 _STYLE = matching("primary|danger")
+_CONFIRM = record(
+    {"title": _plain(100), "text": _text(300), "confirm": _plain(30), "deny": _plain(30)},
+    style=_STYLE,
+)
 _BUTTON = typed(
     button=record(
-        {"text": _plain(75)}, action_id=_ID, value=string(2000), url=string(3000), style=_STYLE
+        {"text": _plain(75)},
+        action_id=_ID,
+        value=string(2000),
+        url=string(3000),
+        style=_STYLE,
+        confirm=_CONFIRM,
     )
 )
 
@@ -165,7 +174,9 @@ _BLOCKS = {
 _INPUT = record(
     {"label": _plain(2000), "element": _FIELD}, hint=_plain(2000), optional=flag, block_id=_ID
 )
-_MESSAGE = array(typed(**_BLOCKS), 50, least=0)
+_CELL = typed(raw_text=record({"text": string(10_000)}), rich_text=_BLOCKS["rich_text"])
+_TABLE = record({"rows": array(array(_CELL, 20), 100)}, block_id=_ID)
+_MESSAGE = array(typed(**_BLOCKS, table=_TABLE), 50, least=0)
 _VIEW_IDS = {"callback_id": string(255, least=0), "private_metadata": string(3000, least=0)}
 _HOME = typed(
     home=record({"blocks": array(typed(**_BLOCKS), 100, least=0)}, _distinct_blocks, **_VIEW_IDS)

@@ -49,7 +49,7 @@ class Markup:
         match node:
             case list():
                 return [self.resolve(each) for each in node]
-            case {"type": "plain_text", "text": text}:
+            case {"type": "plain_text" | "raw_text", "text": text}:
                 return {"parts": [{"kind": "section", "spans": [{"text": text}]}]}
             case {"type": "mrkdwn", "text": text}:
                 return {"parts": list(self._mrkdwn(text, node.get("verbatim", False)))}
@@ -162,6 +162,8 @@ def flatten(shown: Any) -> str:
                 "  " * shown["indent"] + (f"{number}. " if shown["ordered"] else "• ") + text
                 for number, text in enumerate(map(flatten, items), shown["start"])
             )
+        case {"type": "table", "rows": rows}:
+            return "\n".join(" | ".join(map(flatten, row)) for row in rows)
         case dict() if shown.get("type") != "button":
             keys = ("text", "fields", "label", "hint", "elements", "parts")
             return flatten([shown.get(key) for key in keys])

@@ -9,13 +9,13 @@ from flask import Blueprint, Response, abort, request
 from slack_bolt import Ack, App, BoltRequest, BoltResponse
 
 from signoff.agents.errors import InvalidArguments, Unavailable
-from signoff.bot.slack.listeners import clicks, commands, conversation, navigation
+from signoff.bot.slack.listeners import clicks, commands, conversation, navigation, reading
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
 from signoff.bot.slack.manifest import EVENTS_PATH
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, plain_message
 from signoff.bot.slack.render.errors import explanation
-from signoff.bot.slack.render.forms import errors_at_fields
+from signoff.bot.slack.render.forms.inputs import errors_at_fields
 
 Handler = Callable[[ListenerContext, Payload], Any]
 Listener = Callable[[Ack, Payload], BoltResponse | None]
@@ -23,7 +23,7 @@ Listener = Callable[[Ack, Payload], BoltResponse | None]
 _CLICKS: dict[str, Handler] = {
     **dict.fromkeys(clicks.ONE_CLICK, clicks.answer),
     **dict.fromkeys([Action.EDIT, *clicks.WITH_WORDS], clicks.open_form),
-    Action.VIEW: clicks.view_whole,
+    **{str(action): handle for action, handle in reading.CLICKS.items()},
     Action.REASSIGN: clicks.open_reassignment,
     Action.PAGE: navigation.turn_page,
     Action.CANCEL_THREAD: navigation.act_on_thread,

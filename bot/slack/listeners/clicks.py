@@ -11,9 +11,9 @@ from signoff.bot.app import decide
 from signoff.bot.app.actor import Actor
 from signoff.bot.slack.listeners.context import ListenerContext, Payload, is_from_home
 from signoff.bot.slack.listeners.navigation import HOME, refresh_inbox
-from signoff.bot.slack.render import forms
 from signoff.bot.slack.render.blocks import Action, Block
-from signoff.bot.slack.render.call_blocks import whole_view
+from signoff.bot.slack.render.forms import answers
+from signoff.bot.slack.render.forms.edit import EditForm, read_reason, with_new_facts
 from signoff.store.threads.requests import WaitRef
 
 ONE_CLICK: dict[str, Verdict] = {
@@ -56,10 +56,10 @@ def open_form(context: ListenerContext, body: Payload) -> None:
     with _button(context, body) as click:
         if action == Action.EDIT:
             edit = decide.arguments_to_edit(context.deployment, click.actor, click.ref)
-            context.show(body, forms.EditForm(edit).view(click.metadata))
+            context.show(body, EditForm(edit).view(click.metadata))
         else:
             card = decide.card_to_answer(context.deployment, click.actor, click.ref)
-            context.show(body, forms.words_form(action, card, click.metadata))
+            context.show(body, answers.words_form(action, card, click.metadata))
 
 
 def submit_edit(context: ListenerContext, body: Payload) -> Block | None:
@@ -67,18 +67,20 @@ def submit_edit(context: ListenerContext, body: Payload) -> Block | None:
     view, deployment = body["view"], context.deployment
     saw = view["private_metadata"].partition(" ")[0].partition("#")[2]
     with _form(context, body) as (actor, ref, inbox):
-        form = forms.EditForm(decide.arguments_to_edit(deployment, actor, ref, with_rule=False))
+        form = EditForm(decide.arguments_to_edit(deployment, actor, ref, with_rule=False))
         try:
-            decide.decide(deployment, actor, ref, "approve", edit=form.read(view), saw=saw)
+            decide.decide(
+                deployment, actor, ref, "approve", read_reason(view), form.read(view), saw=saw
+            )
         except FactsChanged as changed:
-            return forms.with_new_facts(view, changed.facts, f"{ref}#{changed.token} {inbox}")
+            return with_new_facts(view, changed.facts, f"{ref}#{changed.token} {inbox}")
     refresh_inbox(context, actor, inbox)
     return None
 
 
 def submit_words(context: ListenerContext, body: Payload) -> None:
     verdict = WITH_WORDS[body["view"]["callback_id"]]
-    words, choice = forms.read_words(body["view"])
+    words, choice = answers.read_words(body["view"])
     with _form(context, body) as (actor, ref, inbox):
         decide.decide(context.deployment, actor, ref, verdict, words, choice=choice)
     refresh_inbox(context, actor, inbox)
@@ -89,19 +91,13 @@ def open_reassignment(context: ListenerContext, body: Payload) -> None:
     click = _Click(actor, ref, HOME if is_from_home(body) else "")
     with _refreshed_if_stale(context, click):
         card = decide.card_to_reassign(context.deployment, actor, ref)
-    context.show(body, forms.reassignment_form(card, click.metadata))
+    context.show(body, answers.reassignment_form(card, click.metadata))
 
 
 def submit_reassignment(context: ListenerContext, body: Payload) -> None:
     with _form(context, body) as (actor, ref, inbox):
-        decide.reassign(context.deployment, actor, ref, *forms.read_reassignment(body["view"]))
+        decide.reassign(context.deployment, actor, ref, *answers.read_reassignment(body["view"]))
     refresh_inbox(context, actor, inbox)
-
-
-def view_whole(context: ListenerContext, body: Payload) -> None:
-    ref, _, page = body["actions"][0]["value"].partition("#")
-    card = decide.whole_card(context.deployment, context.clicker(body), WaitRef.parse(ref))
-    context.show(body, whole_view(card, int(page)))
 
 
 def _button(context: ListenerContext, body: Payload) -> AbstractContextManager[_Click]:

@@ -35,6 +35,14 @@ class Action(StrEnum):
     CANCEL_THREAD = "cancel_thread"
     RETRY_THREAD = "retry_thread"
     LOOK_UP = "look_up"
+    TRAIL = "trail"
+    PICK = "pick"
+    EDIT_ONE = "edit_one"
+    VIEW_BATCH = "view_batch"
+    ALLOW = "allow"
+    REVOKE = "revoke"
+    AWAY = "away"
+    BACK = "back"
 
 
 class Message(NamedTuple):
@@ -94,6 +102,12 @@ def context(text: str) -> Block:
 def button(label: str, action: str, value: str, style: str | None = None) -> Block:
     element = {"type": "button", "text": plain(label), "action_id": action, "value": value}
     return {**element, "style": style} if style else element
+
+
+def confirmed(element: Block, title: str, text: str, yes: str, no: str = "Go back") -> Block:
+    """A button that asks before it acts."""
+    words = {"title": title, "text": text, "confirm": yes, "deny": no}
+    return {**element, "confirm": {key: plain(each) for key, each in words.items()}}
 
 
 def actions(buttons: list[Block]) -> list[Block]:

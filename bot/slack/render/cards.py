@@ -35,6 +35,7 @@ _ICONS: dict[Verdict, str] = {
 _BUTTONS: dict[WaitKind, list[tuple[str, Action, str | None]]] = {
     "approval": [
         ("Approve", Action.APPROVE, "primary"),
+        ("Allow…", Action.ALLOW, None),
         ("Edit", Action.EDIT, None),
         ("Reject", Action.REJECT, "danger"),
         ("Respond", Action.RESPOND, None),
@@ -76,10 +77,11 @@ def _buttons(card: CardView, ref: str) -> list[Block]:
     if 0 < len(card.choices) <= _MOST_CHOICE_BUTTONS:
         labels = enumerate(choice_labels(card))
         return [b.button(label, f"{Action.CHOOSE}:{index}", ref) for index, label in labels]
+    offered = {Action.EDIT: card.can_edit, Action.ALLOW: card.offers_grant}
     return [
         b.button(label, action, ref, style)
         for label, action, style in _BUTTONS[card.wait.kind]
-        if action != Action.EDIT or card.can_edit
+        if offered.get(action, True)
     ]
 
 

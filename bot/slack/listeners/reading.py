@@ -1,0 +1,16 @@
+"""A card's buttons that only show more."""
+
+from signoff.bot.app import reading
+from signoff.bot.slack.listeners.context import ListenerContext, Payload
+from signoff.bot.slack.render.blocks import Action
+from signoff.bot.slack.render.call_blocks import whole_view
+from signoff.store.threads.requests import WaitRef
+
+
+def view_whole(context: ListenerContext, body: Payload) -> None:
+    ref, _, page = body["actions"][0]["value"].partition("#")
+    card = reading.whole_card(context.deployment, context.clicker(body), WaitRef.parse(ref))
+    context.show(body, whole_view(card, int(page)))
+
+
+CLICKS = {Action.VIEW: view_whole}

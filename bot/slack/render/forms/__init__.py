@@ -1,0 +1,1 @@
+"""The forms that buttons open, and reading what they send back."""

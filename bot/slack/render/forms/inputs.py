@@ -1,0 +1,38 @@
+"""The parts that every form has."""
+
+from signoff.bot.slack.render import blocks as b
+from signoff.bot.slack.render.blocks import Action, Block
+from signoff.bot.views.text import one_line
+
+INPUT = "value"  # The action id of every input.
+WORDS = "words"
+TEXT_BOX = {"type": "plain_text_input", "multiline": True}
+
+
+def state_of(view: Block, block_id: str) -> Block:
+    return dict(view["state"]["values"].get(block_id, {}).get(INPUT, {}))
+
+
+def input_block(block_id: str, label: str, element: Block, *, optional: bool = False) -> Block:
+    return {
+        "type": "input",
+        "block_id": block_id,
+        "label": b.plain(label),
+        "element": {**element, "action_id": INPUT},
+        "optional": optional,
+    }
+
+
+def form(title: str, submit: str, action: Action, metadata: str, blocks: list[Block]) -> Block:
+    buttons = {"submit": b.plain(submit), "close": b.plain("Cancel")}
+    return b.modal(title, blocks, **buttons, callback_id=action, private_metadata=metadata)
+
+
+def errors_at_fields(problems: dict[str, str], view: Block) -> dict[str, str]:
+    """Each problem at its field, and at the first field those that have none."""
+    present = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    errors: dict[str, str] = {}
+    for name, problem in problems.items():
+        text = problem if name in present or not name else f"{name}: {problem}"
+        errors.setdefault(name if name in present else present[0], one_line(text, 500))
+    return errors
