@@ -13,6 +13,8 @@ OPTIONAL_SCOPES = {
     "usergroups:read": "user groups can't approve",
     "app_mentions:read": "mentions go unheard",
     "im:history": "direct messages go unheard",
+    "channels:read": "approvers outside a public channel aren't sent its cards",
+    "groups:read": "approvers outside a private channel aren't sent its cards",
 }
 SHORTCUTS = {"Look up thread": str(Action.LOOK_UP)}
 

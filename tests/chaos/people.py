@@ -134,7 +134,9 @@ class People:
 
     def read_replies(self):
         """Bring each click's outcome up to date with what its person has been told since."""
-        told = {each.only_for: each.text for each in self._slack.select(lambda m: m.only_for)}
+        told = {
+            each.only_for: each.text for each in self._slack.messages_where(lambda m: m.only_for)
+        }
         for click in list(self._clicks):
             killed_at = click.web and click.web.killed_at
             if click.inbox in told:

@@ -102,14 +102,16 @@ class Deployment(ExitStack):
         """The answer in this card's thread, once it is there."""
 
         def answers():
-            replies = self.slack.select(lambda each: each.thread_ts == card.thread_ts)
+            replies = self.slack.messages_where(lambda each: each.thread_ts == card.thread_ts)
             return [each.text for each in replies if "answered" in each.fallback]
 
         return eventually(answers, 60, "the answer")[0]
 
     def wait_until_shown(self, text, *, channel="C0GENERAL"):
         def shown():
-            return self.slack.select(lambda each: each.channel == channel and text in each.text)
+            return self.slack.messages_where(
+                lambda each: each.channel == channel and text in each.text
+            )
 
         return eventually(shown, 60, repr(text))[0]
 

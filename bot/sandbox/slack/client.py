@@ -9,7 +9,7 @@ from dataclasses import replace
 from signoff.bot.sandbox.slack import forms
 from signoff.bot.sandbox.slack.delivery import post_signed
 from signoff.bot.sandbox.slack.limits import check_view
-from signoff.bot.sandbox.slack.markup import buttons
+from signoff.bot.sandbox.slack.markup import buttons, controls
 from signoff.bot.sandbox.slack.model import Ack, Home, Json, Malformed, Message, Modal
 from signoff.bot.sandbox.slack.state import APP_ID, State, Ticket, as_payload
 
@@ -66,8 +66,18 @@ class Client(State):
             return ack
         return self._show_error(user, channel, ack, f'{COMMAND} failed with the error "{failure}".')
 
-    def click(self, user: str, message: Surface, label: str, nth: int = 0) -> Ack:
-        """Click the nth button with this label, from 0, in the snapshot, however old that is."""
+    def click(
+        self,
+        user: str,
+        message: Surface,
+        label: str,
+        nth: int = 0,
+        values: Mapping[str, forms.Value] | None = None,
+    ) -> Ack:
+        """Click the nth button with this label, from 0, in the snapshot, however old that is.
+
+        A button that asks first is confirmed. In a modal, `values` are what is filled in so far.
+        """
         found = list(buttons(_blocks(message)))
         matching = [(block, each) for block, each in found if each["text"]["text"] == label]
         if not 0 <= nth < len(matching):
@@ -75,13 +85,46 @@ class Client(State):
             labels = [button["text"]["text"] for _, button in found]
             raise LookupError(f"There is no button {wanted}, only {labels}, in: {message.text}")
         block, button = matching[nth]
-        return self.press(user, message, block["block_id"], button["action_id"])
+        entered = forms.by_block({"blocks": _blocks(message)}, values or {})
+        return self.press(user, message, block["block_id"], button["action_id"], entered=entered)
 
-    def press(self, user: str, source: Surface, block_id: str, action_id: str) -> Ack:
-        """Click a button by its ids, since labels can repeat."""
-        found = {(b["block_id"], each["action_id"]): each for b, each in buttons(_blocks(source))}
-        action = found[block_id, action_id] | {"block_id": block_id, "action_ts": self.next_ts()}
-        payload = self._interaction("block_actions", user) | self._origin(user, source)
+    def select(self, user: str, surface: Surface, menu: str, option: str) -> Ack:
+        """Choose the option with this label in the menu with this placeholder or action id."""
+        for block, each in controls(_blocks(surface)):
+            names = (each["action_id"], each.get("placeholder", {}).get("text"))
+            if "options" in each and menu in names:
+                values = {choice["text"]["text"]: choice["value"] for choice in each["options"]}
+                if option not in values:
+                    raise LookupError(f"{menu} has no option {option!r}, only {list(values)}.")
+                block_id, action_id = block["block_id"], each["action_id"]
+                return self.press(user, surface, block_id, action_id, values[option])
+        raise LookupError(f"There is no menu {menu!r} in: {surface.text}")
+
+    def press(
+        self,
+        user: str,
+        source: Surface,
+        block_id: str,
+        action_id: str,
+        chosen: str | None = None,
+        entered: Mapping[str, forms.Value] | None = None,
+    ) -> Ack:
+        """Use a control by its ids, since labels can repeat. `chosen` is a menu option's value."""
+        blocks = _blocks(source)
+        found = {(block["block_id"], each["action_id"]): each for block, each in controls(blocks)}
+        action: Json = {"block_id": block_id, "action_ts": self.next_ts()}
+        action |= found[block_id, action_id]
+        if options := {each["value"]: each for each in action.pop("options", [])}:
+            action["selected_option"] = options[chosen]
+        state = forms.state({"blocks": blocks}, entered or {}, submitting=False)
+        for ids, menu in found.items():
+            if "options" in menu:
+                used = ids == (block_id, action_id)
+                option = action["selected_option"] if used else menu.get("initial_option")
+                held = state["values"].setdefault(ids[0], {})
+                held[ids[1]] = {"type": menu["type"], "selected_option": option}
+        payload = self._interaction("block_actions", user) | self._origin(user, source, state)
+        self.triggers[payload["trigger_id"]].in_modal = isinstance(source, Modal)
         ack, failure = self._send("interactive", payload | {"actions": [action]})
         if not failure:
             return ack
@@ -136,10 +179,6 @@ class Client(State):
                 self.refusals.append(f"view_submission reply: {error}")
         return replace(ack, text=_FORM_FAILURE)
 
-    def close(self, user: str) -> None:
-        with self.lock:
-            self.modals.pop(user, None)
-
     def _apply(self, user: str, view: Json, ack: Ack) -> Ack:
         action = ack.body.get("response_action")
         if action == "errors":
@@ -148,11 +187,14 @@ class Client(State):
         if action == "update":
             check_view(ack.body.get("view"))
             return replace(ack, text=self.show(user, ack.body["view"], view["id"]).text)
+        if action == "push":
+            check_view(ack.body.get("view"))
+            return replace(ack, text=self.push(user, ack.body["view"]).text)
         if ack.body and action != "clear":
-            raise Malformed("invalid_response_action", "expected errors, update or clear")
+            raise Malformed("invalid_response_action", "expected errors, update, push or clear")
         with self.lock:
             if user in self.modals and self.modals[user].view["id"] == view["id"]:
-                del self.modals[user]
+                self.close(user, everything=action == "clear")
         return ack
 
     def _send(self, kind: str, payload: Json, retry: int = 0) -> tuple[Ack, str | None]:
@@ -189,10 +231,10 @@ class Client(State):
             "trigger_id": self._trigger(user),
         }
 
-    def _origin(self, user: str, source: Surface) -> Json:
+    def _origin(self, user: str, source: Surface, state: Json) -> Json:
         if not isinstance(source, Message):
             container = {"type": "view", "view_id": source.view["id"]}
-            return {"container": container, "view": source.view}
+            return {"container": container, "view": source.view | {"state": state}}
         if source.only_for not in (None, user):
             raise LookupError(f"Only {source.only_for} can see that message.")
         container = {
@@ -205,7 +247,7 @@ class Client(State):
         return ({} if source.only_for else {"message": as_payload(source)}) | {
             "container": container,
             "channel": {"id": source.channel, "name": self.channels[source.channel].name},
-            "state": {"values": {}},
+            "state": state,
             "response_url": self._response_url(user, source.channel, source),
         }
 

@@ -63,7 +63,7 @@ def by_block(view: Json, values: Mapping[str, Value]) -> dict[str, Value]:
     return entered
 
 
-def state(view: Json, entered: Mapping[str, Value]) -> Json:
+def state(view: Json, entered: Mapping[str, Value], submitting: bool = True) -> Json:
     """The `view.state` for these values by block id. Other fields keep their initial ones."""
     values, errors = {}, {}
     for id, block in inputs(view).items():
@@ -72,7 +72,7 @@ def state(view: Json, entered: Mapping[str, Value]) -> Json:
         if problem := _problem(element, given, block.get("optional", False)):
             errors[id] = problem
         values[id] = {element["action_id"]: {"type": element["type"]} | _sent(element, given)}
-    if errors:
+    if errors and submitting:
         raise FormError(view, errors)
     return {"values": values}
 

@@ -49,7 +49,7 @@ class Markup:
         match node:
             case list():
                 return [self.resolve(each) for each in node]
-            case {"type": "plain_text" | "raw_text", "text": text}:
+            case {"type": "plain_text" | "raw_text" | "raw_number", "text": text}:
                 return {"parts": [{"kind": "section", "spans": [{"text": text}]}]}
             case {"type": "mrkdwn", "text": text}:
                 return {"parts": list(self._mrkdwn(text, node.get("verbatim", False)))}
@@ -132,7 +132,8 @@ class Markup:
     def _rich_part(self, part: Json) -> Json:
         kind = part["type"].removeprefix("rich_text_")
         if kind != "list":
-            return {"kind": kind, "spans": [self._rich_span(span) for span in part["elements"]]}
+            spans = [self._rich_span(span) for span in part["elements"]]
+            return {"kind": kind, "spans": spans, "language": part.get("language")}
         return {
             "kind": kind,
             "ordered": part["style"] == "ordered",
@@ -145,13 +146,16 @@ class Markup:
         kind, style = span["type"], {"style": span.get("style", {})}
         if kind == "text":
             return style | {"text": span["text"]}
+        if kind == "date":
+            date = {"date": str(span["timestamp"]), "format": span["format"]}
+            return style | date | {"text": span.get("fallback", span["format"])}
         if kind == "link":
             return style | {"text": span.get("text", span["url"]), "url": span["url"]}
         return style | self._mention(kind, span["range" if kind == "broadcast" else f"{kind}_id"])
 
 
 def flatten(shown: Any) -> str:
-    """What a person reads in resolved blocks, a line for each part; buttons are left out."""
+    """What a person reads in resolved blocks, a line for each part; controls are left out."""
     match shown:
         case list():
             return "\n".join(filter(None, map(flatten, shown)))
@@ -181,9 +185,13 @@ def pings(shown: Any) -> Iterator[str]:
 
 
 def buttons(blocks: list[Json]) -> Iterator[tuple[Json, Json]]:
-    """Yields each button as a pair: the block that holds it, and the button."""
+    return ((block, each) for block, each in controls(blocks) if each["type"] == "button")
+
+
+def controls(blocks: list[Json]) -> Iterator[tuple[Json, Json]]:
+    """Yields each button or menu outside a form's inputs, after the block that holds it."""
     for block in blocks:
         if block["type"] == "actions":
-            yield from ((block, button) for button in block["elements"])
+            yield from ((block, each) for each in block["elements"])
         elif "accessory" in block:
             yield block, block["accessory"]

@@ -1,14 +1,18 @@
 """The Web API methods and response URLs. Each runs under the workspace's lock."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from signoff.bot.sandbox.slack.limits import check_view
 from signoff.bot.sandbox.slack.model import Channel, Json, Malformed, SlackError
-from signoff.bot.sandbox.slack.state import BOT_ID, BOT_USER_ID, State, as_payload
+from signoff.bot.sandbox.slack.state import BOT_ID, BOT_USER_ID, State, Ticket, as_payload
 
 TRIGGER_SECONDS = 3
 RESPONSE_URL_SECONDS = 30 * 60
 RESPONSE_URL_USES = 5
+MEMBERS_PAGE = 100
+LARGEST_PAGE = 1000
 
 
 def call(state: State, method: str, token: str, args: Json) -> Json:
@@ -38,9 +42,11 @@ def respond(state: State, key: str, body: Json) -> Json:
         if ticket.source.ts not in state.timeline:
             raise SlackError("message_not_found")
         state.edit(ticket.source, body)
+    elif body.get("response_type") == "in_channel":
+        state.post(ticket.channel, body, _thread(state, ticket.channel, body))
     else:
-        only_for = None if body.get("response_type") == "in_channel" else ticket.user
-        state.post(ticket.channel, body, _thread(state, ticket.channel, body), only_for)
+        # Slack documents `thread_ts` only with `in_channel`, so an app can't count on it here.
+        state.post(ticket.channel, body, only_for=ticket.user)
     return {}
 
 
@@ -64,7 +70,7 @@ def _post_message(state: State, args: Json) -> Json:
 
 def _post_ephemeral(state: State, args: Json) -> Json:
     channel, user = _writable(state, _argument(args, "channel")), _argument(args, "user")
-    if user not in state.users or channel.user not in (None, user):
+    if user not in state.users or not channel.has(user):
         raise SlackError("user_not_in_channel")
     return {"message_ts": state.post(channel.id, args, _thread(state, channel.id, args), user).ts}
 
@@ -92,6 +98,23 @@ def _update_message(state: State, args: Json) -> Json:
 
 def _open_view(state: State, args: Json) -> Json:
     check_view(args.get("view"))
+    ticket = _exchange_trigger(state, args)
+    if ticket.in_modal and state.modal(ticket.user):
+        raise Malformed("invalid_trigger_id", "from inside a modal, use views.push or views.update")
+    return {"view": state.show(ticket.user, args["view"]).view}
+
+
+def _push_view(state: State, args: Json) -> Json:
+    check_view(args.get("view"))
+    ticket = _exchange_trigger(state, args)
+    if not ticket.in_modal:
+        raise Malformed("invalid_trigger_id", "views.push needs a trigger from inside a modal")
+    if not state.modal(ticket.user):
+        raise SlackError("not_found")
+    return {"view": state.push(ticket.user, args["view"]).view}
+
+
+def _exchange_trigger(state: State, args: Json) -> Ticket:
     ticket = state.triggers.get(_argument(args, "trigger_id"))
     if not ticket:
         raise SlackError("invalid_trigger_id")
@@ -100,13 +123,14 @@ def _open_view(state: State, args: Json) -> Json:
     if state.clock() - ticket.issued > TRIGGER_SECONDS:
         raise SlackError("expired_trigger_id")
     ticket.uses += 1
-    return {"view": state.show(ticket.user, args["view"]).view}
+    return ticket
 
 
 def _update_view(state: State, args: Json) -> Json:
     check_view(args.get("view"))
     id = _argument(args, "view_id")
-    for user, modal in state.modals.items():
+    open_views = [(user, each) for user in state.modals for each in state.stack(user)]
+    for user, modal in open_views:
         if modal.view["id"] == id:
             if args.get("hash") not in (None, modal.view["hash"]):
                 raise SlackError("hash_conflict")
@@ -138,12 +162,15 @@ def _user_info(state: State, args: Json) -> Json:
     user = state.users.get(_argument(args, "user"))
     if not user:
         raise SlackError("user_not_found")
+    offset = datetime.now(ZoneInfo(user.tz)).utcoffset() or timedelta()
     info = {
         "id": user.id,
         "team_id": user.team_id,
         "name": user.name.lower(),
         "real_name": user.name,
         "profile": {"display_name": user.name, "real_name": user.name, "title": user.role},
+        "tz": user.tz,
+        "tz_offset": int(offset.total_seconds()),
         "deleted": user.deleted,
         "is_bot": user.bot,
         "is_restricted": user.guest,
@@ -153,9 +180,7 @@ def _user_info(state: State, args: Json) -> Json:
 
 
 def _channel_info(state: State, args: Json) -> Json:
-    channel = _visible(state, _argument(args, "channel"))
-    kind = "im" if channel.user else "groups" if channel.private else "channels"
-    _require_scope(state, f"{kind}:read")
+    channel = _readable(state, _argument(args, "channel"))
     info = {
         "id": channel.id,
         "name": channel.name,
@@ -166,6 +191,22 @@ def _channel_info(state: State, args: Json) -> Json:
         "is_archived": channel.archived,
     }
     return {"channel": info}
+
+
+def _channel_members(state: State, args: Json) -> Json:
+    channel = _readable(state, _argument(args, "channel"))
+    people = [id for id in state.users if id != BOT_USER_ID and channel.has(id)]
+    members = [*people, BOT_USER_ID] if channel.member else people
+    limit = str(args.get("limit") or MEMBERS_PAGE)
+    if not limit.isdecimal():
+        raise Malformed("invalid_limit", "limit must be a whole number")
+    cursors = [f"user:{id}" for id in members]
+    if (cursor := args.get("cursor")) and cursor not in cursors:
+        raise SlackError("invalid_cursor")
+    start = cursors.index(cursor) if cursor else 0
+    end = start + min(int(limit) or MEMBERS_PAGE, LARGEST_PAGE)
+    following = cursors[end] if end < len(members) else ""
+    return {"members": members[start:end], "response_metadata": {"next_cursor": following}}
 
 
 def _open_connection(state: State, args: Json) -> Json:
@@ -181,10 +222,12 @@ _METHODS: dict[str, Callable[[State, Json], Json]] = {
     "chat.postMessage": _post_message,
     "chat.update": _update_message,
     "conversations.info": _channel_info,
+    "conversations.members": _channel_members,
     "usergroups.users.list": _group_members,
     "users.info": _user_info,
     "views.open": _open_view,
     "views.publish": _publish_view,
+    "views.push": _push_view,
     "views.update": _update_view,
 }
 
@@ -205,6 +248,13 @@ def _visible(state: State, id: str) -> Channel:
     channel = state.channels.get(id)
     if not channel or (channel.private and not channel.member):
         raise SlackError("channel_not_found")
+    return channel
+
+
+def _readable(state: State, id: str) -> Channel:
+    channel = _visible(state, id)
+    kind = "im" if channel.user else "groups" if channel.private else "channels"
+    _require_scope(state, f"{kind}:read")
     return channel
 
 

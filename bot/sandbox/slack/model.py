@@ -28,6 +28,7 @@ class User:
     guest: bool = False
     bot: bool = False
     deleted: bool = False
+    tz: str = "UTC"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,12 @@ class Channel:
     private: bool = False
     archived: bool = False
     user: str | None = None  # Whose DM with the bot this is.
+    members: set[str] | None = None  # The people in it. None means everyone.
+
+    def has(self, user: str) -> bool:
+        if self.user:
+            return user == self.user
+        return self.members is None or user in self.members
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,7 @@ class Message:
     fallback: str
     text: str
     buttons: list[str]
+    confirmations: dict[str, str]  # What each button that asks first says, by its label.
     pings: frozenset[str]
     link: str = field(repr=False)
     edits: int
@@ -74,6 +82,8 @@ class Modal:
     text: str
     view: Json = field(repr=False)
     fields: dict[str, str | None]
+    buttons: list[str]
+    confirmations: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -82,6 +92,7 @@ class Home:
 
     text: str
     buttons: list[str]
+    confirmations: dict[str, str]
     view: Json = field(repr=False)
 
 

@@ -51,7 +51,7 @@ class Page(Events):
             self.dm(user)
             channels = {id: each for id, each in self.channels.items() if each.user in (None, user)}
             channel = body["channel"] if body.get("channel") in channels else next(iter(channels))
-            visible = self.select(lambda message: message.only_for in (None, user))
+            visible = self.messages_where(lambda message: message.only_for in (None, user))
             mentions = Counter(each.channel for each in visible if self._notifies(each, user))
             modal, home = self.modal(user), self.home(user)
             return {

@@ -1,5 +1,6 @@
 """A few combinators for describing JSON, each raising at the first thing that is wrong."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,10 @@ def require(holds: object, path: str, problem: str) -> None:
 
 def flag(value: Any, path: str) -> None:
     require(isinstance(value, bool), path, "must be true or false")
+
+
+def number(value: Any, path: str) -> None:
+    require(type(value) in (int, float) and math.isfinite(value), path, "must be a number")
 
 
 def integer(least: int, most: int) -> Check:

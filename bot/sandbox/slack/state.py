@@ -4,17 +4,28 @@ import copy
 import secrets
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from signoff.bot.sandbox.slack import forms
 from signoff.bot.sandbox.slack.limits import check_message
-from signoff.bot.sandbox.slack.markup import Markup, buttons, flatten, pings
-from signoff.bot.sandbox.slack.model import Channel, Group, Home, Json, Message, Modal, User
+from signoff.bot.sandbox.slack.markup import Markup, buttons, controls, flatten, pings
+from signoff.bot.sandbox.slack.model import (
+    Channel,
+    Group,
+    Home,
+    Json,
+    Malformed,
+    Message,
+    Modal,
+    User,
+)
 
 APP_ID = "A0SIGNOFF"
 BOT_ID = "B0SIGNOFF"
 BOT_USER_ID = "U0SIGNOFF"
+STACKED_VIEWS = 3
 
 
 @dataclass
@@ -26,6 +37,7 @@ class Ticket:
     issued: float
     source: Message | None = None
     uses: int = 0
+    in_modal: bool = False
 
 
 class State:
@@ -37,6 +49,7 @@ class State:
         self.signing_secret = secrets.token_hex(16)
         self.scopes = ["commands", "chat:write", "chat:write.public", "users:read"]
         self.scopes += ["usergroups:read", "app_mentions:read", "im:history"]
+        self.scopes += ["channels:read", "groups:read"]
         self.socket_url: str | None = None
         self.clock: Callable[[], float] = time.monotonic
         self.calls: list[tuple[str, Json]] = []
@@ -47,7 +60,8 @@ class State:
         self.groups: dict[str, Group] = {}
         self.channels: dict[str, Channel] = {}
         self.timeline: dict[str, Message] = {}  # By ts, ephemerals included.
-        self.modals: dict[str, Modal] = {}  # By user.
+        self.modals: dict[str, Modal] = {}  # By user: the one on top.
+        self.covered: dict[str, list[Modal]] = defaultdict(list)  # Those under it, lowest first.
         self.homes: dict[str, Home] = {}  # By user.
         self.published = threading.Condition(self.lock)  # Notified when a Home changes.
         self.triggers: dict[str, Ticket] = {}
@@ -56,10 +70,16 @@ class State:
         self._last_microsecond = 0
 
     def add_user(
-        self, id: str, name: str, role: str = "", team_id: str | None = None, **flags: bool
+        self,
+        id: str,
+        name: str,
+        role: str = "",
+        team_id: str | None = None,
+        tz: str = "UTC",
+        **flags: bool,
     ) -> None:
         with self.lock:
-            self.users[id] = User(id, name, role, team_id or self.team_id, **flags)
+            self.users[id] = User(id, name, role, team_id or self.team_id, tz=tz, **flags)
 
     def deactivate(self, user: str) -> None:
         """Mark a user as deleted. They stay in groups and can still act, so an app must check."""
@@ -71,9 +91,18 @@ class State:
         with self.lock:
             self.groups[id] = Group(id, handle, tuple(members))
 
-    def add_channel(self, id: str, name: str, member: bool = True, private: bool = False) -> None:
+    def add_channel(
+        self,
+        id: str,
+        name: str,
+        member: bool = True,
+        private: bool = False,
+        members: Iterable[str] | None = None,
+    ) -> None:
+        """Add a channel. `member` is whether the bot is in it, and `members` who else is."""
+        people = None if members is None else set(members)
         with self.lock:
-            self.channels[id] = Channel(id, name, member, private)
+            self.channels[id] = Channel(id, name, member, private, members=people)
 
     def invite_bot(self, channel: str) -> None:
         self.channels[channel].member = True
@@ -90,13 +119,15 @@ class State:
 
     def messages(self, channel: str | None = None) -> list[Message]:
         """Roots and replies in posting order, without the ephemerals."""
-        return self.select(lambda each: not each.only_for and channel in (None, each.channel))
+        return self.messages_where(
+            lambda each: not each.only_for and channel in (None, each.channel)
+        )
 
     def replies(self, root: Message) -> list[Message]:
-        return self.select(lambda each: not each.only_for and each.thread_ts == root.ts)
+        return self.messages_where(lambda each: not each.only_for and each.thread_ts == root.ts)
 
     def private(self, user: str) -> list[Message]:
-        return self.select(lambda each: each.only_for == user)
+        return self.messages_where(lambda each: each.only_for == user)
 
     def latest(self, message: Message) -> Message:
         return self.timeline[message.ts]
@@ -107,7 +138,7 @@ class State:
     def home(self, user: str) -> Home | None:
         return self.homes.get(user)
 
-    def select(self, wanted: Callable[[Message], bool]) -> list[Message]:
+    def messages_where(self, wanted: Callable[[Message], bool]) -> list[Message]:
         with self.lock:
             return [message for message in self.timeline.values() if wanted(message)]
 
@@ -134,21 +165,71 @@ class State:
 
     def show(self, user: str, view: Json, id: str | None = None) -> Modal:
         """Open a modal with a view that has been checked, or with an id replace that one's view."""
-        view = self._stored(view, id)
         with self.lock:
-            text = flatten(self.markup.resolve(view["blocks"]))
-            modal = Modal(view["title"]["text"], text, view, forms.initial_texts(view))
-            self.modals[user] = modal
-        return modal
+            stack = self.stack(user) if id else []
+            ids = [each.view["id"] for each in stack]
+            if id not in ids:
+                return self._restack(user, [], view, id, [])
+            at = ids.index(id)
+            return self._restack(user, stack[:at], view, id, stack[at + 1 :])
+
+    def push(self, user: str, view: Json) -> Modal:
+        """Put a view that has been checked on top of the open modal."""
+        with self.lock:
+            if len(stack := self.stack(user)) >= STACKED_VIEWS:
+                raise Malformed("push_limit_reached", f"a modal holds {STACKED_VIEWS} views")
+            return self._restack(user, stack, view, None, [])
+
+    def stack(self, user: str) -> list[Modal]:
+        """The views of this user's modal, lowest first."""
+        with self.lock:
+            return [*self.covered[user], self.modals[user]] if user in self.modals else []
+
+    def close(self, user: str, everything: bool = False) -> None:
+        """Close the view on top, which uncovers the one under it, or else the whole modal."""
+        with self.lock:
+            self.modals.pop(user, None)
+            if everything:
+                self.covered[user].clear()
+            if self.covered[user]:
+                self.modals[user] = self.covered[user].pop()
 
     def publish(self, user: str, view: Json) -> Home:
         with self.lock:
             old = self.home(user)
             view = self._stored(view, old.view["id"] if old else None)
             text = flatten(self.markup.resolve(view["blocks"]))
-            self.homes[user] = Home(text, _labels(view["blocks"]), view)
+            self.homes[user] = Home(
+                text, _labels(view["blocks"]), self._confirmations(view["blocks"]), view
+            )
             self.published.notify_all()
             return self.homes[user]
+
+    def _restack(
+        self, user: str, under: list[Modal], view: Json, id: str | None, over: list[Modal]
+    ) -> Modal:
+        view = self._stored(view, id)
+        if under:
+            view["root_view_id"] = under[0].view["id"]
+            view["previous_view_id"] = under[-1].view["id"]
+        modal = Modal(
+            title=view["title"]["text"],
+            text=flatten(self.markup.resolve(view["blocks"])),
+            view=view,
+            fields=forms.initial_texts(view),
+            buttons=_labels(view["blocks"]),
+            confirmations=self._confirmations(view["blocks"]),
+        )
+        stack = [*under, modal, *over]
+        self.covered[user], self.modals[user] = stack[:-1], stack[-1]
+        return modal
+
+    def _confirmations(self, blocks: list[Json]) -> dict[str, str]:
+        return {
+            button["text"]["text"]: flatten(self.markup.resolve(button["confirm"]["text"]))
+            for _, button in buttons(blocks)
+            if "confirm" in button
+        }
 
     def _stored(self, view: Json, id: str | None) -> Json:
         """The view with what Slack adds to it."""
@@ -190,6 +271,7 @@ class State:
             fallback=fallback,
             text=flatten(shown),
             buttons=_labels(blocks),
+            confirmations=self._confirmations(blocks),
             pings=frozenset(pings([top, shown])),
             link=f"{self.url}/archives/{channel}/p{ts.replace('.', '')}",
             edits=edits,
@@ -224,6 +306,6 @@ def _with_ids(blocks: list[Json]) -> list[Json]:
         block.setdefault("block_id", secrets.token_hex(4))
         if block["type"] == "input":
             block["element"].setdefault("action_id", secrets.token_hex(4))
-    for _, button in buttons(blocks):
-        button.setdefault("action_id", secrets.token_hex(4))
+    for _, control in controls(blocks):
+        control.setdefault("action_id", secrets.token_hex(4))
     return blocks

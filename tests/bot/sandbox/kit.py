@@ -2,8 +2,10 @@
 
 from contextlib import contextmanager
 
+import pytest
 from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_bolt.adapter.wsgi import SlackRequestHandler
+from slack_sdk.errors import SlackApiError
 
 from signoff.bot.http.server import Server
 from tests.support.socket_mode import SocketMode
@@ -11,6 +13,12 @@ from tests.support.socket_mode import SocketMode
 
 def plain(text):
     return {"type": "plain_text", "text": text}
+
+
+def error_of(call, *args, **arguments):
+    with pytest.raises(SlackApiError) as raised:
+        call(*args, **arguments)
+    return raised.value.response["error"]
 
 
 @contextmanager

@@ -7,18 +7,12 @@ import pytest
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
-from tests.bot.sandbox.kit import plain
+from tests.bot.sandbox.kit import error_of, plain
 
 
 @pytest.fixture
 def web(slack):
     return WebClient(slack.bot_token, slack.api_url, retry_handlers=[])
-
-
-def error_of(call, *args, **arguments):
-    with pytest.raises(SlackApiError) as raised:
-        call(*args, **arguments)
-    return raised.value.response["error"]
 
 
 def section(text, **more):
@@ -55,11 +49,12 @@ def test_tokens_and_scopes_are_checked(slack, web):
     assert (answer["team_id"], answer["url"]) == (slack.team_id, f"{slack.url}/")
     assert answer.headers["X-Oauth-Scopes"] == (
         "commands,chat:write,chat:write.public,users:read,"
-        "usergroups:read,app_mentions:read,im:history"
+        "usergroups:read,app_mentions:read,im:history,channels:read,groups:read"
     )
     assert error_of(WebClient("xoxb-wrong", slack.api_url).auth_test) == "invalid_auth"
     assert error_of(web.apps_connections_open, app_token=web.token) == "not_allowed_token_type"
     assert web.users_info(user="U0OUTSIDE")["user"]["team_id"] == "T0OUTSIDE"
+    slack.scopes.remove("channels:read")
     assert error_of(web.conversations_info, channel="C0OPS") == "missing_scope"
     slack.scopes.append("channels:read")
     assert web.conversations_info(channel="C0OPS")["channel"]["is_member"] is True

@@ -1,7 +1,6 @@
 """The stand-in's people, against a real Bolt app over signed HTTP and over Socket Mode."""
 
 import queue
-from types import SimpleNamespace
 
 import pytest
 from slack_bolt import App
@@ -36,19 +35,6 @@ FORM = {
     ],
 }
 DONE = {"type": "modal", "title": plain("Done"), "blocks": CARD}
-
-
-@pytest.fixture
-def sent(slack):
-    """Stands in for an app: keeps the last payload and answers with `reply`."""
-    app = SimpleNamespace(payload=None, reply=Ack(200))
-
-    def transport(kind, payload):
-        app.payload = payload
-        return app.reply
-
-    slack.transport = transport
-    return app
 
 
 @pytest.fixture(params=["http", "socket"])

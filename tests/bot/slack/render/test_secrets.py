@@ -31,7 +31,9 @@ def on_show(lite, caplog):
     def on_show():
         lite.ask(f"thread {lite.thread.row.id}", ADMIN)
         lite.ask("threads", ADMIN)
-        messages = [(each.fallback, each.blocks) for each in lite.slack.select(lambda each: True)]
+        messages = [
+            (each.fallback, each.blocks) for each in lite.slack.messages_where(lambda each: True)
+        ]
         forms = [modal.view for modal in lite.slack.modals.values()]
         return json.dumps([messages, forms, export(lite.thread), caplog.text])
 
