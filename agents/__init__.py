@@ -4,6 +4,7 @@ from signoff.agents.definitions.agent import Agent, Handoff, Suspend, Usage
 from signoff.agents.definitions.approval import Approval, Grants
 from signoff.agents.definitions.builtin_tools import ask_requester, sleep_until
 from signoff.agents.definitions.context import ToolContext
+from signoff.agents.definitions.previews import Diff, Table
 from signoff.agents.definitions.steps import Signal, Step
 from signoff.agents.definitions.tools import tool
 from signoff.agents.errors import (
@@ -22,6 +23,7 @@ __all__ = [
     "Agent",
     "Approval",
     "DefinitionError",
+    "Diff",
     "EarlierCall",
     "Grants",
     "Handoff",
@@ -36,6 +38,7 @@ __all__ = [
     "SignoffError",
     "Step",
     "Suspend",
+    "Table",
     "ToolContext",
     "Usage",
     "ask_requester",

@@ -10,9 +10,9 @@ from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.errors import InvalidArguments, NoAnswer, Refused
+from signoff.agents.journal.facts import Facts, masked_facts
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.tree import Wait
-from signoff.agents.schemas.masking import Masker
 from signoff.agents.user_code.calls import FAILURES
 
 _MAX_SHOWINGS = 2  # Facts such as a clock or a live count differ every time.
@@ -21,7 +21,7 @@ _MAX_SHOWINGS = 2  # Facts such as a clock or a live count differ every time.
 class FactsChanged(Refused):
     """The edit's author must see its new facts, and then answer again with `token` as `saw`."""
 
-    def __init__(self, facts: dict[str, str], token: str) -> None:
+    def __init__(self, facts: dict[str, Any], token: str) -> None:
         super().__init__("That edit changes the facts.")
         self.facts = facts  # Masked, and those that changed first.
         self.token = token
@@ -29,7 +29,7 @@ class FactsChanged(Refused):
 
 def facts_after_edit(
     journal: Journal, catalog: Catalog, wait: Wait, tool: AnyTool, edited: Arguments, saw: str
-) -> dict[str, str]:
+) -> Facts:
     """The edited call's facts. Raises `FactsChanged` until the edit's author has seen them."""
     terms, call = wait.terms, journal.state.calls[wait.terms.call or ""]
     gates = RequiredGates(journal, catalog, call, tool, edited)
@@ -51,10 +51,11 @@ def facts_after_edit(
     is_seen = these_facts in shown if saw else facts == terms.facts
     if is_seen or len(shown) >= _MAX_SHOWINGS:
         return facts
-    masker = Masker([*journal.state.info.valid_secrets, *edited.secrets])
+    secrets = [*journal.state.info.valid_secrets, *edited.secrets]
     changed = {label: fact for label, fact in facts.items() if terms.facts.get(label) != fact}
-    raise FactsChanged(masker.value(changed | facts), ".".join([this_edit, *shown, these_facts]))
+    token = ".".join([this_edit, *shown, these_facts])
+    raise FactsChanged(masked_facts(changed | facts, secrets), token)
 
 
 def _digest(data: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(data, sort_keys=True, default=dict).encode()).hexdigest()[:16]

@@ -1,20 +1,19 @@
 """Runs a gate's functions for one call, each within its deadline."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from signoff.agents.approvals.code_digests import code_digest
 from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.approval import Approval
-from signoff.agents.definitions.context import ToolContext, as_text, call_policy
+from signoff.agents.definitions.context import ToolContext, call_policy
+from signoff.agents.definitions.previews import as_facts
 from signoff.agents.journal.entries import GateTerms
+from signoff.agents.journal.facts import Facts
 from signoff.agents.journal.terms import GrantOffer
-from signoff.agents.limits import fit_result
-from signoff.agents.numbers import written_out
 from signoff.agents.people import Ids, as_ids
 from signoff.agents.user_code.calls import with_timeout
 
@@ -65,10 +64,9 @@ class PolicyFunctions:
             expires_after=gate.expires_after,
         )
 
-    def facts(self, gate: Approval, arguments: Arguments) -> dict[str, str]:
+    def facts(self, gate: Approval, arguments: Arguments) -> Facts:
         preview = self._run(gate, "preview", arguments) if gate.preview else None
-        facts = preview if isinstance(preview, Mapping) else {"Facts": preview} if preview else {}
-        return {fit_result(str(label)): fit_result(_as_fact(fact)) for label, fact in facts.items()}
+        return as_facts(preview, arguments.secrets)
 
     def check_failure(self, gate: Approval, arguments: Arguments) -> str | None:
         """Why the gate's check refuses the call, if it does."""
@@ -92,10 +90,6 @@ class PolicyFunctions:
         seconds = gate.timeout.total_seconds()
         function = partial(call_policy, getattr(gate, option), arguments.namespace, context)
         return with_timeout(function, f"The {option} function of {self._tool}", seconds)
-
-
-def _as_fact(value: Any) -> str:
-    return written_out(str(value)) if isinstance(value, Decimal | float) else as_text(value)
 
 
 def needs_gate(answer: object) -> bool:

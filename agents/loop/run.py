@@ -15,6 +15,7 @@ from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import Refused
 from signoff.agents.journal import continuation
 from signoff.agents.journal.entries import ReturnedLate, Verdict, WaitKind
+from signoff.agents.journal.facts import fact_as_text, masked_facts
 from signoff.agents.journal.journal import EarlierCall, History, Journal, idempotency_key, new_id
 from signoff.agents.loop.execution import perform
 from signoff.agents.loop.planner import Planner
@@ -38,6 +39,7 @@ class Pending:
     """For a question, the question."""
     choices: tuple[str, ...]
     facts: dict[str, str]
+    """A `Diff` or a `Table` is given as text."""
 
 
 class _OwnHistory(History):
@@ -170,7 +172,8 @@ class Run:
 
     @property
     def pending(self) -> list[Pending]:
-        masker = self._journal.state.masker
+        masker, info = self._journal.state.masker, self._journal.state.info
+        secrets = info.valid_secrets + info.stray_secrets
         return [
             Pending(
                 id=terms.call or terms.id,
@@ -181,14 +184,19 @@ class Run:
                 approvers=terms.approvers,
                 why=masker.text(terms.why),
                 choices=terms.choices,
-                facts=masker.value(terms.facts),
+                facts={
+                    label: fact_as_text(fact)
+                    for label, fact in masked_facts(terms.facts, secrets).items()
+                },
             )
             for terms in (wait.terms for wait in self._journal.state.open_waits)
         ]
 
-    def approve(self, id: str, *, by: str, edit: Mapping[str, Any] | None = None) -> Self:
+    def approve(
+        self, id: str, *, by: str, edit: Mapping[str, Any] | None = None, reason: str = ""
+    ) -> Self:
         """Approve a pending call, with new values for the arguments in `edit`."""
-        return self._answer(id, Answer(by, "approve", edit=edit))
+        return self._answer(id, Answer(by, "approve", reason, edit))
 
     def reject(self, id: str, *, by: str, reason: str = "") -> Self:
         return self._answer(id, Answer(by, "reject", reason))

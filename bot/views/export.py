@@ -10,7 +10,7 @@ from signoff.bot.views.text import show_json
 from signoff.bot.views.timeline import timeline
 from signoff.store.threads.journals import StoredThread
 
-_HOLD_VALUES = ("arguments", "values", "inherited", "state_delta", "data", "updates")
+_HOLD_VALUES = ("arguments", "values", "inherited", "state_delta", "data", "updates", "facts")
 
 
 def export(thread: StoredThread) -> dict[str, Any]:

@@ -3,10 +3,11 @@
 import json
 import unicodedata
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
+from signoff.agents.journal.diffs import line_endings
 from signoff.agents.numbers import written_out
 from signoff.bot.views.invisible import spelled_out
 from signoff.bot.views.invisible import visible as visible
@@ -23,6 +24,13 @@ _MIXED_SCRIPTS = regex.compile(
     r"\p{Latin}\p{M}*+[\p{Cyrillic}\p{Greek}]|[\p{Cyrillic}\p{Greek}]\p{M}*+\p{Latin}"
 )
 _JSON_TOKEN = regex.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.e+-]*')
+
+
+class Lines(NamedTuple):
+    """Text for a code block, and notes for outside it on what a code block can't show."""
+
+    text: str
+    notes: list[str]
 
 
 def units(text: str) -> int:
@@ -74,6 +82,45 @@ def show_fact(fact: str, *, whole: bool = True) -> str:
     end = len(fact) if whole else _CARD_CHARS
     start = _LOOKS_SMALL.sub(lambda number: f"{number[0]} ({written_out(number[0])})", fact[:end])
     return visible(start) + fact[end:]
+
+
+def has_lines(value: Any) -> bool:
+    return isinstance(value, str) and "\n" in value and not value.isspace()
+
+
+def without_outer_breaks(text: str) -> Lines:
+    """Text with plain line breaks, and none at either end."""
+    notes = []
+    if line_endings(text) == "CRLF":
+        text = text.replace("\r\n", "\n")
+        notes.append("The line endings are CRLF.")
+    for verb, rest in (("Starts", text.lstrip("\n")), ("Ends", text.rstrip("\n"))):
+        if breaks := len(text) - len(rest):
+            amount = "a line break" if breaks == 1 else f"{breaks:,} line breaks"
+            notes.append(f"{verb} with {amount}.")
+    return Lines(text.strip("\n"), notes)
+
+
+def show_lines(value: str, *, whole: bool = True) -> Lines:
+    """An argument of several lines. With its notes, it looks like no other value."""
+    text, notes = without_outer_breaks(value)
+    if text[0] in "[{" and text[-1] in "]}":
+        notes.append("This is text, not a list or an object.")
+    if "\t" in text:
+        numbers = [n for n, line in enumerate(text.split("\n"), start=1) if "\t" in line]
+        listed = f"line{'s' if numbers[1:] else ''} {', '.join(map(str, numbers))}"
+        notes.append(f"Tabs in {len(numbers):,} lines." if numbers[8:] else f"Tabs in {listed}.")
+    end = len(text) if whole else _CARD_CHARS
+    return Lines(show_code(text[:end]) + text[end:], [*notes, *lookalike_notes(text)])
+
+
+def show_code(text: str) -> str:
+    """Text as it is, but for what would not be seen, or would pass for a character spelt out."""
+    return _with_blanks_spelled_out(_SPELLING.sub("<U+003C>", text) + "\n")[:-1]
+
+
+def lookalike_notes(text: str) -> list[str]:
+    return [f"Note: {note}." for note in _notes(text)]
 
 
 def show_data(value: Any) -> str:

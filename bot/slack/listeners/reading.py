@@ -3,7 +3,7 @@
 from signoff.bot.app import reading
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
 from signoff.bot.slack.render.blocks import Action
-from signoff.bot.slack.render.call_blocks import whole_view
+from signoff.bot.slack.render.cards.pages import trail_view, whole_view
 from signoff.store.threads.requests import WaitRef
 
 
@@ -13,4 +13,11 @@ def view_whole(context: ListenerContext, body: Payload) -> None:
     context.show(body, whole_view(card, int(page)))
 
 
-CLICKS = {Action.VIEW: view_whole}
+def view_trail(context: ListenerContext, body: Payload) -> None:
+    value, _, page = body["actions"][0]["value"].partition("#")
+    ref = WaitRef.parse(value)
+    steps = reading.what_led_here(context.deployment, context.clicker(body), ref)
+    context.show(body, trail_view(steps, ref, int(page)))
+
+
+CLICKS = {Action.VIEW: view_whole, Action.TRAIL: view_trail}

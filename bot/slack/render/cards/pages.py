@@ -1,0 +1,113 @@
+"""The modals behind a card: the whole call, and the calls that led to it."""
+
+from collections.abc import Iterable, Iterator
+
+from signoff.agents.journal.entries import Outcome
+from signoff.bot.slack.render import blocks as b
+from signoff.bot.slack.render.blocks import Action, Block
+from signoff.bot.slack.render.cards.call import as_values, requests
+from signoff.bot.slack.render.cards.rendered import note
+from signoff.bot.slack.render.cards.values import Data, Part, label_of, labelled, whole_parts
+from signoff.bot.slack.render.cards.votes import NOT_SENT, edit_label, grant_limit
+from signoff.bot.views.cards import CardView, VoteView
+from signoff.bot.views.text import one_line, visible
+from signoff.bot.views.timeline import show_path
+from signoff.bot.views.trail import EarlierStep
+from signoff.store.threads.requests import WaitRef
+
+_PAGE_CHARS = 18_000  # At its worst in JSON, still under a view's 250 kB.
+_PAGE_BLOCKS = 90
+_BOX_CHARS = 3000
+_RESULTS: dict[Outcome | None, str] = {None: "Result", "ok": "Result", "error": "Error"}
+
+
+def whole_view(card: CardView, page: int) -> Block:
+    """All that the card had to cut, in as many pages as it takes."""
+    blocks = (block for part in _whole_call(card) for block in _boxes(part))
+    return paged_modal("The whole call", blocks, Action.VIEW, str(card.thread.ref(card.wait)), page)
+
+
+def trail_view(steps: list[EarlierStep], ref: WaitRef, page: int) -> Block:
+    return paged_modal("What led here", _trail(steps), Action.TRAIL, str(ref), page)
+
+
+def paged_modal(title: str, blocks: Iterable[Block], action: Action, ref: str, page: int) -> Block:
+    """One page of these blocks, or the last. Those of later pages are never drawn."""
+    shown: list[Block] = []
+    number, used, has_more = 1, 0, False
+    for block in blocks:
+        size = b.text_size(block)
+        if used + size > _PAGE_CHARS or len(shown) >= _PAGE_BLOCKS:
+            if has_more := number >= page:
+                break
+            shown, number, used = [], number + 1, 0
+        shown.append(block)
+        used += size
+    buttons = b.page_buttons(action, number, has_more, lambda other: f"{ref}#{other}")
+    place = f"Page {number}, and there is more" if has_more else f"Page {number} of {number}"
+    return b.modal(title, [*shown, *([b.context(place), *buttons] if buttons else [])])
+
+
+def _boxes(part: Part) -> Iterator[Block]:
+    if not part.text and part.notes:
+        yield b.rich(b.line(b.span(part.label, "bold")), *note(part.notes))
+    for index, piece in enumerate(b.pieces(part.text, _BOX_CHARS, "\n")):
+        heading = b.span(f"{part.label} (continued)" if index else part.label, "bold")
+        who = [b.span(" by "), b.person(part.by)] if part.by else []
+        yield b.rich(b.line(heading, *who), b.boxed(piece), *note([] if index else part.notes))
+
+
+def _whole_call(card: CardView) -> Iterator[Part]:
+    for verb, text in requests(card).items():
+        yield Part(f"What the requester {verb}", visible(text))
+    yield Part("The agent", show_path(card.path))
+    yield Part("The agent's reason, in the model's words", visible(card.reason))
+    yield Part("The question" if card.wait.kind == "question" else "Why", visible(card.why))
+    yield Part("The choices", "\n".join(map(one_line, card.choices)))
+    edits = {edit_label(edit): edit.diff for edit in card.edits if edit.diff}
+    yield from whole_parts(edits, "The edit: ")
+    yield from whole_parts(as_values(card, card.arguments))
+    yield from whole_parts(as_values(card, card.defaults), "Left to the server: ")
+    yield from whole_parts(labelled(card.facts or {}), "Fetched by code: ")
+    callers = "The caller's, out of date: " if card.is_edited else "The caller's: "
+    yield from whole_parts(labelled(card.caller_facts), callers)
+    for name in card.edited:
+        label = f"{label_of(name)}, before the edit"
+        before = Data(card.proposed[name], name in card.decimals) if name in card.proposed else None
+        yield from whole_parts({label: before or NOT_SENT})
+    for number, votes in card.earlier_votes.items():
+        yield from _reasons(f"A reason given at gate {number}", votes)
+    yield from _reasons("A reason given with a vote", card.votes)
+    if card.decision:
+        yield Part("The words with the decision", visible(card.decision.reason))
+    for grant in card.grants:
+        terms = f"Until {grant.until:%Y-%m-%d %H:%M %Z}, for {grant_limit(grant)}"
+        yield Part(f"Grant {grant.id}", terms)
+        yield from whole_parts(as_values(card, grant.same), f"Grant {grant.id}: ")
+
+
+def _reasons(label: str, votes: list[VoteView]) -> Iterator[Part]:
+    return (Part(label, visible(vote.reason), by=vote.by) for vote in votes)
+
+
+def _trail(steps: list[EarlierStep]) -> Iterator[Block]:
+    yield b.context("The agent's earlier calls, *newest first*. Their text isn't Signoff's own.")
+    for number, step in reversed(list(enumerate(steps, start=1))):
+        who = one_line(show_path(step.path), 200) or "Before the fork, the agent"
+        tool = b.span(one_line(step.tool, 80) or " ", "code")
+        yield {"type": "divider"}
+        yield b.rich(b.line(b.span(f"{number}. {who} called ", "bold"), tool))
+        for part in _step_parts(step):
+            yield from _boxes(part)
+
+
+def _step_parts(step: EarlierStep) -> Iterator[Part]:
+    yield Part("In the model's words", visible(step.said.strip()))
+    arguments = (
+        step.arguments if isinstance(step.arguments, dict) else {"As written": step.arguments}
+    )
+    yield from whole_parts(labelled({name: Data(value) for name, value in arguments.items()}))
+    if step.result is None:
+        yield Part("Result", "", ["It had none yet."])
+    else:
+        yield from whole_parts({_RESULTS.get(step.outcome, "It didn't run"): step.result})
