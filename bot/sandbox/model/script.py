@@ -6,13 +6,16 @@ It knows the example agents by their tools. For any other agent it guesses one c
 import json
 import re
 import unicodedata
+from dataclasses import replace
 from itertools import groupby
 
+from signoff.bot.sandbox.model.answers import FAILURES, outcome_of, report
+from signoff.bot.sandbox.model.follow_ups import is_question, request_in, small_talk
 from signoff.bot.sandbox.model.guess import guess
-from signoff.bot.sandbox.model.server import Call, Json, Reply, Result, Turn
+from signoff.bot.sandbox.model.server import Call, Json, Reply, Turn
 from signoff.bot.sandbox.model.words import EMAIL, FILLER, NUMBER, QUOTED, VERSION, as_number, find
 
-FAILURES = ("Error:", "Rejected", "Not run:")
+FROM_SIGNOFF = "[From Signoff"  # How a signal, a deadline or a handoff begins.
 SYSTEM = r"\b(?:github|aws|payroll)\b"
 ROLE = r"\b(?:read|write|admin)(?=\b|istrator)"
 SYSTEM_NAMES = {"github": "GitHub", "aws": "AWS"}
@@ -22,8 +25,17 @@ ORDER = r"\border\s+#?([a-z-]*\d[\w-]*)"
 
 
 def demo_script(turn: Turn) -> Reply:
+    is_follow_up = turn.last_answer or turn.earlier_results
+    if is_follow_up and not turn.request.startswith(FROM_SIGNOFF):
+        if not (request := request_in(turn)):
+            return small_talk(turn)
+        turn = replace(turn, request=request)
+    return _act(turn)
+
+
+def _act(turn: Turn) -> Reply:
     if any(outcome_of(each).startswith(FAILURES) for each in turn.results):
-        return report(turn)
+        return report(turn.results)
     if {"accounts", "send_email"} <= turn.tools.keys():
         return _hr(turn)
     if {"create_account", "grant_access"} <= turn.tools.keys():
@@ -38,29 +50,7 @@ def demo_script(turn: Turn) -> Reply:
         return Call("provision", {"username": find(EMAIL, turn.request).partition("@")[0]})
     if turn.tools.keys() & {"open_case", "send_return_label", "freeze_account"}:
         return _support(turn)
-    return report(turn) if turn.results else guess(turn)
-
-
-def outcome_of(result: Result) -> str:
-    """A result without the line that describes an edit."""
-    edited = result.content.startswith("Edited")
-    return result.content.partition("\n")[2] if edited else result.content
-
-
-def report(turn: Turn) -> str:
-    """Returns what was done, in the tools' own words, without look-ups and questions."""
-    lines = []
-    for result in turn.results:
-        outcome = outcome_of(result)
-        if outcome.startswith(FAILURES):
-            outcome = re.sub(r"^Rejected by \w+", "An approver rejected it", outcome)
-            outcome = f"I stopped at `{result.name}`. {outcome}"
-        elif result.name in ("find_order", "ask_requester") and result is not turn.results[-1]:
-            continue
-        lines.append(outcome or f"`{result.name}` returned nothing.")
-        if edit := find(r"^Edited by [^:]*: (.*)", result.content):
-            lines[-1] += f" An approver edited the call first: {edit}"
-    return "\n".join(lines)
+    return report(turn.results) if turn.results else guess(turn)
 
 
 def _hr(turn: Turn) -> Reply:
@@ -72,7 +62,7 @@ def _hr(turn: Turn) -> Reply:
     if len(turn.results) == 1:
         body = _welcome(name, outcome_of(turn.results[0]))
         return Call("send_email", {"to": email, "subject": "Welcome aboard", "body": body})
-    return report(turn)
+    return report(turn.results)
 
 
 def _welcome(name: str, done: str) -> str:
@@ -93,7 +83,7 @@ def _accounts(turn: Turn) -> Reply:
     if not turn.results:
         return Call("create_account", {"name": name, "email": email})
     if len(turn.results) > 1:
-        return report(turn)
+        return report(turn.results)
     text = re.sub(EMAIL, "", turn.request).lower()
     days = int(find(r"\b(\d{1,6})[ -]days?\b", text) or 0)
     days = days or 7 * int(find(r"\b(\d{1,6})[ -]weeks?\b", text) or 0)
@@ -108,6 +98,8 @@ def _person(turn: Turn) -> tuple[str, str]:
     """The name and address of whoever is joining. The name is empty if nobody is."""
     email, text = find(EMAIL, turn.request), re.sub(EMAIL, ",", turn.request)
     if find(r"\b(?:offboard|remove|revoke)", text) or not find(rf"\b(?:{ONBOARDING})\b", text):
+        return "", ""
+    if is_question(text):
         return "", ""
     words = re.findall(r"[^\W\d_][\w'’-]*|\S", text)
     runs = groupby(words, lambda word: word[0].isalpha() and not find(f"^(?:{NOT_A_NAME})$", word))
@@ -150,7 +142,7 @@ def _refunds(turn: Turn) -> Reply:
         text,
     )
     if len(turn.results) > 1:
-        return report(turn)
+        return report(turn.results)
     try:
         order = json.loads(outcome_of(turn.results[0]))
         order_id, total, refunded = order["order_id"], order["total"], order["refunded"]
@@ -160,8 +152,9 @@ def _refunds(turn: Turn) -> Reply:
             f"at ${total:,.2f}, of which ${refunded:,.2f} has been refunded."
         )
     except (KeyError, TypeError, ValueError):
-        return f"I stopped, because I could not read the order: {report(turn)}"
-    if not (typed or find(r"refund|money back", text)):
+        return f"I stopped, because I could not read the order: {report(turn.results)}"
+    only_asks = is_question(text) or find(r"^(?:please )?(?:check|look|find|show|tell)\b", text)
+    if only_asks or not (typed or find(r"refund|money back", text)):
         return summary
     if typed:
         amount = as_number(typed)
@@ -178,7 +171,7 @@ def _refunds(turn: Turn) -> Reply:
 
 def _releases(turn: Turn) -> Reply:
     if any(each.name == "release" for each in turn.results):
-        return report(turn)
+        return report(turn.results)
     with_notes = rf"(?s)\bnotes?:\s*(.+)|{QUOTED}"
     notes = find(with_notes, turn.request).strip('"“” ')
     text = re.sub(with_notes, "", turn.request, flags=re.IGNORECASE)
@@ -187,7 +180,8 @@ def _releases(turn: Turn) -> Reply:
     other = rf"{FILLER}|{environment}|release|deploy|ship|roll|out|version|service|now|then|also|hi"
     words = re.findall(r"[^\W\d_][\w-]*", text.replace(version, " ", 1))
     service = next((word for word in words if not find(f"^(?:{other})$", word)), "")
-    if not (service and version) or find(r"\b(?:not|don['’]?t|never|cancel|back)\b", text):
+    is_no_order = is_question(text) or find(r"\b(?:not|don['’]?t|never|cancel|back)\b", text)
+    if is_no_order or not (service and version):
         return "Which service and version should I release? Try: Release billing 1.4.2"
     said = turn.results[-1].content if turn.results else text
     found = re.findall(environment, said.lower())
@@ -204,7 +198,7 @@ def _releases(turn: Turn) -> Reply:
 def _onboarding(turn: Turn) -> Reply:
     hire = json.loads(find(r"The state is: (.*)", turn.instructions))
     if turn.results:
-        return report(turn)
+        return report(turn.results)
     if "send_welcome" in turn.tools:
         name, email = _person(turn)
         if not name:
@@ -229,16 +223,19 @@ def _support(turn: Turn) -> Reply:
     case = find(r"(?s)The note from \w+: (.*)", turn.request) or turn.request
     wants_money = find(r"refund|money back|charge", case)
     if "freeze_account" in turn.tools:
-        return report(turn) if turn.results else Call("freeze_account", {"reason": case})
+        return report(turn.results) if turn.results else Call("freeze_account", {"reason": case})
     if "send_return_label" in turn.tools:
         if not turn.results:
             return Call("send_return_label", {})
-        return Call("handoff_to_billing", {"context": case}) if wants_money else report(turn)
+        return (
+            Call("handoff_to_billing", {"context": case}) if wants_money else report(turn.results)
+        )
     if not (order_id := find(ORDER, case) or find(r"\b[a-z]\d+\b", case)):
         return "Which order? Try: Kim wants to return order A17 for a refund"
     if not turn.results:
         return Call("open_case", {"order_id": order_id.upper()})
     if find(r"fraud|stolen|(?:never|not|n['’]t) (?:place|order)", case):
         return Call("handoff_to_fraud", {"context": case})
-    team = "returns" if find(r"return|send .*back|exchange", case) else "billing"
+    sends_back = find(r"return|send .*back|exchange", case) and not is_question(case)
+    team = "returns" if sends_back else "billing"
     return Call(f"handoff_to_{team}", {"context": case})

@@ -51,13 +51,18 @@ class Result:
 
 @dataclass
 class Turn:
-    """What a script sees: the latest user message and the calls answered since."""
+    """What a script sees: the latest user message and the calls answered since.
+
+    `last_answer` and `earlier_results` are from before that message.
+    """
 
     instructions: str = ""
     request: str = ""
     tools: dict[str, Json] = field(default_factory=dict)
     descriptions: dict[str, str] = field(default_factory=dict)
     results: list[Result] = field(default_factory=list)
+    last_answer: str = field(default="", compare=False)
+    earlier_results: list[Result] = field(default_factory=list, compare=False)
 
 
 Reply = str | Call | list[Call] | Raw
@@ -138,6 +143,7 @@ class _HistoryReader:
         self.turn = Turn()
         self._open: dict[str, tuple[str, Json]] = {}
         self._seen: set[str] = set()
+        self._said = ""
 
     def tool(self, kind: str, function: Json) -> None:
         name = function["name"]
@@ -150,8 +156,11 @@ class _HistoryReader:
     def message(self, role: str, text: str) -> None:
         _require(role in ("system", "developer", "user", "assistant"), f"Unknown role {role!r}.")
         if role == "user":
-            self.turn.request, self.turn.results = text, []
-        elif role != "assistant":
+            self.turn.earlier_results += self.turn.results
+            self.turn.request, self.turn.results, self.turn.last_answer = text, [], self._said
+        elif role == "assistant":
+            self._said = text
+        else:
             self.turn.instructions = "\n\n".join(filter(None, [self.turn.instructions, text]))
 
     def call(self, call_id: str, function: Json) -> None:
@@ -164,6 +173,7 @@ class _HistoryReader:
         except (TypeError, ValueError, RecursionError):
             raise _Refusal(f"The arguments of {call_id!r} must be a string of JSON.") from None
         self._seen.add(call_id)
+        self._said = ""  # Words beside a call are not an answer.
         self._open[call_id] = name, arguments if isinstance(arguments, dict) else {}
 
     def result(self, call_id: str, content: str) -> None:
