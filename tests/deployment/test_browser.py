@@ -146,3 +146,22 @@ def test_signals_are_sent_from_the_page_and_a_case_is_handed_off(page):
     page.get_by_label("Acting as").select_option(FRANKIE)
     button(messages, "Approve").click()
     expect(messages).to_contain_text("Refunded $640.00")
+
+
+def test_on_a_phone_a_refund_is_approved_and_a_question_about_it_refunds_nothing(page):
+    page.set_viewport_size({"width": 375, "height": 667})
+    messages = page.locator("#messages")
+    send(page, "/signoff refunds Refund $250 on order A17")
+    expect(button(messages, "Approve")).to_be_visible()
+    page.get_by_label("Acting as").select_option(MORGAN)
+    button(messages, "Approve").press("Enter")
+    expect(messages.locator(".message", has_text="Approved by @Morgan")).to_be_focused()
+    expect(messages).to_contain_text("Refunded $250.00")
+
+    page.get_by_label("Acting as").select_option(RILEY)
+    button(messages, "Reply").click()
+    send(page, "Why did you refund $250 on A17?")
+    button(page, "Send it with @Signoff").click()
+
+    expect(messages.get_by_text("can't answer questions")).to_be_in_viewport()
+    assert len(effects.recorded()) == 1

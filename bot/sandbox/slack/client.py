@@ -111,18 +111,17 @@ class Client(State):
     ) -> Ack:
         """Use a control by its ids, since labels can repeat. `chosen` is a menu option's value."""
         blocks = _blocks(source)
-        found = {(block["block_id"], each["action_id"]): each for block, each in controls(blocks)}
         action: Json = {"block_id": block_id, "action_ts": self.next_ts()}
-        action |= found[block_id, action_id]
+        action |= control(source, block_id, action_id)
         if options := {each["value"]: each for each in action.pop("options", [])}:
             action["selected_option"] = options[chosen]
         state = forms.state({"blocks": blocks}, entered or {}, submitting=False)
-        for ids, menu in found.items():
+        for block, menu in controls(blocks):
             if "options" in menu:
-                used = ids == (block_id, action_id)
+                used = (block["block_id"], menu["action_id"]) == (block_id, action_id)
                 option = action["selected_option"] if used else menu.get("initial_option")
-                held = state["values"].setdefault(ids[0], {})
-                held[ids[1]] = {"type": menu["type"], "selected_option": option}
+                held = state["values"].setdefault(block["block_id"], {})
+                held[menu["action_id"]] = {"type": menu["type"], "selected_option": option}
         payload = self._interaction("block_actions", user) | self._origin(user, source, state)
         self.triggers[payload["trigger_id"]].in_modal = isinstance(source, Modal)
         ack, failure = self._send("interactive", payload | {"actions": [action]})
@@ -260,6 +259,13 @@ class Client(State):
         key = secrets.token_hex(16)
         self.response_urls[key] = Ticket(user, channel, self.clock(), source)
         return f"{self.url}/respond/{key}"
+
+
+def control(source: Surface, block_id: str, action_id: str) -> Json:
+    found = {
+        (block["block_id"], each["action_id"]): each for block, each in controls(_blocks(source))
+    }
+    return found[block_id, action_id]
 
 
 def _blocks(source: Surface) -> list[Json]:

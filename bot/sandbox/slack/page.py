@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from flask import Blueprint, Response, abort, current_app, jsonify, request
 
-from signoff.bot.sandbox.slack.client import COMMAND, Surface
+from signoff.bot.sandbox.slack.client import COMMAND, Surface, control
 from signoff.bot.sandbox.slack.events import Events
 from signoff.bot.sandbox.slack.forms import FormError
 from signoff.bot.sandbox.slack.markup import BROADCASTS
-from signoff.bot.sandbox.slack.model import Json, Message
+from signoff.bot.sandbox.slack.model import Channel, Json, Message
 from signoff.bot.sandbox.slack.state import BOT_USER_ID
 
 
@@ -49,7 +49,7 @@ class Page(Events):
         effects, signals = self.effects() if self.effects else None, self.signals()
         with self.lock:
             self.dm(user)
-            channels = {id: each for id, each in self.channels.items() if each.user in (None, user)}
+            channels = {id: each for id, each in self.channels.items() if each.has(user)}
             channel = body["channel"] if body.get("channel") in channels else next(iter(channels))
             visible = self.messages_where(lambda message: message.only_for in (None, user))
             mentions = Counter(each.channel for each in visible if self._notifies(each, user))
@@ -61,7 +61,7 @@ class Page(Events):
                 "signals": signals,
                 "users": [each for each in self.users.values() if each.id != BOT_USER_ID],
                 "channels": [
-                    vars(each) | {"mentions": mentions[id]} for id, each in channels.items()
+                    _channel(each) | {"mentions": mentions[id]} for id, each in channels.items()
                 ],
                 "channel": channel,
                 "messages": [_message(each) for each in visible if each.channel == channel],
@@ -79,7 +79,7 @@ class Page(Events):
             if channel.archived:
                 return {"problem": "This channel is archived."}
             self.say(user, text, channel.id, thread)
-            return {}
+            return self._hint(channel, text)
         if thread:
             return {"problem": "As in Slack, commands don’t work in threads."}
         match text.lower().split():
@@ -108,7 +108,11 @@ class Page(Events):
             source = self.timeline[body["ts"]]
         else:
             source = self.homes[user] if body.get("home") else self.modals[user]
-        ack = self.press(user, source, body["block_id"], body["action_id"])
+        ids = body["block_id"], body["action_id"]
+        # The card may have changed since it was drawn, as it can behind a confirmation.
+        if "value" in body and control(source, *ids).get("value") != body["value"]:
+            return {"problem": "That changed just now. Look at it again."}
+        ack = self.press(user, source, *ids, body.get("chosen"), body.get("values"))
         return {} if isinstance(source, Message) else {"problem": ack.text}
 
     def _on_submit(self, user: str, body: Json) -> Json:
@@ -129,6 +133,17 @@ class Page(Events):
         thread, name, data = (str(body[key]) for key in ("thread", "name", "data"))
         return {"problem": self.send_signal(thread, name, data)}
 
+    def _hint(self, channel: Channel, text: str) -> Json:
+        """Why the app won't hear of a message, if it won't. Slack itself would say nothing."""
+        if not channel.member:
+            return {"hint": "Signoff isn’t in this channel. Add it with /invite @Signoff."}
+        if channel.user or f"<@{BOT_USER_ID}" in self.markup.escape(text):
+            return {}
+        return {
+            "hint": "Slack sends Signoff only the messages that mention it.",
+            "instead": f"@Signoff {text}",
+        }
+
     def _notifies(self, message: Message, user: str) -> bool:
         if message.only_for or message.user == user:
             return False
@@ -147,6 +162,10 @@ def _index(**permalink: str) -> Response:
 
 def _suggestion(text: str) -> str:
     return text if text.startswith(("/", "@")) else f"{COMMAND} {text}"
+
+
+def _channel(channel: Channel) -> Json:
+    return {key: value for key, value in vars(channel).items() if key != "members"}
 
 
 def _message(message: Message) -> Json:

@@ -1,12 +1,15 @@
-import { $, draw, el, keyed } from "./dom.js";
+import { $, draw, el } from "./dom.js";
+import { keepingFocus } from "./focus.js";
 import { showHome } from "./home.js";
-import { atBottom, reveal, scrollToBottom, showMessages } from "./messages.js";
+import { atBottom, reveal, scrollToBottom, showEndOfThread, showMessages } from "./messages.js";
 import { showModal } from "./modal.js";
+import { fold, showSidebar } from "./sidebar.js";
 import { showSignals } from "./signals.js";
 
 const POLL_MILLISECONDS = 500;
 const PERMALINK = /^\/archives\/(\w+)\/p(\d+)(\d{6})$/;
 const composer = $("#text");
+const PLACEHOLDER = composer.placeholder;
 
 // Kept for each tab, so that two tabs can be two people.
 let user = sessionStorage.user ?? "U0RILEY";
@@ -38,11 +41,11 @@ async function refresh() {
   const state = await post("state", { home }).catch(() => null);
   if (poll !== polls) return; // A later one, perhaps for another user, is on its way.
   $("#offline").hidden = Boolean(state);
-  if (state) show(state);
+  if (state) keepingFocus(() => show(state));
 }
 
-function notify(text = "") {
-  $("#notice").textContent = text;
+function notify(text = "", ...controls) {
+  $("#notice").replaceChildren(...(text ? [text, ...controls] : []));
 }
 
 function show(state) {
@@ -53,7 +56,7 @@ function show(state) {
 
   $("#home").hidden = !home;
   for (const id of ["#messages", "#suggestions", "#composer"]) $(id).hidden = home;
-  showSidebar(state);
+  showSidebar(state, { user, home }, go);
   showExtras(state);
   showMessages(state, { click, shortcut, reply, notify });
   showHome(state.home, click);
@@ -77,7 +80,22 @@ function reply(ts, about = "") {
   thread = ts;
   $("#replying").hidden = !ts;
   $("#replying span").textContent = `Replying in the thread: ${about}`;
+  composer.placeholder = ts ? "@Signoff …, or any reply" : PLACEHOLDER;
   if (ts) composer.focus();
+}
+
+async function say(message) {
+  notify();
+  if (!message.thread) scrollToBottom();
+  const { problem, hint, instead } = await act("say", message);
+  if (message.thread) showEndOfThread(message.thread);
+  const resend = () => {
+    composer.focus();
+    say({ ...message, text: instead });
+  };
+  const controls = instead ? [el("button", { click: resend }, "Send it with @Signoff")] : [];
+  notify(problem ?? hint, ...controls);
+  return !problem;
 }
 
 async function openHome() {
@@ -93,36 +111,6 @@ function revealPrivateAnswer() {
   if (answer) lastClick = null;
 }
 
-function showSidebar({ users, channels }) {
-  const option = ({ id, name, role }) =>
-    el("option", { value: id, selected: id === user }, `${name} (${role || "no role"})`);
-  draw($("#user"), users, () => users.map(option));
-
-  $("#open-home").setAttribute("aria-current", home);
-  if (home) draw($("#title"), "Home", () => ["Signoff: Home"]);
-
-  const create = (id) => el("button", { "data-channel": id, click: () => go({ channel: id, home: false }) });
-  keyed($("#channels"), channels.map((each) => each.id), create).forEach((node, index) => {
-    const each = channels[index];
-    const name = each.user ? "Signoff" : `# ${each.name}`;
-    const note = [
-      each.user && "direct message",
-      each.archived && "archived",
-      !each.member && "bot not in it",
-    ].find(Boolean);
-    const current = !home && each.id === channel;
-    const mark = { class: "mentions", title: "Messages that notify you" };
-    node.classList.toggle("direct", Boolean(each.user));
-    node.setAttribute("aria-current", current);
-    draw(node, each, () => [
-      name,
-      note && el("small", {}, note),
-      each.mentions && el("span", mark, `@ ${each.mentions}`),
-    ]);
-    if (current) draw($("#title"), name, () => [name]);
-  });
-}
-
 function showExtras({ banner, suggestions, effects, signals }) {
   $("#banner").hidden = !banner;
   draw($("#banner"), banner, () => [banner]);
@@ -135,6 +123,8 @@ function showExtras({ banner, suggestions, effects, signals }) {
   draw($("#suggestions"), suggestions, () => suggestions.map(chip));
   $("#outside").hidden = !effects && !signals.length;
   $("#effects").hidden = !effects;
+  const counts = [effects && `${effects.length} done`, signals.length && `${signals.length} to send`];
+  draw($("#outside small"), counts, () => [counts.filter(Boolean).join(", ")]);
   showSignals(signals, async (body) => notify((await act("signal", body)).problem));
   draw($("#effects ol"), effects, () => (effects ?? []).map((text) => el("li", {}, text)));
 }
@@ -147,6 +137,7 @@ function go(to) {
   reply(null);
   history.replaceState(null, "", "/");
   notify();
+  if (!to.user) fold();
   refresh();
   if (home) openHome();
 }
@@ -161,18 +152,19 @@ function followPermalink(path) {
 
 $("#user").addEventListener("change", (event) => go({ user: event.target.value }));
 $("#open-home").addEventListener("click", () => go({ home: true }));
-$("#cancel-reply").addEventListener("click", () => reply(null));
+$("#cancel-reply").addEventListener("click", () => {
+  reply(null);
+  composer.focus();
+});
+$("#skip").addEventListener("click", () => (home ? $("#home") : composer).focus());
 
 $("#composer").addEventListener("submit", async (event) => {
   event.preventDefault();
   const text = composer.value;
   if (!text.trim()) return;
   composer.value = "";
-  notify();
-  if (!thread) scrollToBottom();
-  const { problem } = await act("say", { text, thread });
-  notify(problem);
-  if (problem && !composer.value) composer.value = text;
+  const isSent = await say({ text, thread });
+  if (!isSent && !composer.value) composer.value = text;
 });
 
 composer.addEventListener("keydown", (event) => {
@@ -195,6 +187,12 @@ document.addEventListener("click", (event) => {
 async function poll() {
   await refresh().finally(() => setTimeout(poll, POLL_MILLISECONDS));
 }
+
+// On a phone, the side panel starts folded and the on-screen keyboard stays down.
+const wide = matchMedia("(min-width: 761px)");
+wide.addEventListener("change", () => ($("#outside details").open = wide.matches));
+$("#outside details").open = wide.matches;
+if (wide.matches) composer.focus();
 
 followPermalink(location.pathname);
 if (home) openHome();

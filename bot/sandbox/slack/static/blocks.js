@@ -1,18 +1,14 @@
-// Draws blocks whose markup the server has already resolved into parts and spans.
+// Draws Slack's blocks, with their buttons and menus.
+import { confirmed } from "./confirm.js";
 import { el } from "./dom.js";
+import { plain, rich, SAFE_URL } from "./text.js";
 
-const EMPHASIS = { code: "code", bold: "strong", italic: "em", strike: "s" };
-const SAFE_URL = /^(https?:\/\/|mailto:)/i;
-const DATE_STYLES = { date: "long", date_short: "medium", date_long: "full" };
-
-export const plain = (text) =>
-  text?.parts.flatMap((part) => part.spans.map((span) => span.text)).join("");
-
-export const rich = (text) => text.parts.map(part);
-
-// `press(block, button)` is called on a click, and may return a promise.
+// `press(action)` is called when a button or a menu is used, and may return a promise.
 export function block(data, press) {
-  const button = (each) => buttonFor(each, () => press(data, each));
+  const control = (each) => {
+    const action = { block_id: data.block_id, action_id: each.action_id, value: each.value };
+    return (each.options ? menu : button)(each, (more) => press({ ...action, ...more }));
+  };
   const text = (each) => el("div", {}, rich(each));
   switch (data.type) {
     case "header":
@@ -22,61 +18,67 @@ export function block(data, press) {
     case "context":
       return el("div", { class: "block context" }, data.elements.map(text));
     case "actions":
-      return el("div", { class: "block actions" }, data.elements.map(button));
+      return el("div", { class: "block actions" }, data.elements.map(control));
     case "rich_text":
       return el("div", { class: "block" }, rich(data));
+    case "table":
+      return table(data);
     default: {
       const fields = data.fields && el("div", { class: "fields" }, data.fields.map(text));
       const body = el("div", {}, data.text && text(data.text), fields);
-      return el("div", { class: "block section" }, body, data.accessory && button(data.accessory));
+      return el("div", { class: "block section" }, body, data.accessory && control(data.accessory));
     }
   }
 }
 
-function buttonFor(data, press) {
+function button(data, press) {
   const click = async () => {
+    if (data.confirm && !(await confirmed(data.confirm))) return;
     if (SAFE_URL.test(data.url ?? "")) window.open(data.url, "_blank", "noopener");
     node.classList.add("busy");
     await press();
     node.classList.remove("busy");
   };
-  const node = el("button", { type: "button", class: data.style, click }, plain(data.text));
+  const label = plain(data.text);
+  const attributes = {
+    type: "button",
+    class: data.style,
+    "aria-label": data.accessibility_label,
+    "data-control": label,
+    "data-value": data.value,
+    click,
+  };
+  const node = el("button", attributes, label);
   return node;
 }
 
-function part(data) {
-  if (data.kind === "list") {
-    const items = data.items.map((item) => el("li", {}, item.spans.map(span)));
-    const list = data.ordered ? el("ol", { start: data.start }, items) : el("ul", {}, items);
-    list.style.marginLeft = `${data.indent * 1.5}em`;
-    return list;
-  }
-  const tag = { section: "p", quote: "blockquote", preformatted: "pre" }[data.kind];
-  return el(tag, {}, data.spans.map(span));
+function menu(data, press) {
+  const label = plain(data.placeholder) ?? "Select an item";
+  const chosen = data.initial_option?.value;
+  const option = ({ value, text }) =>
+    el("option", { value, selected: value === chosen }, plain(text));
+  const change = (event) => press({ chosen: event.target.value });
+  return el(
+    "select",
+    { "aria-label": label, "data-control": data.action_id, change },
+    !chosen && el("option", { selected: true, disabled: true }, label),
+    data.options.map(option),
+  );
 }
 
-function span(data) {
-  let node = data.date ? localDate(data) : data.text;
-  if (data.mention) node = el("span", { class: "mention" }, node);
-  if (SAFE_URL.test(data.url ?? "")) {
-    const target = data.url.startsWith(`${location.origin}/`) ? undefined : "_blank";
-    node = el("a", { href: data.url, title: data.url, target, rel: "noreferrer" }, node);
-  }
-  for (const [style, tag] of Object.entries(EMPHASIS)) {
-    if (data.style?.[style]) node = el(tag, {}, node);
-  }
-  return node;
-}
-
-// In the reader's time zone, as Slack does; the fallback serves for a token that isn't known here.
-function localDate({ date, format, text }) {
-  const moment = new Date(date * 1000);
-  const written = format.replace(/\{(\w+?)(?:_pretty)?\}/g, (token, name) => {
-    if (name === "time") return moment.toLocaleTimeString([], { timeStyle: "short" });
-    if (name === "time_secs") return moment.toLocaleTimeString();
-    if (name === "date_num") return moment.toLocaleDateString("sv");
-    const dateStyle = DATE_STYLES[name];
-    return dateStyle ? moment.toLocaleDateString([], { dateStyle }) : token;
-  });
-  return written.includes("{") || Number.isNaN(moment.getTime()) ? text : written;
+// It scrolls sideways by itself, so it is a stop for the keyboard.
+function table({ rows: [head, ...rows], column_settings: columns = [] }) {
+  const row = (cells, tag, scope) => {
+    const cell = (each, index) => {
+      const { align = "left", is_wrapped: wrapped } = columns[index] ?? {};
+      return el(tag, { scope, class: wrapped ? `${align} wrapped` : align }, rich(each));
+    };
+    return el("tr", {}, cells.map(cell));
+  };
+  const body = el("tbody", {}, rows.map((cells) => row(cells, "td")));
+  return el(
+    "div",
+    { class: "block table", role: "group", "aria-label": "Table", "data-control": "table", tabindex: 0 },
+    el("table", {}, el("thead", {}, row(head, "th", "col")), body),
+  );
 }

@@ -1,37 +1,63 @@
-import { block, plain, rich } from "./blocks.js";
+import { block } from "./blocks.js";
 import { $, draw, el } from "./dom.js";
+import { place, restore, trap } from "./focus.js";
+import { plain, rich } from "./text.js";
 
+const CHOICES = { checkboxes: "checkbox", radio_buttons: "radio" };
 const dialog = $("#modal");
+trap(dialog);
+
+// Like Slack, a view keeps what was typed into it when it is updated, or covered by another.
+const typed = new Map();
+let opener = null;
 
 // `act(action, body)` sends something that the user did, and resolves to the server's answer.
 export function showModal(view, users, act) {
   if (!view) {
     dialog.close();
     draw(dialog, null, () => []);
+    typed.clear();
+    if (opener) restore(opener);
+    opener = null;
     return;
   }
-  const sameView = dialog.open && dialog.dataset.view === view.id;
-  draw(dialog, view.hash, () => [form(view, users, act, sameView ? entered() : {})]);
+  opener ??= place();
+  const focusedField = document.activeElement.closest(".field")?.dataset.block;
+  const wasInside = dialog.open && dialog.dataset.view === view.id;
+  draw(dialog, view.hash, () => {
+    if (dialog.open) typed.set(dialog.dataset.view, entered());
+    return [form(view, users, act, typed.get(view.id) ?? {})];
+  });
   dialog.dataset.view = view.id;
   dialog.oncancel = (event) => {
     event.preventDefault();
     act("close");
   };
   if (!dialog.open) dialog.showModal();
+  if (!wasInside) focusField();
+  else if (focusedField && !dialog.contains(document.activeElement)) focusField(focusedField);
 }
 
-// Like Slack, an updated view keeps what was typed into the inputs that it still has.
+// Without a block id, the first field. The top of the view stays in sight, to be read first.
+function focusField(id) {
+  const fields = [...dialog.querySelectorAll(".field")];
+  const field = fields.find((each) => each.dataset.block === id) ?? fields[0];
+  const target = field?.querySelector("input:checked") ?? field?.querySelector("input, select, textarea");
+  (target ?? dialog.querySelector(".body")).focus({ preventScroll: !id });
+}
+
 function form(view, users, act, kept) {
   const problem = el("p", { class: "problem", role: "alert" });
-  const press = async ({ block_id }, { action_id }) => {
-    problem.textContent = (await act("click", { block_id, action_id })).problem ?? "";
+  const press = async (action) => {
+    problem.textContent = (await act("click", { ...action, values: entered() })).problem ?? "";
   };
   const send = view.submit && el("button", { class: "primary" }, plain(view.submit));
   const submit = async (event) => {
     event.preventDefault();
-    send.disabled = true;
+    if (send.classList.contains("busy")) return; // Disabling it would drop the focus.
+    send.classList.add("busy");
     const answer = await act("submit", { values: entered() });
-    send.disabled = false;
+    send.classList.remove("busy");
     problem.textContent = answer.problem ?? "";
     showErrors(answer.errors ?? {});
   };
@@ -45,14 +71,14 @@ function form(view, users, act, kept) {
     "form",
     { submit, novalidate: true },
     el("h2", { id: "modal-title" }, plain(view.title)),
-    el("div", { class: "body" }, blocks),
+    el("div", { class: "body", role: "group", "aria-labelledby": "modal-title", tabindex: 0 }, blocks),
     el("footer", {}, problem, el("button", close, plain(view.close) ?? "Close"), send),
   );
 }
 
 function field(data, id, users, kept) {
   const { element } = data;
-  const grouped = element.type === "checkboxes";
+  const grouped = element.type in CHOICES;
   const described = { "aria-describedby": `${id}-error ${id}-hint` };
   const values = kept ?? initial(element);
   const label = plain(data.label);
@@ -79,7 +105,7 @@ function choices(element, name, values) {
     el(
       "label",
       { class: "choice" },
-      el("input", { type: "checkbox", name, value, checked: values.includes(value) }),
+      el("input", { type: CHOICES[element.type], name, value, checked: values.includes(value) }),
       el("div", {}, rich(text), description && el("div", { class: "hint" }, rich(description))),
     ),
   );
@@ -102,7 +128,8 @@ function control(element, attributes, users, values) {
     return el("select", { ...attributes, multiple }, none, options);
   }
   const [value = ""] = values;
-  if (element.multiline) return el("textarea", { ...attributes, placeholder, rows: 4 }, value);
+  const rows = Math.min(Math.max(value.split("\n").length, value.length / 60, 3), 14) | 0;
+  if (element.multiline) return el("textarea", { ...attributes, placeholder, rows }, value);
   const type = element.type === "datepicker" ? "date" : "text";
   const inputmode = element.type === "number_input" ? "decimal" : undefined;
   return el("input", { ...attributes, type, inputmode, placeholder, value, autocomplete: "off" });
