@@ -15,11 +15,43 @@ from pydantic import (
 )
 
 from signoff.agents.arguments.parameters import problems_of, read_json_object
+from signoff.agents.definitions.previews import Diff, Table, as_facts
 from signoff.agents.errors import InvalidArguments
+from signoff.agents.journal.facts import Facts
+from signoff.agents.limits import MAX_ARGUMENT_CHARS
 from signoff.bot.config.ids import as_channel_id, as_user_id
 
 Channel = Annotated[str, AfterValidator(as_channel_id)]
 User = Annotated[str, AfterValidator(as_user_id)]
+_MOST_FACTS = 50
+
+
+def _as_preview(fact: Any) -> Any:
+    """A fact that a caller sent, as a policy's `preview` would have returned it."""
+    match fact:
+        case str() | int() | float():
+            return fact
+        case {"diff": diff} if len(fact) == 1:
+            is_pair = isinstance(diff, dict) and set(diff) == {"before", "after"}
+            if not (is_pair and all(isinstance(each, str | None) for each in diff.values())):
+                raise ValueError('A diff is {"before": …, "after": …}, each a string or null')
+            return Diff(**diff)
+        case {"table": rows} if set(fact) <= {"table", "columns"}:
+            columns = fact.get("columns", [])
+            if not (isinstance(rows, list) and all(isinstance(it, dict | list) for it in rows)):
+                raise ValueError("A table is an array of rows, each an object or an array")
+            if not (isinstance(columns, list) and all(isinstance(it, str) for it in columns)):
+                raise ValueError("A table's columns are an array of strings")
+            return Table(rows, columns)
+    raise ValueError('A fact is a string, a number, a boolean, {"diff": …} or {"table": …}')
+
+
+def _checked_fact(fact: Any) -> Any:
+    _as_preview(fact)
+    return fact
+
+
+SentFact = Annotated[Any, AfterValidator(_checked_fact)]
 
 
 class Body(BaseModel):
@@ -29,7 +61,9 @@ class Body(BaseModel):
     @classmethod
     def read(cls, raw: bytes) -> Self:
         try:
-            data = read_json_object(raw.decode("utf-8-sig").strip() or "{}")
+            if len(text := raw.decode("utf-8-sig").strip()) > MAX_ARGUMENT_CHARS:
+                raise InvalidArguments({"": f"The body is over {MAX_ARGUMENT_CHARS:,} characters"})
+            data = read_json_object(text or "{}")
             return cls.model_validate_json(json.dumps(data))
         except UnicodeError:
             raise InvalidArguments({"": "The body must be JSON in UTF-8"}) from None
@@ -45,6 +79,10 @@ class NewApproval(Body):
     requester: User | None = None
     json_schema: dict[str, Any] | None = Field(None, alias="schema")
     policy: str | None = None
+    facts: dict[str, SentFact] = Field({}, max_length=_MOST_FACTS)
+
+    def stored_facts(self) -> Facts:
+        return as_facts({label: _as_preview(fact) for label, fact in self.facts.items()})
 
 
 class NewThread(Body):

@@ -175,6 +175,31 @@ components:
         requester: { type: [string, "null"], description: A user's id. They can't approve it themselves. }
         schema: { type: [object, "null"], description: The JSON Schema that the arguments and any edit must fit. Its defaults are not filled in. }
         policy: { type: [string, "null"], description: A named policy. By default one of SIGNOFF_APPROVERS decides. }
+        facts:
+          type: object
+          description: By label. The card shows them as the caller's, until an edit puts them out of date.
+          maxProperties: 50
+          additionalProperties: { $ref: "#/components/schemas/Fact" }
+    Fact:
+      oneOf:
+        - type: [string, number, boolean]
+        - type: object
+          required: [diff]
+          additionalProperties: false
+          properties:
+            diff:
+              type: object
+              required: [before, after]
+              additionalProperties: false
+              properties:
+                before: { type: [string, "null"], description: Null where there is nothing yet. }
+                after: { type: [string, "null"], description: An argument that equals it is shown only as this diff. }
+        - type: object
+          required: [table]
+          additionalProperties: false
+          properties:
+            table: { type: array, items: { anyOf: [{ type: object }, { type: array, items: {} }] } }
+            columns: { type: array, items: { type: string }, description: A header for rows that are arrays. }
     Approval:
       type: object
       required: [id, status, action, arguments, edited, requester, decided_by, reason, link]
