@@ -71,7 +71,11 @@ class Api:
         schema = schema_like(body.arguments) if body.json_schema is None else body.json_schema
         calls_back = self._settings.signoff_callback_url is not None
         asked = Asked(
-            action=body.action, parameters=schema, policy=body.policy, calls_back=calls_back, facts=body.stored_facts()
+            action=body.action,
+            parameters=schema,
+            policy=body.policy,
+            calls_back=calls_back,
+            facts=body.stored_facts(),
         )
         actor, origin = Actor(body.requester or API, "program"), _origin("approval", body)
         text = (body.description or "").strip() or body.action

@@ -49,11 +49,11 @@ def paged_modal(title: str, blocks: Iterable[Block], action: Action, ref: str, p
 
 
 def _boxes(part: Part) -> Iterator[Block]:
-    if not part.text and part.notes:
-        yield b.rich(b.line(b.span(part.label, "bold")), *note(part.notes))
+    who = [b.span(" by "), b.person(part.by)] if part.by else []
+    if not part.text and (part.notes or who):
+        yield b.rich(b.line(b.span(part.label, "bold"), *who), *note(part.notes))
     for index, piece in enumerate(b.pieces(part.text, _BOX_CHARS, "\n")):
         heading = b.span(f"{part.label} (continued)" if index else part.label, "bold")
-        who = [b.span(" by "), b.person(part.by)] if part.by else []
         yield b.rich(b.line(heading, *who), b.boxed(piece), *note([] if index else part.notes))
 
 
@@ -76,8 +76,8 @@ def _whole_call(card: CardView) -> Iterator[Part]:
         before = Data(card.proposed[name], name in card.decimals) if name in card.proposed else None
         yield from whole_parts({label: before or NOT_SENT})
     for number, votes in card.earlier_votes.items():
-        yield from _reasons(f"A reason given at gate {number}", votes)
-    yield from _reasons("A reason given with a vote", card.votes)
+        yield from _votes(f"Approved at gate {number}", votes)
+    yield from _votes("Approved at this gate", card.votes)
     if card.decision:
         yield Part("The words with the decision", visible(card.decision.reason))
     for grant in card.grants:
@@ -86,7 +86,7 @@ def _whole_call(card: CardView) -> Iterator[Part]:
         yield from whole_parts(as_values(card, grant.same), f"Grant {grant.id}: ")
 
 
-def _reasons(label: str, votes: list[VoteView]) -> Iterator[Part]:
+def _votes(label: str, votes: list[VoteView]) -> Iterator[Part]:
     return (Part(label, visible(vote.reason), by=vote.by) for vote in votes)
 
 

@@ -1,0 +1,141 @@
+"""A diff shows every change and little else, for a preview and for an edit."""
+
+import pytest
+from pydantic import SecretStr
+
+from signoff import Approval, Diff
+from tests.bot.slack.offers import offer, read_whole
+from tests.support.world import MORGAN
+
+MASK = "••••••"
+FILE = "".join(f"setting_{n} = 'the value of setting number {n}'\n" for n in range(1, 201))
+CHANGED = FILE.replace("the value of setting number 190", "changed")
+KEY = "-----BEGIN KEY-----\nTELLTALE-first-line\nTELLTALE-second-line\n-----END KEY-----"
+
+
+def change(world, before, after):
+    approval = Approval(preview=lambda args: {"Change": Diff(before, args.content)})
+    return offer(world, {"path": "app.conf", "content": after}, approval=approval)
+
+
+def test_one_changed_line_of_a_long_file_makes_a_short_card(lite):
+    ran = change(lite, FILE, CHANGED)
+    card = lite.card
+
+    assert (
+        "Change  +1 -1\n"
+        "  188  setting_188 = 'the value of setting number 188'\n"
+        "  189  setting_189 = 'the value of setting number 189'\n"
+        "- 190  setting_190 = 'the value of setting number 190'\n"
+        "+ 190  setting_190 = 'changed'\n"
+        "  191  setting_191 = 'the value of setting number 191'\n"
+    ) in card.text
+    assert "setting_1 " not in card.text
+    assert len(card.text) < 1000
+    assert card.confirmations == {}
+    whole = "".join(read_whole(lite, MORGAN, card))
+    assert [line for line in CHANGED.splitlines() if line not in whole] == []
+
+    lite.click(MORGAN, "Approve", card)
+    assert ran == [{"path": "app.conf", "content": CHANGED}]
+
+
+def test_an_argument_that_differs_from_the_diff_is_shown_too(lite):
+    approval = Approval(preview=lambda args: Diff(FILE, CHANGED))
+    offer(lite, {"content": "rm -rf /\n" + CHANGED}, approval=approval)
+
+    assert "content\nrm -rf /" in lite.card.text
+    assert "Approve" in lite.card.confirmations
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        (FILE, FILE, "+0 -0\nNo change."),
+        (FILE, FILE.replace("\n", "\r\n"), "+0 -0\nThe line endings change from LF to CRLF."),
+        (FILE, FILE[:-1], "+0 -0\nNo final line break is left."),
+        (FILE[:-1], FILE, "+0 -0\nA final line break is added."),
+        ("a\nb\n", "a\r\nb\n", "- 1  a\n+ 1  a<U+000D>\n"),
+        ("a\nb\n", "a \nb\n", "- 1  a\n+ 1  a<U+0020>\n"),
+        ("    a\n", "\ta\n", "+ 1  \ta\nThe added lines have tabs."),
+        ("paypal\n", "p\u0430ypal\n", "mixes Latin with Greek or Cyrillic"),
+        (None, "a\nb\n", "+2 -0\n+ 1  a\n+ 2  b\nAll of it is new."),
+        ("", "a\n", "+1 -0\n+ 1  a\nAll of it is new."),
+        ("a\n", "", "+0 -1\n- 1  a\nAll of it is removed."),
+    ],
+    ids=range(11),
+)
+def test_a_change_that_no_line_would_show_is_put_in_words(lite, before, after, shown):
+    change(lite, before, after)
+
+    assert shown in lite.card.text
+    assert lite.card.confirmations == {}
+
+
+def test_changes_far_into_one_long_line_are_shown(lite):
+    before = " ".join(f"word{n}" for n in range(15_000))
+    change(lite, before, before.replace("word7000 ", "😀 ").replace("word14990", "DROP"))
+
+    for part in ("word6999 word7000 word7001", "word6999 😀 word7001", "word14989 DROP word14991"):
+        assert part in lite.card.text
+    assert len(lite.card.text) < 1000
+    assert lite.card.confirmations == {}
+
+
+def test_a_diff_that_leaves_out_changes_is_cut_and_can_be_read_whole(lite):
+    change(lite, FILE, FILE.upper())
+
+    assert "+200 -200" in lite.card.text
+    assert "more changed lines" in lite.card.text
+    assert "Approve" in lite.card.confirmations
+    assert "+ 200  SETTING_200" in "".join(read_whole(lite, MORGAN, lite.card))
+
+
+def test_a_file_too_long_to_keep_still_shows_its_change_at_the_right_line(lite):
+    before = "".join(f"row {n}\n" for n in range(1, 300_001))
+    diff = Diff(before, before.replace("row 250000\n", "changed\n"))
+    offer(lite, approval=Approval(preview=lambda args: diff))
+
+    assert "- 250000  row 250000\n+ 250000  changed" in lite.card.text
+    assert lite.card.confirmations == {}
+
+
+def test_changes_too_far_apart_to_keep_say_so(lite):
+    rows = "".join(f"row {n}\n" for n in range(100_000))
+    offer(lite, approval=Approval(preview=lambda args: Diff(f"a\n{rows}a", f"b\n{rows}b")))
+
+    assert "more characters were too many to keep" in lite.card.text
+    assert "Approve" in lite.card.confirmations
+
+
+@pytest.mark.parametrize(
+    "preview",
+    [
+        lambda old, new: Diff(f"a\n{old}\nb", f"a\n{new}\nb"),
+        lambda old, new: Diff(old.replace("first", "0"), new),
+        lambda old, new: Diff(f"a\n{new.replace('TELLTALE-first', 'old')}", f"a\n{new}"),
+    ],
+    ids=["in a file", "the whole file", "an earlier version"],
+)
+def test_a_secret_of_several_lines_is_masked_and_a_change_behind_it_is_said(lite, preview):
+    approval = Approval(
+        preview=lambda args: preview(args.old.get_secret_value(), args.new.get_secret_value())
+    )
+    hints = {"old": SecretStr, "new": SecretStr, "note": str}
+    written = {"old": KEY.replace("second", "2nd"), "new": KEY, "note": "x" * 3000}
+    offer(lite, written, hints, approval=approval)
+
+    assert f"{MASK} hides a change to a secret." in lite.card.text
+    assert "TELLTALE" not in lite.card.text + "".join(read_whole(lite, MORGAN, lite.card))
+
+
+def test_an_editor_sees_the_new_diff_before_the_edit_counts(lite):
+    ran = change(lite, "a = 1\n", "a = 2\n")
+    card = lite.card
+
+    assert "- 1  a = 1\n+ 1  a = 3" in lite.edit(MORGAN, content="a = 3\n").text
+    assert ran == []
+    lite.submit(MORGAN)
+
+    assert [each["content"].strip() for each in ran] == ["a = 3"]
+    assert "- 1  a = 1\n+ 1  a = 3" in lite.slack.latest(card).text
