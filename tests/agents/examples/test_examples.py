@@ -20,7 +20,7 @@ def test_a_nested_request_pauses_and_resumes_with_the_edit(world, api):
     assert "Waiting for approval of grant_access from @Morgan or @Frankie" in world.root.text
     card = world.card
     assert card.thread_ts == world.root.ts
-    assert card.buttons == ["Approve", "Edit", "Reject", "Respond"]
+    assert card.buttons == ["Approve", "Edit", "Reject", "Respond", "What led here"]
     assert {MORGAN, FRANKIE} <= card.pings
     for shown in (
         "@Riley asked",

@@ -58,7 +58,12 @@ def test_a_later_gate_shows_the_earlier_votes_with_their_reasons(lite):
     gates = [Approval([MORGAN, FRANKIE], quorum=2), Approval([SAM])]
     offer(lite, {"key": "TELLTALE"}, {"key": SecretStr}, approval=gates)
 
-    assert "@Morgan:\nChecked ••••••" in approve(lite, MORGAN, "Checked TELLTALE").text
+    (wait,) = lite.thread.state.open_waits
+    record(
+        lite,
+        e.Voted(wait=wait.terms.id, by=MORGAN, via=MORGAN, quorum=2, reason="Checked TELLTALE"),
+    )
+    assert "@Morgan:\nChecked ••••••" in lite.card.text
     reasons = "@Morgan:\nChecked ••••••\n@Frankie:\nIn budget"
     assert reasons in approve(lite, FRANKIE, "In budget").text
 
