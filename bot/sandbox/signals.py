@@ -1,7 +1,8 @@
 """Stands in for the services that send signals. It posts them to the real API."""
 
 import json
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from secrets import token_hex
 from typing import Any
 from urllib.error import HTTPError
@@ -10,7 +11,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.steps import Signal
-from signoff.store.database.database import Database
+from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.threads import journals, lookup
 
 
@@ -20,9 +21,15 @@ class Sender:
     catalog: Catalog
     url: str
     token: str
+    _listed: list[dict[str, Any]] = field(default_factory=list, init=False)
 
     def possible(self) -> list[dict[str, Any]]:
         """Lists unfinished threads' signals, due or not, so people can try early and late ones."""
+        with suppress(StoreUnavailable):  # The page asks again in a moment.
+            self._listed = self._read()
+        return self._listed
+
+    def _read(self) -> list[dict[str, Any]]:
         found = []
         for thread_id in lookup.unfinished(self.database):
             owner = self.catalog.agents[journals.load(self.database, thread_id).state.root.agent]
@@ -47,4 +54,4 @@ class Sender:
 
 def _example(signal: Signal) -> dict[str, Any]:
     fields = signal.payload.model_fields if signal.payload else {}
-    return {name: field.examples[0] if field.examples else "" for name, field in fields.items()}
+    return {name: each.examples[0] if each.examples else "" for name, each in fields.items()}
