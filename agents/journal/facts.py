@@ -24,6 +24,11 @@ class DiffFact(Stored):
         return compare(self.before, self.after, self.first_line)
 
     @property
+    def after_as_argument(self) -> str:
+        """`after` as an argument would be masked, with one mask for a secret of several lines."""
+        return re.sub(rf"{MASK}(\r?\n{MASK})+", MASK, self.after)
+
+    @property
     def notes(self) -> list[str]:
         """What its lines don't show."""
         notes = list(self.comparison.notes)
@@ -75,15 +80,22 @@ def masked_diff(diff: DiffFact, secrets: Collection[str]) -> DiffFact:
     """Masks both texts whole, since a secret of several lines is in none of a diff's lines."""
     if not (secrets := [each for each in secrets if each]):
         return diff
-    masker = Masker(secrets)
-    before, after = masker.text(diff.before), masker.text(diff.after)
-    pattern = re.compile("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))))
+    masker, longest_first = Masker(secrets), sorted(secrets, key=len, reverse=True)
+
+    def masked(text: str) -> str:
+        for secret in longest_first:
+            if breaks := re.findall(r"\r?\n", secret):  # A mask a line keeps the numbers true.
+                text = text.replace(secret, MASK + MASK.join(breaks) + MASK)
+        return masker.text(text)
+
+    before, after = masked(diff.before), masked(diff.after)
+    pattern = re.compile("|".join(map(re.escape, longest_first)))
     hides_change = (before == after and diff.before != diff.after) or (
         MASK in before + after and pattern.findall(diff.before) != pattern.findall(diff.after)
     )
     # An earlier version of a secret would give away all that it shares with this one.
-    if after == MASK and before:
-        before = MASK
+    if diff.after in secrets:
+        before, after = before and MASK, MASK
     else:
         lines = (
             line.strip() for each in secrets if each in diff.after for line in each.split("\n")

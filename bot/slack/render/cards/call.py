@@ -21,7 +21,7 @@ _FACTS_BUDGET = 1200
 _DIFFS_AND_TABLES_BUDGET = 4000
 _DEFAULTS_BUDGET = 520
 _REQUEST_BUDGET = 700
-_REASON_BUDGET = 600
+_REASON_BUDGET = 500
 _LONGEST_PATH = 8
 
 
@@ -32,7 +32,7 @@ def call_parts(card: CardView, scale: float, allow_table: bool) -> Rendered:
     sources = [(FACTS_HEADING, card.facts), (_CALLERS_HEADING, _current_caller_facts(card))]
     facts = [(title, labelled(each), _facts_budget(each, scale)) for title, each in sources if each]
     diffs = {
-        fact.after: label
+        fact.after_as_argument: label
         for _, values, budget in facts
         for label, fact in that_fit(values, budget).items()
         if isinstance(fact, DiffFact) and fact.first_line == 1 and not fact.left_out

@@ -12,6 +12,7 @@ from signoff.bot.views.text import head, lookalike_notes, show_code, units
 _CONTEXT_LINES = 2
 _MOST_LINES = 60
 _LONG_LINE = 120  # Of a longer one, only what is near a change is shown.
+_LONG_CONTEXT_LINE = 80
 _CONTEXT_CHARS = 30
 _SKIP = "⋯"
 _WORD = re.compile(r"\w{1,20}|.", re.DOTALL)
@@ -71,11 +72,9 @@ def _about_changed_text(fact: DiffFact) -> list[str]:
 
 
 def _near_changes(line: Line) -> str:
-    if len(line.text) <= _LONG_LINE:
-        return line.text
-    if line.sign == " ":
-        return line.text[: _LONG_LINE - _CONTEXT_CHARS] + _SKIP
-    if line.counterpart is None:
+    if line.sign == " " and len(line.text) > _LONG_CONTEXT_LINE:
+        return line.text[:_LONG_CONTEXT_LINE] + _SKIP
+    if len(line.text) <= _LONG_LINE or line.counterpart is None:
         return line.text
     is_old, text, shown, at = line.sign == "-", line.text, [], 0
     old, new = (text, line.counterpart) if is_old else (line.counterpart, text)

@@ -4,7 +4,8 @@ import pytest
 from pydantic import SecretStr
 
 from signoff import Approval, Diff
-from tests.bot.slack.offers import offer, read_whole
+from tests.bot.slack.offers import deploy, offer, read_whole
+from tests.support.speaking import says_with_calls
 from tests.support.world import MORGAN
 
 MASK = "••••••"
@@ -38,6 +39,29 @@ def test_one_changed_line_of_a_long_file_makes_a_short_card(lite):
 
     lite.click(MORGAN, "Approve", card)
     assert ran == [{"path": "app.conf", "content": CHANGED}]
+
+
+def test_the_card_stays_short_with_long_lines_a_long_request_and_a_long_reason(lite, monkeypatch):
+    before = "".join(f"{n:>120}\n" for n in range(1, 201))
+    approval = Approval(preview=lambda args: Diff(before, args.content))
+    says_with_calls(monkeypatch, "Because. " * 400)
+    written = {"path": "/etc/app.conf", "content": before.replace("190", "new")}
+    deploy(lite, written, approval=approval, SIGNOFF_MODEL_API="chat")
+
+    lite.ask("Please. " * 400)
+
+    assert "new" in lite.card.text
+    assert len(lite.card.text) < 2500
+
+
+def test_lines_after_a_secret_of_several_lines_keep_their_numbers(lite):
+    approval = Approval(preview=lambda args: Diff(f"{KEY}\n{FILE}", args.content))
+    written = {"key": KEY, "content": f"{KEY}\n{CHANGED}"}
+    offer(lite, written, {"key": SecretStr, "content": str}, approval=approval)
+
+    assert "+ 194  setting_190 = 'changed'" in lite.card.text
+    assert "setting_1 " not in lite.card.text
+    assert "hides a change" not in lite.card.text
 
 
 def test_an_argument_that_differs_from_the_diff_is_shown_too(lite):
