@@ -31,14 +31,21 @@ def apply_edit(parameters: Parameters, before: JsonObject, edit: Mapping[str, An
             merged.pop(name, None)
         else:
             merged[name] = readable_json(name, new)
-    edited = parameters.for_review(parameters.parse(json.dumps(merged, ensure_ascii=False)))
+    edited = parameters.for_review(parameters.parse(_written(merged)))
     # Models ignore unknown keys, so a misspelt one would quietly leave its default.
     given = {name: merged[name] for name in edit if name in merged}
     for path in islice(_lost_changes(given, before, edited.stored), _MAX_PROBES):
         if _is_ignored(parameters, merged, path):
-            problem = f"{path[-1]}: Unknown key" if path[1:] else "Unknown argument"
+            problem = (
+                f"{'.'.join(map(str, path[1:]))}: Unknown key" if path[1:] else "Unknown argument"
+            )
             raise InvalidArguments({path[0]: problem})
     return edited
+
+
+def _written(arguments: JsonObject) -> str:
+    """With no needless character, since arguments may be near the limit of their length."""
+    return json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
 
 
 def _lost_changes(given: Any, before: Any, kept: Any, path: Path = ()) -> Iterator[Path]:
@@ -67,6 +74,6 @@ def _is_ignored(parameters: Parameters, arguments: JsonObject, path: Path) -> bo
         holder = holder[step]
     holder[path[-1]] = [{"": [marker := "signoff-probe"]}]
     try:
-        return marker not in json.dumps(parameters.parse(json.dumps(probe)).stored)
+        return marker not in json.dumps(parameters.parse(_written(probe)).stored)
     except InvalidArguments:
         return False

@@ -10,9 +10,8 @@ from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
-from signoff.agents.schemas.masking import MASK
 from signoff.agents.schemas.subschemas import IN_PLACE, Schema, Subschemas
-from signoff.bot.views.text import show_json
+from signoff.bot.views.unmasking import UnclearMask, Unmasker
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class EditView:
     arguments: dict[str, ArgumentView]
     quorum: int
     require_reason: bool
+    fills_in_defaults: bool  # As type hints do. A JSON Schema's defaults are never sent.
 
     @classmethod
     def of(cls, state: State, wait: Wait, tool: AnyTool, rule: Rule | None) -> Self:
@@ -48,20 +48,21 @@ class EditView:
                 editable=rule is None or rule.editable is None or name in rule.editable,
             )
         quorum, require_reason = (rule.quorum, rule.require_reason) if rule else (1, False)
-        return cls(tool.name, parameters.subschemas, arguments, quorum, require_reason)
+        fills_in = not parameters.can_leave_out("")  # With type hints, no name can be left out.
+        return cls(tool.name, parameters.subschemas, arguments, quorum, require_reason, fills_in)
 
 
 def unmasked(edit: Mapping[str, Any], state: State, wait: Wait, tool: AnyTool) -> dict[str, Any]:
     """A form's values, with each secret put back whose mask was left in place."""
-    before, masker = wait.terms.arguments, state.argument_masker
-    restored, problems = dict(edit), {}
+    before, unmasker = wait.terms.arguments, Unmasker(state.info.valid_secrets)
+    restored, problems = dict(edit), dict[str, str]()
     for name, new in edit.items():
-        if name in before and new is not LEFT_OUT:
+        if new is not LEFT_OUT:
             try:
-                restored[name] = _restore(new, masker.value(before[name]), before[name])
-            except ValueError as error:
+                restored[name] = unmasker.restore(new, before.get(name))
+            except UnclearMask as error:
                 if not _is_a_choice(new, name, tool.parameters.subschemas):
-                    problems[name] = str(error)
+                    problems[name] = error.problem
     if problems:
         raise InvalidArguments(problems)
     return restored
@@ -71,19 +72,3 @@ def _is_a_choice(value: Any, name: str, schemas: Subschemas) -> bool:
     """Whether the argument's schema lists the value, which then only looks like a mask."""
     parts = schemas.applying([schemas.root["properties"][name]], IN_PLACE)
     return any(value in part.get("enum", [part.get("const")]) for part in parts)
-
-
-def _restore(new: Any, shown: Any, old: Any) -> Any:
-    if show_json(new) == show_json(shown):
-        return old
-    if isinstance(new, dict) and isinstance(old, dict):
-        real = dict(zip(shown, old, strict=False))  # A key may be masked too.
-        return {
-            real.get(key, key): _restore(item, shown.get(key), old.get(real.get(key)))
-            for key, item in new.items()
-        }
-    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
-        return [_restore(*each) for each in zip(new, shown, old, strict=True)]
-    if MASK in show_json(new):
-        raise ValueError(f"{MASK} stands for a secret. To change the text around it, type it out.")
-    return new

@@ -1,21 +1,26 @@
 """The Edit form."""
 
 import json
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from signoff.agents.errors import InvalidArguments, Refused
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.call_blocks import facts_for_a_form
-from signoff.bot.slack.render.forms.fields import Field, field_for
+from signoff.bot.slack.render.forms.earlier_forms import OUT_OF_DATE, read_earlier
+from signoff.bot.slack.render.forms.fields import Field, Input, Mistakes
 from signoff.bot.slack.render.forms.inputs import INPUT, TEXT_BOX, form, input_block, state_of
+from signoff.bot.slack.render.forms.kinds import fields_for
+from signoff.bot.slack.render.forms.places import action_id
 from signoff.bot.views.arguments import EditView
-from signoff.bot.views.text import one_line, units
+from signoff.bot.views.text import one_line, show_json, units
 
 REASON = " "  # A block id that no field has, since an argument with a blank name gets none.
-_MOST_FIELDS = 95
-_LONGEST_NAME = 255  # It is the field's block id.
-_VALUES_BYTES = 120_000  # Of a view's 250 kB. Past it, long values start empty.
+_LONGEST_NAME = 255  # It is the block id of the argument's first input.
+_VIEW_BLOCKS, _VIEW_BYTES = 100, 250_000
+_FIELD_BLOCKS, _FIELD_BYTES = 95, 234_000  # The rest is for the words around them, and new facts.
 _INITIAL = {
     "value": "initial_value",
     "selected_option": "initial_option",
@@ -23,17 +28,16 @@ _INITIAL = {
 }
 
 
+class _Layout(NamedTuple):
+    """One way to show an argument."""
+
+    blocks: list[Block]
+    size: int
+
+
 class EditForm:
     def __init__(self, edit: EditView) -> None:
         self._edit = edit
-        self._fields: dict[str, Field] = {}
-        room = _VALUES_BYTES
-        for name, argument in edit.arguments.items():
-            self._fields[name] = field = field_for(argument, edit.subschemas)
-            size = len(json.dumps([field.element(), one_line(field.hint, 500)]))
-            field.has_room = size <= max(room, 300)
-            if field.has_room:
-                room -= size
 
     def view(self, metadata: str) -> Block:
         names = [name for name, argument in self._edit.arguments.items() if argument.editable]
@@ -43,31 +47,109 @@ class EditForm:
         intro = f"This approves `{self._edit.tool}` with these values."
         if self._edit.quorum > 1:
             intro += " A change discards the approvals so far."
-        inputs = [self._input(name, self._fields[name]) for name in names[:_MOST_FIELDS]]
-        if left_out := len(self._fields) - len(inputs):
+        layouts = _best_that_fit([self._layouts(name) for name in names[:_FIELD_BLOCKS]])
+        inputs = [block for layout in layouts for block in layout.blocks]
+        if left_out := len(self._edit.arguments) - len(layouts):
             inputs.append(b.context(f"{left_out} more argument(s) can't be changed here."))
         if self._edit.require_reason:
             inputs.append(input_block(REASON, "Reason", TEXT_BOX))
         blocks = [b.section(intro), *inputs]
         return form("Edit and approve", "Approve", Action.EDIT, metadata, blocks)
 
-    def _input(self, name: str, field: Field) -> Block:
-        hint = f"{self._edit.arguments[name].schema.get('description', '')} {field.hint}"
-        block = input_block(name, name, field.element(), optional=not field.required)
-        return {**block, "hint": b.plain(one_line(hint, 500))} if hint.strip() else block
+    def _layouts(self, name: str) -> list[_Layout]:
+        fields = fields_for(self._edit.arguments[name], self._edit)
+        drawn = [list(self._blocks(name, field)) for field in fields]
+        return [_Layout(blocks, len(json.dumps(blocks))) for blocks in drawn]
+
+    def _blocks(self, name: str, field: Field) -> Iterator[Block]:
+        """The first has the argument's name as its id, and the others an id that no argument has.
+
+        So an earlier release finds the argument, can't read it, and approves nothing.
+        """
+        about = str(self._edit.arguments[name].schema.get("description", ""))
+        number, ids = list(self._edit.arguments).index(name), _action_ids(name, field)
+        for index, each in enumerate(field.inputs):
+            block_id = f"{number}.{index}"
+            while block_id in self._edit.arguments:
+                block_id += "+"
+            label, optional = _label(name, each), not each.required
+            block = input_block(block_id if index else name, label, each.element, optional=optional)
+            block["element"]["action_id"] = ids[index]
+            described = each.description or ("" if index else about)
+            if hint := f"{one_line(described, 300)} {one_line(each.hint, 500)}".strip():
+                block["hint"] = b.plain(hint)
+            yield block
 
     def read(self, view: Block) -> dict[str, Any]:
-        """The value of each field that the form had."""
-        values, problems = {}, {}
-        for name, inputs in view["state"]["values"].items():
-            if field := self._fields.get(name):
-                try:
-                    values[name] = field.read(inputs[INPUT])
-                except ValueError as error:
-                    problems[name] = str(error)
+        """The value of each argument that the form had. Its problems are by block id."""
+        states = view["state"]["values"]
+        blocks = {block["block_id"]: block for block in view["blocks"] if block["type"] == "input"}
+        by_action = {block["element"]["action_id"]: id for id, block in blocks.items()}
+        values, problems = {}, dict[str, str]()
+        for name, argument in self._edit.arguments.items():
+            if name not in blocks or name == REASON:
+                continue
+            ids = [name]
+            try:
+                if INPUT in states[name]:
+                    state = state_of(view, name)
+                    values[name] = read_earlier(argument, self._edit, blocks[name], state)
+                else:
+                    field, actions = self._field_shown(name, by_action)
+                    ids = [by_action[action] for action in actions]
+                    values[name] = field.read([states[by_action[it]][it] for it in actions])
+            except Mistakes as error:
+                problems |= {ids[index]: words for index, words in error.by_input.items()}
         if problems:
             raise InvalidArguments(problems)
         return values
+
+    def _field_shown(self, name: str, by_action: dict[str, str]) -> tuple[Field, list[str]]:
+        """The field that the form had room for. A deploy or a new secret may have changed it."""
+        for field in fields_for(self._edit.arguments[name], self._edit):
+            actions = _action_ids(name, field)
+            if all(action in by_action for action in actions):
+                return field, actions
+        raise Refused(OUT_OF_DATE)
+
+
+def _action_ids(name: str, field: Field) -> list[str]:
+    count = len(field.inputs)
+    return [
+        action_id(name, it.path, it.kind, [index, count, it.element.get("initial_value")])
+        for index, it in enumerate(field.inputs)
+    ]
+
+
+def _label(name: str, each: Input) -> str:
+    steps = (
+        f".{key}" if re.fullmatch(r"[\w-]+", key) else f"[{show_json(key)}]" for key in each.path
+    )
+    label = name + one_line("".join(steps), 300)
+    return f"{label} ({each.place})" if each.place else label
+
+
+def _best_that_fit(choices: list[list[_Layout]]) -> list[_Layout]:
+    """A layout for each argument, from its choices. Those that nothing fits are left off the end.
+
+    All values that can be are shown, the smallest first, before any gets an easier layout.
+    """
+    chosen = [min(each[-2:], key=lambda it: (len(it.blocks), it.size)) for each in choices]
+    while not _fit(chosen):
+        chosen.pop()
+    by_size = sorted(range(len(chosen)), key=lambda at: choices[at][-2:][0].size)
+    for wanted in (slice(-2, -1), slice(-1)):
+        for at in by_size:
+            for layout in choices[at][wanted]:
+                if _fit([*chosen[:at], layout, *chosen[at + 1 :]]):
+                    chosen[at] = layout
+                    break
+    return chosen
+
+
+def _fit(layouts: list[_Layout]) -> bool:
+    blocks, size = sum(len(it.blocks) for it in layouts), sum(it.size for it in layouts)
+    return blocks <= _FIELD_BLOCKS and size <= _FIELD_BYTES
 
 
 def read_reason(view: Block) -> str:
@@ -82,11 +164,20 @@ def with_new_facts(view: Block, facts: dict[str, str], metadata: str) -> Block:
     )
     inputs = [_as_filled_in(block, view) for block in view["blocks"] if block["type"] == "input"]
     blocks = [intro, *facts_for_a_form(facts or {"Facts": "There are none."}), *inputs]
-    return form("Edit and approve", "Approve", Action.EDIT, metadata, blocks)
+    again = form("Edit and approve", "Approve", Action.EDIT, metadata, blocks)
+    if len(blocks) > _VIEW_BLOCKS or len(json.dumps(again)) > _VIEW_BYTES:
+        problem = (
+            "Your edit changes the facts, and this form is too full to show them, so nothing is "
+            "approved. Shorten the edit, or reject the call and say what to change."
+        )
+        raise InvalidArguments({"": problem})
+    return again
 
 
 def _as_filled_in(block: Block, view: Block) -> Block:
-    state = state_of(view, block["block_id"])
+    state = (
+        view["state"]["values"].get(block["block_id"], {}).get(block["element"]["action_id"], {})
+    )
     element = {key: it for key, it in block["element"].items() if key not in _INITIAL.values()}
     element |= {initial: state[key] for key, initial in _INITIAL.items() if state.get(key)}
     return {**block, "element": element}

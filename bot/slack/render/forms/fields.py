@@ -1,28 +1,59 @@
-"""One form field for each kind of argument. A field that is left alone changes nothing."""
+"""The fields for single values and for JSON. A field that is left alone changes nothing."""
 
 import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
 from typing import Any
 
 from signoff.agents.arguments.edits import LEFT_OUT
 from signoff.agents.arguments.parameters import read_json
 from signoff.agents.errors import InvalidArguments
 from signoff.agents.schemas.masking import MASK
-from signoff.agents.schemas.subschemas import REFERENCES, Schema, Subschemas
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Block
+from signoff.bot.slack.render.forms.boxes import Box, has_blank_edges, split
+from signoff.bot.slack.render.forms.places import at_line
 from signoff.bot.slack.typed_text import straighten_quotes
-from signoff.bot.views.arguments import ArgumentView
-from signoff.bot.views.text import show_fact, show_inline, show_json, units
+from signoff.bot.views.text import show_fact, show_inline, show_json, visible
 
-_LONGEST_INPUT = 3000
-_MOST_OPTIONS = 100
-_ANYTHING: Schema = {}
+KEPT_IF_EMPTY = "Leave it empty to keep it."
+NOT_SENT_IF_EMPTY = "If empty, it is not sent."
+_LONGEST_IN_A_HINT = 300
+_JSON_POSITION = re.compile(r": line \d+ column \d+ \(char (\d+)\)$")
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input block of a field."""
+
+    kind: str
+    element: Block
+    required: bool
+    hint: str = ""
+    place: str = ""  # Follows the label, in brackets.
+    path: tuple[str, ...] = ()  # The keys that lead to it, inside the argument.
+    description: str = ""
+
+
+class Mistakes(ValueError):
+    """Words for the person, by the index of the input that they are about."""
+
+    def __init__(self, by_input: dict[int, str]) -> None:
+        self.by_input = by_input
+
+
+class Unreadable(ValueError):
+    """Typed text isn't a value. `offset` is where in it, if that is known."""
+
+    def __init__(self, problem: str, offset: int | None = None) -> None:
+        super().__init__(problem)
+        self.offset = offset
 
 
 @dataclass
@@ -31,54 +62,47 @@ class Field(ABC):
     nullable: bool
     optional: bool  # The call may go without it.
 
-    has_room = True  # The form says whether the value can be shown.
-
-    @property
-    def hint(self) -> str:
-        return ""
-
     @property
     def required(self) -> bool:
         return not (self.nullable or self.optional)
 
-    @abstractmethod
-    def element(self) -> Block: ...
+    @cached_property
+    def inputs(self) -> list[Input]:
+        return self._inputs()
 
     @abstractmethod
-    def read(self, state: Block) -> Any:
-        """The argument's value after the form. Raises ValueError with words for the person."""
+    def _inputs(self) -> list[Input]: ...
+
+    @abstractmethod
+    def read(self, states: Sequence[Block]) -> Any:
+        """The value after the form, given the state of each input. Raises Mistakes."""
 
 
 @dataclass
 class Choice(Field):
     choices: list[Any]
 
-    @property
-    def required(self) -> bool:
-        return True  # None and LEFT_OUT are among the choices.
+    def _inputs(self) -> list[Input]:
+        options = [option(choice) for choice in self.choices]
+        element: Block = {"type": "static_select", "options": options}
+        if (chosen := option(self.value)) in options:
+            element["initial_option"] = chosen
+        return [Input("choice", element, required=True)]  # None and LEFT_OUT are among the choices.
 
-    def element(self) -> Block:
-        options = [
-            {"text": b.plain(_option_label(choice)), "value": _option_value(choice)}
-            for choice in self.choices
-        ]
-        element = {"type": "static_select", "options": options}
-        chosen = [each for each in options if each["value"] == _option_value(self.value)]
-        return {**element, "initial_option": chosen[0]} if chosen else element
-
-    def read(self, state: Block) -> Any:
-        picked = (state.get("selected_option") or {}).get("value")
+    def read(self, states: Sequence[Block]) -> Any:
+        picked = (states[0].get("selected_option") or {}).get("value")
         for choice in self.choices:
-            if _option_value(choice) == picked:
+            if option_value(choice) == picked:
                 return choice
-        raise ValueError("Choose one of the options.")
+        raise Mistakes({0: "Choose one of the options."})
 
 
-def _option_label(choice: Any) -> str:
-    return "(leave it out)" if choice is LEFT_OUT else show_inline(choice, 75)
+def option(choice: Any) -> Block:
+    label = "(leave it out)" if choice is LEFT_OUT else show_inline(choice, 75)
+    return {"text": b.plain(label), "value": option_value(choice)}
 
 
-def _option_value(choice: Any) -> str:
+def option_value(choice: Any) -> str:
     """A digest of the choice. Its position could change in a deploy while the form is open."""
     if choice is LEFT_OUT:
         return "left out"
@@ -86,17 +110,21 @@ def _option_value(choice: Any) -> str:
 
 
 class Date(Field):
-    def element(self) -> Block:
+    def _inputs(self) -> list[Input]:
         initial = {"initial_date": self.value} if isinstance(self.value, str) else {}
-        return {"type": "datepicker", **initial}
+        return [Input("date", {"type": "datepicker", **initial}, self.required)]
 
-    def read(self, state: Block) -> Any:
-        return state.get("selected_date") or (LEFT_OUT if self.optional else None)
+    def read(self, states: Sequence[Block]) -> Any:
+        return states[0].get("selected_date") or (LEFT_OUT if self.optional else None)
 
 
+@dataclass
 class Typed(Field):
-    """A field that is typed in. One too long to show, or secret, starts empty."""
+    """A field that is typed in, over as many boxes as it needs. A secret starts empty."""
 
+    has_room: bool = field(default=True, kw_only=True)  # Without, it starts empty too.
+
+    @cached_property
     def initial(self) -> str:
         if self.value is None:
             return "null" if self.optional else ""
@@ -108,37 +136,68 @@ class Typed(Field):
     @abstractmethod
     def _parse(self, text: str) -> Any: ...
 
-    def _starts_empty(self) -> bool:
-        text = self.initial()
-        fits = self.has_room and units(text) <= _LONGEST_INPUT and "\0" not in text
-        return self.value == MASK or not fits
-
     @property
-    def hint(self) -> str:
-        if self.value == MASK:
-            return "Secret. Leave it empty to keep it."
-        if self._starts_empty():
-            return "It doesn't fit here. Leave it empty to keep it."
-        # The box must hold it exactly, so it can't spell out what the card does.
-        if (text := self.initial()).strip() and (spelled := show_fact(text)) != text:
-            return f"It began as: {spelled}"
-        if self.optional and self.nullable:
-            return "If empty, it is not sent. Type null to send null."
-        return "If empty, it is not sent." if self.optional else ""
+    def starts_empty(self) -> bool:
+        return self.value == MASK or not self.has_room
+
+    @cached_property
+    def boxes(self) -> list[Box]:
+        return split("" if self.starts_empty else self.initial)
 
     @property
     def required(self) -> bool:
-        return super().required and bool(self.initial().strip()) and not self._starts_empty()
+        return super().required and len(self.boxes) == 1 and bool(self.boxes[0].text.strip())
 
-    def element(self) -> Block:
-        text = self.initial()
-        element = {"type": "plain_text_input", "multiline": "\n" in text or len(text) > 60}
-        return {**element, "initial_value": text} if text and not self._starts_empty() else element
+    def _inputs(self) -> list[Input]:
+        kind, inputs = type(self).__name__.lower(), list[Input]()
+        for box in self.boxes:
+            hint = " ".join([*([] if inputs else self._hints()), *_box_hints(box)])
+            its_kind = kind + "+" if box.starts_mid_line else kind
+            inputs.append(Input(its_kind, self._element(box), self.required, hint, box.place))
+        return inputs
 
-    def read(self, state: Block) -> Any:
-        text = state.get("value") or ""
-        if _as_sent(text) == _as_sent("" if self._starts_empty() else self.initial()):
+    def _hints(self) -> list[str]:
+        if self.value == MASK:
+            return ["Secret.", KEPT_IF_EMPTY]
+        if self.starts_empty:
+            return [
+                f"At {len(self.initial):,} characters, it is too long to edit here: a form holds "
+                "about 200,000 in all, or 35,000 that aren't ASCII.",
+                KEPT_IF_EMPTY,
+                "Anything typed replaces all of it.",
+            ]
+        hints = []
+        if len(self.boxes) > 1:
+            hints.append(f"Its {len(self.boxes)} boxes are joined in order.")
+        if has_blank_edges(self.initial):
+            hints.append("The white space at its start and end is kept.")
+        if self.optional:
+            hints.append(NOT_SENT_IF_EMPTY)
+        if self.optional and self.nullable:
+            hints.append("Type null to send null.")
+        return hints
+
+    def _element(self, box: Box) -> Block:
+        text = box.shown
+        multiline = "\n" in text or len(text) > 60 or len(self.boxes) > 1 or not self.has_room
+        element = {"type": "plain_text_input", "multiline": multiline}
+        return {**element, "initial_value": text} if text else element
+
+    def read(self, states: Sequence[Block]) -> Any:
+        sent = [state.get("value") or "" for state in states]
+        if self.starts_empty:
+            parts, is_untouched = sent, not sent[0].strip()
+        else:
+            parts = [box.merged(text) for box, text in zip(self.boxes, sent, strict=True)]
+            is_untouched = "".join(parts) == self.initial
+        if is_untouched:
             return self.value
+        try:
+            return self._read("".join(parts))
+        except Unreadable as error:
+            raise _at_its_box(error, parts) from None
+
+    def _read(self, text: str) -> Any:
         if self.optional and not text.strip():
             return LEFT_OUT
         if self.nullable and text.strip() == ("null" if self.optional else ""):
@@ -146,9 +205,25 @@ class Typed(Field):
         return self._parse(text)
 
 
-def _as_sent(text: str) -> str:
-    """The text as Slack's clients may send it untouched: trimmed, and with other line ends."""
-    return re.sub(r"\r\n?", "\n", text).strip()
+def _box_hints(box: Box) -> list[str]:
+    """A box must hold its text exactly, so it can't spell out what the card does."""
+    hints = ["It carries on the last line of the box above."] if box.starts_mid_line else []
+    if len(text := box.shown) > _LONGEST_IN_A_HINT:
+        if visible(text) != text:
+            hints.append("It holds invisible characters.")
+    elif text.strip() and (spelled := show_fact(text)) != text:
+        hints.append(f"It began as: {spelled}")
+    return hints
+
+
+def _at_its_box(error: Unreadable, parts: list[str]) -> Mistakes:
+    if (offset := error.offset) is None:
+        return Mistakes({0: str(error)})
+    index = 0
+    while index < len(parts) - 1 and offset >= len(parts[index]):
+        index, offset = index + 1, offset - len(parts[index])
+    line = parts[index].count("\n", 0, offset) + 1
+    return Mistakes({index: at_line(line, str(error), boxes=len(parts))})
 
 
 @dataclass
@@ -170,11 +245,12 @@ class Text(Typed):
 class Number(Typed):
     whole: bool
 
-    def element(self) -> Block:
+    def _element(self, box: Box) -> Block:
         # A number input would round what a float can't hold, and takes no exponent.
-        is_plain = re.fullmatch(r"(-?\d{1,15}(\.\d{1,20})?)?", text := self.initial())
-        if not is_plain or (self.optional and self.nullable):  # Nor does it take "null".
-            return super().element()
+        is_plain = re.fullmatch(r"(-?\d{1,15}(\.\d{1,20})?)?", text := box.text)
+        takes_null = self.optional and self.nullable
+        if not is_plain or takes_null or self.starts_empty:
+            return super()._element(box)
         element = {"type": "number_input", "is_decimal_allowed": not self.whole}
         return {**element, "initial_value": text} if text else element
 
@@ -184,79 +260,32 @@ class Number(Typed):
         except InvalidOperation:
             number = Decimal("NaN")
         if not number.is_finite() or number.adjusted() > 308:
-            raise ValueError("Enter a number, such as 12 or 12.5.")
+            raise Unreadable("Enter a number, such as 12 or 12.5.")
         parsed = int(number) if number == number.to_integral_value() else float(number)
         return self.value if parsed == self.value else parsed
 
 
+@dataclass
 class Json(Typed):
-    def _as_text(self, value: Any) -> str:
-        indented = json.dumps(value, ensure_ascii=False, indent=2)
-        return indented if units(indented) <= _LONGEST_INPUT else show_json(value)
+    indent: int | None = 2
 
-    @property
-    def hint(self) -> str:
-        return f"JSON. {super().hint}".strip()
+    def _as_text(self, value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False, indent=self.indent)
+
+    def _hints(self) -> list[str]:
+        return ["JSON.", *super()._hints()]
 
     def _parse(self, text: str) -> Any:
-        try:
-            return read_json(text)
-        except InvalidArguments as error:
-            with suppress(InvalidArguments):  # macOS curls quotes as they are typed.
-                return read_json(straighten_quotes(text))
-            raise ValueError(str(error)) from None
+        return typed_json(text)
 
 
-def field_for(argument: ArgumentView, root: Subschemas) -> Field:
-    schema, value, optional = argument.schema, argument.value, argument.optional
-    options = _alternatives(schema, root)
-    nullable = any(option.get("type") == "null" for option in options)
-    options = [option for option in options if option.get("type") != "null"]
-    types = {str(option.get("type")) for option in options}
-    common = (value, nullable, optional)
-    choices = [_choices(option) for option in options]
-    if all(choices) and not argument.has_secret:
-        flat = [choice for group in choices for choice in group]
-        if nullable and None not in flat:
-            flat.append(None)
-        if optional:
-            flat.append(LEFT_OUT)
-        if len(flat) <= _MOST_OPTIONS:
-            return Choice(*common, flat)
-    is_date = {option.get("format") for option in options} == {"date"}
-    has_two_blanks = optional and nullable  # A date picker has only one way to be empty.
-    if is_date and not argument.has_secret and not has_two_blanks:
-        return Date(*common)
-    if types <= {"integer", "number"}:
-        return Number(*common, whole=types == {"integer"})
-    if optional and value == "":  # As text, it would look as if it were left out.
-        return Json(*common)
-    # A Decimal is a number or a string, and is kept as a string so that no digit is lost.
-    if types == {"string"} or (types == {"number", "string"} and not argument.is_number):
-        return Text(*common, has_default="default" in schema)
-    return Json(*common)
-
-
-def _alternatives(schema: Schema, root: Subschemas) -> list[Schema]:
-    """The kinds of value that it allows. A part that is reached twice counts once."""
-    found: list[Schema] = []
-    pending, seen = [schema], set()
-    while pending:
-        if id(part := pending.pop()) in seen:
-            continue
-        seen.add(id(part))
-        if any(keyword in part for keyword in REFERENCES):
-            pending += reversed(root.targets(part) or [_ANYTHING])
-        elif isinstance(types := part.get("type"), list):
-            found += [{**part, "type": each} for each in types]
-        elif listed := part.get("anyOf") or part.get("oneOf"):
-            pending += [each if isinstance(each, dict) else _ANYTHING for each in reversed(listed)]
-        else:
-            found.append(part)
-    return found or [_ANYTHING]
-
-
-def _choices(schema: Schema) -> list[Any]:
-    if "const" in schema:
-        return [schema["const"]]
-    return [True, False] if schema.get("type") == "boolean" else list(schema.get("enum", ()))
+def typed_json(text: str) -> Any:
+    try:
+        return read_json(text)
+    except InvalidArguments as error:
+        with suppress(InvalidArguments):  # macOS curls quotes as they are typed.
+            return read_json(straighten_quotes(text))
+        if position := _JSON_POSITION.search(problem := str(error)):
+            problem = problem[: position.start()].removesuffix(" at").removesuffix(" starting")
+            raise Unreadable(problem, int(position[1])) from None
+        raise Unreadable(problem) from None

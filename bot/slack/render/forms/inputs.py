@@ -2,9 +2,10 @@
 
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
+from signoff.bot.slack.render.forms.places import locate
 from signoff.bot.views.text import one_line
 
-INPUT = "value"  # The action id of every input.
+INPUT = "value"  # The action id of every input but the Edit form's fields.
 WORDS = "words"
 TEXT_BOX = {"type": "plain_text_input", "multiline": True}
 
@@ -33,6 +34,9 @@ def errors_at_fields(problems: dict[str, str], view: Block) -> dict[str, str]:
     present = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
     errors: dict[str, str] = {}
     for name, problem in problems.items():
-        text = problem if name in present or not name else f"{name}: {problem}"
-        errors.setdefault(name if name in present else present[0], one_line(text, 500))
+        if name in present:
+            block_id, text = locate(name, problem, view)
+        else:
+            block_id, text = present[0], f"{name}: {problem}" if name else problem
+        errors.setdefault(block_id, one_line(text, 500))
     return errors

@@ -39,7 +39,8 @@ def test_each_kind_of_argument_gets_its_kind_of_field(lite):
         (("ok", "true"), "static_select"),
         (("day", "2026-05-01"), "datepicker"),
         (("note", "Hi"), "plain_text_input"),
-        (("line", '{\n  "sku": "A",\n  "count": 2\n}'), "plain_text_input"),
+        (("line.sku", "A"), "plain_text_input"),
+        (("line.count", "2"), "number_input"),
     ]
 
 
@@ -115,9 +116,9 @@ CHANGED = {
     "date": (date, "2026-05-01", "2027-01-31", date(2027, 1, 31)),
     "date cleared": (date | None, "2026-05-01", None, None),
     "text": (str, "a", "“007” <b> &amp;\nbye", "“007” <b> &amp;\nbye"),
-    "text too long to show": (str, "x" * 4000, "short", "short"),
+    "text with a NUL": (str, "a\0b", '"a\\u0000c"', "a\0c"),
     "json": (list[Line], [], '[{"sku": "B"}]', [Line(sku="B")]),
-    "json with curled quotes": (list[str], [], "[“a”]", ["a"]),
+    "json with curled quotes": (list[list[str]], [], "[[“a”]]", [["a"]]),
 }
 
 
@@ -134,10 +135,10 @@ WRONG = {
     "infinity": (float, 1e-7, "inf", "Enter a number"),
     "Decimal NaN": (Decimal, "1", "NaN", "finite"),
     "pattern": (Annotated[str, Field(pattern="^A")], "A1", "B1", "should match pattern"),
-    "broken json": (list[int], [], "[1,", "Not valid JSON"),
+    "broken json": (list[Line], [], "[1,", "Not valid JSON"),
     "duplicate key": (dict[str, int], {}, '{"a": 1, "a": 2}', "appears twice"),
     "nested": (list[Line], [], '[{"sku": "A", "count": "many"}]', "0.count: Input should be"),
-    "misspelt nested key": (Line, {"sku": "A", "count": 9}, '{"sku": "A", "cuont": 5}', "cuont"),
+    "misspelt nested key": (list[Line], [{"sku": "A"}], '[{"sku": "A", "cuont": 5}]', "cuont"),
 }
 
 
