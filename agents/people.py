@@ -1,6 +1,7 @@
 """Users, groups, and the directory that says who is in which."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, tzinfo
 from typing import Literal
 
 from signoff.agents.errors import LookupFailed
@@ -33,6 +34,13 @@ class Directory:
 
     def kind_of(self, person: str) -> PersonKind:
         return "member"
+
+    def time_zone(self, person: str) -> tzinfo:
+        return UTC
+
+    def in_channel(self, channel: str) -> Collection[str] | None:
+        """A channel's members, or None if there is no way to know."""
+        return None
 
     def admits(self, person: str, listed: Sequence[str]) -> str | None:
         """The user or group on the list that lets a person in. A guest must be named in person."""

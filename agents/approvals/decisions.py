@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from signoff.agents.approvals.edit_facts import facts_after_edit
+from signoff.agents.approvals.edit_facts import FactsChanged, facts_after_edit
 from signoff.agents.approvals.recorded_gates import by_index, recorded_gates
 from signoff.agents.approvals.required_gates import TRANSIENT_ERRORS, RequiredGates
 from signoff.agents.approvals.rules import Rule
@@ -15,12 +15,14 @@ from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.errors import InvalidArguments, LookupFailed, NoAnswer, Refused
-from signoff.agents.journal.entries import Decided, Reassigned, Verdict, Voted, WaitKind
+from signoff.agents.journal.entries import Answered, Decided, Verdict, Voted, WaitKind
+from signoff.agents.journal.facts import Facts
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.state import changes
 from signoff.agents.journal.tree import Wait
 from signoff.agents.limits import accept_request
 from signoff.agents.people import as_ids
+from signoff.agents.schemas.masking import Masker
 from signoff.agents.user_code.calls import FAILURES
 
 VERDICTS: dict[WaitKind, tuple[Verdict, ...]] = {
@@ -36,6 +38,7 @@ ONLY_APPROVER_REMEDY = (
     "To try Signoff alone, set SIGNOFF_ALLOW_SELF=true. "
     "Then cancel this request and send it again, or have an admin reassign it."
 )
+_NEEDS_ANOTHER = "It needs someone else's approval too."
 _QUOTES = re.compile("[\"'“”„‟‘’‚‛]")  # Keyboards swap one kind for another.
 
 
@@ -48,14 +51,24 @@ class NotEntitled(Refused):
 
 
 class AlreadyDecided(Refused):
-    """The wait has had its one resolution."""
+    """The wait has had its one resolution. So have the others, if a click was for several calls."""
 
-    def __init__(self, wait: Wait) -> None:
+    def __init__(self, wait: Wait, calls: int = 1) -> None:
         last = wait.resolution
         super().__init__(
             f"This was already decided: {last.verdict}." if last else "This is out of date."
         )
         self.wait = wait
+        self.calls = calls
+
+
+class AlreadyVoted(Refused):
+    """The approver's vote is in, and the quorum needs other people's."""
+
+
+class ReasonRequired(InvalidArguments):
+    def __init__(self) -> None:
+        super().__init__({"": "This call's policy requires a reason."})
 
 
 @dataclass(frozen=True)
@@ -66,6 +79,7 @@ class Answer:
     edit: Mapping[str, Any] | None = None  # Only the arguments that change.
     # Which facts the edit's author has seen: "" for the card's. None where nobody is shown any.
     saw: str | None = None
+    grant: str | None = None  # The id of the grant of theirs that answers for them.
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,7 @@ class Entitlement:
     rule: Rule
     gate: int | None = None
     via: str | None = None
+    on_behalf_of: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,19 +95,26 @@ class Judged:
     """An answer that may be given. Judging asks Slack and runs policies, so it holds no lock."""
 
     decision: Decided
-    quorum: int = 1
+    right: Entitlement = field(default_factory=lambda: Entitlement(Rule((), ())))
 
     def entry(self, wait: Wait) -> Decided | Voted:
         """What to record, given the votes that the wait has by now."""
         decision = self.decision
         if decision.verdict != "approve" or decision.arguments is not None:
             return decision
-        voters = {*wait.voters, decision.by}
-        if len(voters) >= self.quorum:
+        quorum, is_new = self.right.rule.quorum, wait.have_voted.isdisjoint(self._people)
+        if len(wait.voters) + is_new >= quorum:
             return decision
-        if decision.by in wait.voters:
-            raise Refused("You have approved this already. It needs someone else's approval too.")
-        return Voted(wait=wait.terms.id, by=decision.by, via=decision.via, quorum=self.quorum)
+        if is_new:
+            return Voted(**decision.model_dump(include=set(Answered.model_fields)), quorum=quorum)
+        if any(vote.by == decision.by for vote in wait.votes) or not wait.votes:
+            raise AlreadyVoted(f"You have approved this already. {_NEEDS_ANOTHER}")
+        once = "An approver and their delegate have one vote, and it is in."
+        raise AlreadyVoted(f"{once} {_NEEDS_ANOTHER}")
+
+    @property
+    def _people(self) -> tuple[str | None, ...]:
+        return self.decision.by, self.decision.on_behalf_of
 
 
 def judge(journal: Journal, catalog: Catalog, wait: Wait, answer: Answer) -> Judged:
@@ -106,8 +128,15 @@ def judge(journal: Journal, catalog: Catalog, wait: Wait, answer: Answer) -> Jud
         return Judged(Decided(wait=terms.id, verdict="expired"))
     right = check_entitled(journal, catalog, wait, answer.by, answer.verdict)
     decision = Decided(
-        wait=terms.id, verdict=answer.verdict, by=answer.by, reason=_words(wait, answer)
+        wait=terms.id,
+        verdict=answer.verdict,
+        by=answer.by,
+        reason=_words(wait, answer),
+        on_behalf_of=right.on_behalf_of,
+        grant=answer.grant,
     )
+    if right.rule.require_reason and not decision.reason:
+        raise ReasonRequired
     if answer.verdict in ("approve", "retry"):
         decision.gate, decision.via = right.gate, right.via
     if answer.edit and answer.verdict == "approve":
@@ -117,8 +146,39 @@ def judge(journal: Journal, catalog: Catalog, wait: Wait, answer: Answer) -> Jud
             tool = editable_tool(catalog, wait)
             decision.fingerprint = tool.parameters.fingerprint
             if answer.saw is not None:
-                decision.facts = facts_after_edit(journal, catalog, wait, tool, edited, answer.saw)
-    return Judged(decision, right.rule.quorum)
+                decision.facts = _review_edit(journal, catalog, wait, tool, edited, answer)
+    return Judged(decision, right)
+
+
+def _review_edit(
+    journal: Journal, catalog: Catalog, wait: Wait, tool: AnyTool, edited: Arguments, answer: Answer
+) -> Facts:
+    """The facts of an edit in a form, unless a `check` would refuse it."""
+    gates = RequiredGates(
+        journal, catalog, journal.state.calls[wait.terms.call or ""], tool, edited
+    )
+    # The checks come second, so that a slow one leaves the preview its time.
+    try:
+        facts = facts_after_edit(journal, catalog, wait, tool, edited, answer.saw or "")
+    except FactsChanged:
+        _refuse_if_checks_would(gates, answer.by)
+        raise
+    _refuse_if_checks_would(gates, answer.by)
+    return facts
+
+
+def _refuse_if_checks_would(gates: RequiredGates, editor: str) -> None:
+    functions, problem = gates.functions_as_if_approved_by(editor), None
+    for gate in gates.policy.values():
+        try:
+            problem = problem or functions.check_failure(gate, gates.arguments)
+        except (NoAnswer, *TRANSIENT_ERRORS):
+            continue  # It has longer when it runs before the tool.
+        except FAILURES as error:
+            problem = f"its check raised {type(error).__name__}."
+    if problem:
+        problem = Masker(gates.arguments.secrets).text(problem)
+        raise InvalidArguments({"": f"The call wouldn't run with these values, since {problem}"})
 
 
 def _words(wait: Wait, answer: Answer) -> str:
@@ -153,10 +213,12 @@ def _expiry(journal: Journal, catalog: Catalog, wait: Wait) -> datetime | None:
 def check_entitled(
     journal: Journal, catalog: Catalog, wait: Wait, person: str, verdict: Verdict
 ) -> Entitlement:
-    directory, rules = catalog.directory, _rules(journal, catalog, wait)
+    directory, rules = catalog.directory, rules_of(journal, catalog, wait)
     for index, rule in rules.items():
         if via := rule.admits(person, directory):
             return Entitlement(rule, index, via)
+    if right := _as_delegate(journal, catalog, wait, person, rules):
+        return right
     # Admins keep threads moving, but a gated tool runs only on its approvers' word.
     admins_may = wait.terms.kind in ("unknown_outcome", "suspension") and (
         verdict != "retry" or None in rules
@@ -178,14 +240,28 @@ def check_entitled(
     raise NotEntitled(f"{only} {ONLY_APPROVER_REMEDY}", [])
 
 
-def _rules(journal: Journal, catalog: Catalog, wait: Wait) -> dict[int | None, Rule]:
+def _as_delegate(
+    journal: Journal, catalog: Catalog, wait: Wait, person: str, rules: dict[int | None, Rule]
+) -> Entitlement | None:
+    """The right of someone who is away. Only their own counts, so delegation makes no chains."""
+    directory, requester = catalog.directory, journal.state.info.requester
+    for index, rule in rules.items():
+        if rule.admits_delegate(person, requester, directory):
+            away = [who for who, to in journal.history.delegates().items() if to == person]
+            for approver in sorted(away, key=lambda each: each in wait.have_voted):
+                if via := rule.admits(approver, directory):
+                    return Entitlement(rule, index, via, on_behalf_of=approver)
+    return None
+
+
+def rules_of(journal: Journal, catalog: Catalog, wait: Wait) -> dict[int | None, Rule]:
     """The rules that govern a wait, by gate."""
     terms = wait.terms
     call = journal.state.calls[terms.call] if terms.call else None
     if call is None or terms.kind == "question" or not call.gates_opened:
         return {None: Rule.shown(terms, None)}
     indexes = call.gates_opened if terms.gate is None else [terms.gate]
-    if (gates := _gates_of(journal, catalog, wait)) is None:
+    if (gates := gates_of(journal, catalog, wait)) is None:
         return dict.fromkeys(indexes, Rule.shown(terms, call))
     try:
         return {index: gates.rule(index) for index in indexes}
@@ -198,7 +274,7 @@ def _rules(journal: Journal, catalog: Catalog, wait: Wait) -> dict[int | None, R
         raise Refused(problem) from error
 
 
-def _gates_of(journal: Journal, catalog: Catalog, wait: Wait) -> RequiredGates | None:
+def gates_of(journal: Journal, catalog: Catalog, wait: Wait) -> RequiredGates | None:
     """The gates of a wait's call, or None if its tool is gone or refuses those arguments."""
     terms, catalog = wait.terms, catalog.for_thread(journal.state)
     call = journal.state.calls[terms.call or ""]
@@ -227,23 +303,3 @@ def _edited(catalog: Catalog, wait: Wait, edit: Mapping[str, Any], rule: Rule) -
     ):
         raise InvalidArguments(dict.fromkeys(fixed, "The policy doesn't allow changing this"))
     return edited
-
-
-def reassignment(
-    journal: Journal, catalog: Catalog, wait: Wait, by: str, people: list[str], reason: str
-) -> Reassigned:
-    """The entry that hands one approval to other people. Its quorum and exclusions still hold."""
-    if wait.terms.kind != "approval":
-        raise Refused("Only an approval can be reassigned.")
-    if by in people:
-        raise InvalidArguments({"": "You can't reassign an approval to yourself."})
-    (rule,) = _rules(journal, catalog, wait).values()
-    offered = Rule(as_ids(people), rule.barred)
-    if not all(offered.admits(person, catalog.directory) for person in people):
-        raise InvalidArguments(
-            {"": "Leave out the requester, bots and anyone whom the policy excludes."}
-        )
-    if len(offered.approvers) < rule.quorum:
-        raise InvalidArguments({"": f"This approval needs at least {rule.quorum} people."})
-    words = reason.strip() and accept_request(reason.strip())
-    return Reassigned(wait=wait.terms.id, by=by, to=offered.approvers, reason=words)

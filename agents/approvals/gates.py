@@ -155,6 +155,8 @@ def _open_approval(
         quorum=rule.quorum,
         short_by=0 if eligible is None else rule.quorum - eligible,
         voters=tuple(rule.voters(call, index, gates.directory)),
+        has_rota=policy is not None and callable(policy.approvers),
+        may_batch=policy is None or policy.batch,
         editable=rule.editable,
         require_reason=rule.require_reason,
         allow_delegation=rule.allow_delegation,

@@ -3,11 +3,14 @@
 Every card records all of its call's gates, and they bind every process, whatever its own policy.
 A recorded gate gives way only to one that has the same code and reproduces it from the same
 arguments and earlier approvers. That is the same gate, so it may judge an edit afresh.
+Only the answer of an `approvers` function may differ, since it may follow a rota.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
+from signoff.agents.approvals.code_digests import code_digest
 from signoff.agents.approvals.policy_functions import PolicyFunctions
 from signoff.agents.approvals.recorded_gates import by_index, recorded_gates
 from signoff.agents.approvals.rules import Rule
@@ -38,7 +41,8 @@ class RequiredGates:
         self.directory = catalog.directory
         self._revision = call.progress.revision
         self._by_revision = {self._revision: arguments}
-        self.functions = PolicyFunctions(call.name, context_of(journal, catalog, call))
+        self._context = context_of(journal, catalog, call)
+        self.functions = PolicyFunctions(call.name, self._context)
         gates = catalog.gates(tool)
         self._recorded = recorded_gates(call, len(gates))
         self.policy = by_index(gates, self._recorded)
@@ -46,6 +50,9 @@ class RequiredGates:
         self._applies = cache(self._evaluate_when)
         self._current_terms = cache(self._evaluate_terms)
         self._unmatched = cache(self._find_unmatched)
+
+    def functions_as_if_approved_by(self, person: str) -> PolicyFunctions:
+        return PolicyFunctions(self.call.name, replace(self._context, approvers=(person,)))
 
     def indexes(self) -> list[int]:
         """The required gates, in order. One that has been open stays so, whatever an edit does."""
@@ -64,8 +71,11 @@ class RequiredGates:
         if index not in self.policy:
             return recorded
         current = self._current_terms(index, self._revision, self._approved_before(index))
-        borrowed = {"approvers": current.approvers}  # For a record that couldn't name them.
-        known = [it.model_copy(update=borrowed) if it.approvers is None else it for it in recorded]
+        borrowed = {"approvers": current.approvers}
+        known = [
+            it.model_copy(update=borrowed) if it.approvers is None or self._has_rota(it) else it
+            for it in recorded
+        ]
         return known if current in known else [*known, current]
 
     def expected_terms(self, index: int) -> list[GateTerms]:
@@ -103,6 +113,14 @@ class RequiredGates:
                 return all_at_once
         return rules[0]
 
+    def follows_rota(self, index: int) -> bool:
+        """Whether this process has the very function that named a gate's approvers on its card."""
+        return any(self._has_rota(gate) for gate in self._recorded if gate.index == index)
+
+    def _has_rota(self, recorded: GateTerms) -> bool:
+        gate = self.policy.get(recorded.index)
+        return gate is not None and callable(gate.approvers) and code_digest(gate) == recorded.code
+
     def missing_parts(self) -> Iterator[str]:
         """The parts of the recorded policy that this process doesn't have, by `policy_parts`."""
         checked = {gate.index for gate in self._recorded if gate.has_check}
@@ -120,7 +138,8 @@ class RequiredGates:
         order = list(self.policy)
         own_and_later = order[order.index(index) :]
         votes = self.call.progress.votes
-        return as_ids([vote.by for vote in votes if vote.gate not in own_and_later])
+        earlier = (vote for vote in votes if vote.gate not in own_and_later)
+        return as_ids([person for vote in earlier for person in (vote.by, vote.approver)])
 
     def _binding(self, index: int) -> list[GateTerms]:
         """Recorded terms that today's policy doesn't reproduce. Skipped ones bind after an edit."""
@@ -141,6 +160,8 @@ class RequiredGates:
                 current = self._outline(index, revision, gate.skipped)
             else:
                 current = self._current_terms(index, revision, gate.after)
+            if self._has_rota(gate):
+                current = current.model_copy(update={"approvers": gate.approvers})
             if _sorted(current) != _sorted(gate):
                 return False
             needs_when = not gate.skipped and index not in self.call.gates_opened

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from signoff.agents.journal.terms import GateTerms, GrantOffer, WaitTerms
-from signoff.agents.journal.tree import Call
+from signoff.agents.journal.tree import Call, Vote
 from signoff.agents.people import Directory, Ids, as_ids, intersection
 
 
@@ -86,17 +86,31 @@ class Rule:
         return None if via is None or self.bars(person, directory) else via
 
     def voters(self, call: Call, index: int, directory: Directory) -> list[str]:
-        """Those whose votes this rule accepts. Membership was checked when each was cast."""
-        accepted = (
-            vote.by
-            for vote in call.progress.votes
-            if vote.gate == index
-            and all(
-                vote.by in listed or vote.via in listed or directory.admits(vote.by, listed)
-                for listed in (self.approvers, *self.also_in)
-            )
+        """The approvers whose votes this rule accepts. Nobody has a part in two of them."""
+        voters: list[str] = []
+        counted: set[str] = set()
+        for vote in call.progress.votes:
+            is_new = vote.gate == index and counted.isdisjoint(vote.people)
+            if is_new and self._accepts(vote, directory):
+                voters.append(vote.approver)
+                counted |= vote.people
+        return voters
+
+    def _accepts(self, vote: Vote, directory: Directory) -> bool:
+        """Whether a vote counts. Membership of a group was checked when it was cast."""
+        if (vote.on_behalf_of and not self.allow_delegation) or (vote.grant and not self.grants):
+            return False
+        is_listed = all(
+            vote.approver in listed or vote.via in listed or directory.admits(vote.approver, listed)
+            for listed in (self.approvers, *self.also_in)
         )
-        return [person for person in dict.fromkeys(accepted) if not self.bars(person, directory)]
+        return is_listed and not any(self.bars(person, directory) for person in vote.people)
+
+    def admits_delegate(self, person: str, requester: str, directory: Directory) -> bool:
+        """Whether a person may stand in for an approver. Even `allow_self` lets no requester."""
+        if not self.allow_delegation or person == requester or self.bars(person, directory):
+            return False
+        return directory.kind_of(person) == "member"
 
     def eligible(self, directory: Directory) -> list[str]:
         """People who could decide: as many as the quorum, if there are that many."""

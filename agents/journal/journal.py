@@ -56,8 +56,19 @@ class EarlierCall:
     """Unknown while it runs, too."""
 
 
+class StandingGrant(NamedTuple):
+    """A grant that has not ended."""
+
+    id: str
+    giver: str
+    given_at: datetime
+    uses_left: int | None
+    scope: str
+    reason: str
+
+
 class History:
-    """Looks up other calls and threads. Whoever keeps the journal overrides this empty one."""
+    """Looks up what lies outside the thread. Whoever keeps the journal overrides this empty one."""
 
     def calls(self, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
         """The started calls of a tool, by idempotency key, oldest first."""
@@ -69,6 +80,14 @@ class History:
 
     def journal_of(self, thread_id: str) -> "Journal":
         raise LookupError(thread_id)
+
+    def grants(self, tool: str) -> list[StandingGrant]:
+        """The grants for this requester's calls of a tool, the first to expire first."""
+        return []
+
+    def delegates(self) -> dict[str, str]:
+        """For each person who is away, the colleague who has their approvals."""
+        return {}
 
 
 class Journal:

@@ -138,8 +138,7 @@ class State:
             case e.Paused():
                 self._open(entry)
             case e.Batched():
-                for wait_id in entry.waits:
-                    self.waits[wait_id].batch = entry.id
+                self._batch(entry)
             case e.Voted() | e.Reminded() | e.Escalated() | e.Reassigned() | e.Rotated():
                 self._update(self.waits[entry.wait], entry)
             case e.Decided():
@@ -275,6 +274,14 @@ class State:
             progress.running = False  # A tool that asks a question has stopped.
             if terms.kind == "approval":
                 progress.arguments, progress.fingerprint = terms.arguments, terms.fingerprint
+
+    def _batch(self, batch: e.Batched) -> None:
+        waits = [self.waits[each] for each in batch.waits]
+        # They opened moments apart, and one card has one reminder.
+        deadlines = waits[0].terms.model_dump(include={"remind_at", "escalate_at", "expires_at"})
+        for place, wait in enumerate(waits, start=1):
+            wait.batch, wait.place = batch.id, place
+            wait.terms = wait.terms.model_copy(update=deadlines)
 
     def _update(self, wait: Wait, entry: e.BaseEntry) -> None:
         progress, gate = self.calls[wait.terms.call or ""].progress, wait.terms.gate or 0

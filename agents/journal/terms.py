@@ -72,6 +72,8 @@ class WaitTerms(Stored):
     quorum: int = 1
     short_by: int = 0  # How many approvers the quorum lacks.
     voters: tuple[str, ...] = ()  # Whose votes it starts with.
+    has_rota: bool = False  # A function names its approvers, so they can change while it waits.
+    may_batch: bool = True
     editable: tuple[str, ...] | None = None
     require_reason: bool = False
     allow_delegation: bool = False

@@ -42,6 +42,7 @@ class Wait(e.Stored):
     opened_at: datetime
     follow_up: str | None = None  # What the requester wrote last, if they wrote again.
     batch: str | None = None
+    place: int = 1  # In its batch.
     voters: list[str] = []  # The approvers whose votes it has, short of the one that ended it.
     votes: list[Vote] = []  # Those votes. A continuation of format 1 has only `voters`.
     quorum: int = 1

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from signoff.agents.approvals.batches import batches
+from signoff.agents.approvals.grants import StandingVotes
 from signoff.agents.definitions.agent import Agent, Usage
 from signoff.agents.definitions.api_approvals import API
 from signoff.agents.definitions.catalog import Catalog, definition
@@ -34,13 +36,14 @@ class Planner:
         if asked and asked.policy and asked.policy not in self._catalog.policies:
             self._leave_if_known_elsewhere(API, f"policy {asked.policy}")
         self._meet_deadlines()
+        standing_votes = StandingVotes(self._journal, self._catalog)
         while not self._is_stopped():
             work: list[Work] = []
             for frame in self._journal.state.root.walk():
                 found = [move for move in self._moves(frame) if move]
                 work += [move for move in found if isinstance(move, Work)]
                 if entries := [move for move in found if not isinstance(move, Work)]:
-                    self._record(entries)
+                    self._record(entries, standing_votes)
                     break
             else:
                 # Tools first: one that people approved shouldn't queue behind a model call.
@@ -57,10 +60,19 @@ class Planner:
                 if at <= now and not wait.resolution:
                     self._journal.record(entry)
 
-    def _record(self, entries: list[e.Entry]) -> None:
-        for entry in entries:
-            if not self._journal.state.info.ending:
-                record_with_changes(self._journal, self._catalog, entry)
+    def _record(self, entries: list[e.Entry], standing_votes: StandingVotes) -> None:
+        """Record one frame's entries. Grants answer the new approvals, and the rest are batched."""
+        journal, state = self._journal, self._journal.state
+        # Each call of a turn may have the same warning.
+        for entry in [it for at, it in enumerate(entries) if not _repeats_a_note(entries, at)]:
+            if not state.info.ending:
+                record_with_changes(journal, self._catalog, entry)
+        new = {entry.wait.id for entry in entries if isinstance(entry, e.Paused)}
+        opened = [it for it in state.open_waits if it.terms.id in new and it.terms.gate is not None]
+        for wait in opened:
+            standing_votes.cast(wait)
+        for batch in batches(opened):
+            journal.record(batch)
 
     def _is_stopped(self) -> bool:
         state = self._journal.state
@@ -122,6 +134,10 @@ class Planner:
             why=f"{agent.name} is suspended: {why}.",
         )
         return e.Paused(wait=terms)
+
+
+def _repeats_a_note(entries: list[e.Entry], at: int) -> bool:
+    return isinstance(entries[at], e.Noted) and entries[at] in entries[:at]
 
 
 def _cannot_go_on(frame: Frame, cause: str) -> e.Entry:

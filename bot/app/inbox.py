@@ -1,16 +1,15 @@
-"""A person's inbox, and who is sent a card in person."""
+"""A person's inbox."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
 from signoff.agents.approvals.decisions import VERDICTS, check_entitled
-from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import LookupFailed, Refused
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.views.cards import CardView
 from signoff.bot.views.inbox import Gap, Inbox, StuckThread
-from signoff.bot.views.threads import ThreadSummary, ThreadView, WaitView
+from signoff.bot.views.threads import ThreadSummary, ThreadView
 from signoff.store.database.tables import ADMINS
 from signoff.store.database.unreadable import Skipped, describe_skipped, skip_if_unreadable
 from signoff.store.threads import inbox, journals, lookup
@@ -33,14 +32,6 @@ def read_inbox(deployment: Deployment, actor: Actor) -> Inbox:
         own=list(map(ThreadSummary.of_row, own.threads)),
         is_incomplete=is_incomplete,
     )
-
-
-def may_be_sent(catalog: Catalog, wait: WaitView, named: Sequence[str] = ()) -> list[str]:
-    """Who may get a card in person, of `named` or of its deciders. It shows the whole call."""
-    directory, named = catalog.directory, named or wait.deciders
-    barred = set(directory.expand(wait.barred))
-    people = (each for each in directory.expand(named) if each not in barred)
-    return [each for each in people if directory.admits(each, named)]
 
 
 def _waiting(deployment: Deployment, user: str, is_admin: bool) -> Iterator[CardView | Gap]:

@@ -10,7 +10,7 @@ from signoff.bot.app.references import find_thread_id
 from signoff.bot.views import export
 from signoff.bot.views.scenario import as_scenario
 from signoff.bot.views.threads import ThreadList, ThreadSummary, ThreadView
-from signoff.bot.views.timeline import ThreadHistory, as_of, timeline
+from signoff.bot.views.timeline import ThreadHistory, as_of, people_in, timeline
 from signoff.store.threads import journals, lookup
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import Filters, NoSuchThread
@@ -38,7 +38,7 @@ def look_up(
 ) -> ThreadHistory:
     thread = as_of(find_thread(deployment, actor, reference), at)
     view = ThreadView.of(thread, deployment.catalog.admins)
-    return ThreadHistory(view, timeline(thread), at, for_admin=deployment.is_admin(actor))
+    return ThreadHistory(view, timeline(thread), at, deployment.is_admin(actor), people_in(thread))
 
 
 def export_thread(

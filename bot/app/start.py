@@ -12,6 +12,7 @@ from signoff.agents.workflows.forks import fork_point
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.lookup import find_thread
 from signoff.bot.config.ids import is_direct
+from signoff.bot.views.cards import CardView
 from signoff.store.threads import actions, journals
 from signoff.store.threads.requests import Origin
 
@@ -20,6 +21,10 @@ class Started(NamedTuple):
     thread_id: str
     agent: str
     was_moved: bool  # To the requester's direct messages.
+
+
+class Kept(NamedTuple):
+    questions: list[CardView]  # The open ones, which the words didn't answer.
 
 
 def start(deployment: Deployment, actor: Actor, agent: str, text: str, origin: Origin) -> Started:
@@ -52,8 +57,8 @@ def fork(
     return _create(deployment, journal, origin, private)
 
 
-def write(deployment: Deployment, actor: Actor, thread_id: str, text: str, key: str) -> bool:
-    """Give the agent its requester's words. True if it can't read them until a wait ends."""
+def write(deployment: Deployment, actor: Actor, thread_id: str, text: str, key: str) -> Kept | None:
+    """Give the agent its requester's words. Returns `Kept` if a wait must end first."""
     actor.require("person")
     loaded = journals.load(deployment.database, thread_id)
     loaded.journal.require_agent()
@@ -66,8 +71,10 @@ def write(deployment: Deployment, actor: Actor, thread_id: str, text: str, key: 
     thread = actions.write(deployment.database, loaded, text, scopes, key)
     deployment.wake(thread_id)
     if thread is None or not isinstance(thread.journal.entries[-1], Wrote):
-        return False
-    return bool(thread.state.open_waits) and not thread.state.root.idle
+        return None
+    if not (waits := thread.state.open_waits) or thread.state.root.idle:
+        return None
+    return Kept([CardView.of(thread, wait) for wait in waits if wait.terms.kind == "question"])
 
 
 def _begin(deployment: Deployment, person: str, agent: str, text: str, origin: Origin) -> Journal:

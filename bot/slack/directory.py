@@ -1,8 +1,9 @@
-"""People and user groups, looked up in Slack and remembered for under a minute."""
+"""People, groups and channels, looked up in Slack and remembered for under a minute."""
 
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Sequence
+from datetime import timedelta, timezone, tzinfo
+from typing import Any, NamedTuple, TypeVar
 
 from cachetools import TTLCache, cached
 
@@ -16,13 +17,20 @@ T = TypeVar("T")
 # Slack allows about 20 group look-ups a minute. With a look-up's own time, this stays under one.
 CACHE_SECONDS = 55
 _NOT_THERE = ("user_not_found", "user_not_visible", "no_such_subteam")
+_CHANNEL_IS_HIDDEN = ("missing_scope", "channel_not_found", "method_not_supported_for_channel_type")
+
+
+class _Person(NamedTuple):
+    kind: PersonKind
+    time_zone: tzinfo
 
 
 class SlackDirectory(Directory):
     def __init__(self, slack: Slack, clock: Clock = system_clock) -> None:
         self._slack = slack
         self._members = _cached(self._fetch_members, clock)
-        self._kind = _cached(self._fetch_kind, clock)
+        self._person = _cached(self._fetch_person, clock)
+        self._in_channel = _cached(self._fetch_channel, clock)
 
     def is_group(self, name: str) -> bool:
         return bool(GROUP_ID.fullmatch(name))
@@ -31,15 +39,38 @@ class SlackDirectory(Directory):
         return self._members(group)
 
     def kind_of(self, person: str) -> PersonKind:
-        return self._kind(person) if USER_ID.fullmatch(person) else "nobody"
+        return self._person(person).kind if USER_ID.fullmatch(person) else "nobody"
+
+    def time_zone(self, person: str) -> tzinfo:
+        return self._person(person).time_zone
+
+    def in_channel(self, channel: str) -> Collection[str] | None:
+        return self._in_channel(channel)
+
+    def _fetch_channel(self, channel: str) -> Collection[str] | None:
+        def every_page(channel: str) -> set[str]:
+            pages = self._slack.quick_client.conversations_members(channel=channel, limit=1000)
+            return {person for page in pages for person in page["members"]}
+
+        needs = {"channels:read", "groups:read"}
+        if needs.isdisjoint(self._slack.identity.scopes):
+            return None
+        members: set[str] | None = _look_up(every_page, _CHANNEL_IS_HIDDEN, channel=channel)
+        return members
 
     def _fetch_members(self, group: str) -> Sequence[str]:
-        reply = _look_up(self._slack.quick_client.usergroups_users_list, usergroup=group)
+        reply = _look_up(
+            self._slack.quick_client.usergroups_users_list, _NOT_THERE, usergroup=group
+        )
         return tuple(reply["users"]) if reply else ()
 
-    def _fetch_kind(self, person: str) -> PersonKind:
-        reply = _look_up(self._slack.quick_client.users_info, user=person)
+    def _fetch_person(self, person: str) -> _Person:
+        reply = _look_up(self._slack.quick_client.users_info, _NOT_THERE, user=person)
         user = reply["user"] if reply else {}
+        zone = timezone(timedelta(seconds=user.get("tz_offset") or 0))
+        return _Person(self._kind_of(person, user), zone)
+
+    def _kind_of(self, person: str, user: dict[str, Any]) -> PersonKind:
         is_outsider = user.get("team_id") != self._slack.identity.team_id or user.get("is_stranger")
         if is_outsider or user.get("deleted") or user.get("is_bot") or person == "USLACKBOT":
             return "nobody"
@@ -52,12 +83,12 @@ def _cached(fetch: Callable[[str], T], clock: Clock) -> Callable[[str], T]:
     return cached(cache, condition=threading.Condition())(fetch)
 
 
-def _look_up(method: Callable[..., Any], **subject: str) -> Any:
+def _look_up(method: Callable[..., Any], not_there: tuple[str, ...], **subject: str) -> Any:
     (name,) = subject.values()
     try:
         return method(**subject)
     except NETWORK_ERRORS as error:
         cause = cause_of(error)
-        if cause in _NOT_THERE:
+        if cause in not_there:
             return None
         raise LookupFailed(f"Slack couldn't look {name} up ({cause}).") from None

@@ -47,6 +47,8 @@ class Record:
     arguments: dict[str, Any] | None = None  # As they stood at this event.
     outcome: str | None = None
     detail: str = ""  # The reason, the result, or the words.
+    on_behalf_of: str | None = None  # The approver who was away, if `by` is their delegate.
+    grant: str | None = None  # The one that was given or revoked, or that answered for `by`.
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Selection:
             and (self.until is None or record.at < self.until)
             and _is_among(self.agent, *(record.agent or "").split("/"))
             and _is_among(self.tool, record.tool)
-            and _is_among(self.person, record.by, record.requester)
+            and _is_among(self.person, record.by, record.requester, record.on_behalf_of)
         )
 
 
@@ -91,7 +93,7 @@ def _of_thread(thread: StoredThread) -> Iterator[Record]:
     request, argument_masker = masker.text(state.info.request), state.argument_masker
     for event in timeline(thread):
         entry = thread.journal.entries[event.checkpoint - 1]
-        if isinstance(entry, e.Replied):
+        if isinstance(entry, e.Replied | e.Batched):
             continue
         call = _call_of(state, entry)
         proposed, arguments = _arguments(state, call, entry)
@@ -113,6 +115,8 @@ def _of_thread(thread: StoredThread) -> Iterator[Record]:
             arguments=hide(arguments),
             outcome=getattr(entry, "outcome", None),
             detail=event.detail,
+            on_behalf_of=getattr(entry, "on_behalf_of", None),
+            grant=entry.id if isinstance(entry, e.Granted) else getattr(entry, "grant", None),
         )
 
 
@@ -139,7 +143,9 @@ def _arguments(state: State, call: Call | None, entry: e.Entry) -> tuple[Any, An
             now = entry.wait.arguments
         case e.Decided(arguments=dict() as edited):
             now = edited
-        case e.Decided() | e.Voted() | e.Reminded() | e.Escalated() | e.Reassigned():
+        case (
+            e.Answered() | e.Reminded() | e.Escalated() | e.Reassigned() | e.Rotated() | e.Granted()
+        ):
             now = state.waits[entry.wait].terms.arguments
         case _:
             now = call.shown_arguments

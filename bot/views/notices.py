@@ -1,12 +1,29 @@
 """One journal entry as news: an agent's answer, or something that people must hear of."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
+from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal import entries as e
-from signoff.agents.journal.state import answer_of
+from signoff.agents.journal.state import State, answer_of
 from signoff.bot.views.threads import WaitView
 from signoff.store.threads.journals import StoredThread
+
+
+class GrantUse(NamedTuple):
+    grant: str
+    giver: str
+    tool: str
+    arguments: JsonObject | None  # None if its gate's cards go to a channel of their own.
+    is_enough: bool  # For its gate.
+
+    @classmethod
+    def of(cls, state: State, vote: e.Answered) -> Self:
+        terms = state.waits[vote.wait].terms
+        arguments = None if terms.channel else state.argument_masker.arguments(terms.arguments)
+        is_enough = isinstance(vote, e.Decided)
+        return cls(vote.grant or "", vote.by or "", terms.tool or "", arguments, is_enough)
 
 
 @dataclass(frozen=True)
@@ -17,6 +34,7 @@ class Notice:
     name: str = ""  # Of the agent that answered, or the tool that was late.
     attempt: int = 0
     wait: WaitView | None = None
+    uses: Sequence[GrantUse] = ()
 
     @classmethod
     def of(cls, thread: StoredThread, checkpoint: int) -> Self:
@@ -36,4 +54,16 @@ class Notice:
                 return cls(entry.kind, text)
             case e.Paused(wait=e.WaitTerms(id=id)) | e.Reminded(wait=id) | e.Escalated(wait=id):
                 return cls(entry.kind, wait=WaitView.of(state, state.waits[id]))
+            case e.Voted() | e.Decided():
+                return cls(
+                    "grant_used", uses=list(_uses(state, thread.journal.entries[checkpoint - 1 :]))
+                )
         raise ValueError(f"A {entry.kind} entry has no notice")
+
+
+def _uses(state: State, entries: Sequence[e.Entry]) -> Iterator[GrantUse]:
+    """The grants' votes with which these entries begin."""
+    for entry in entries:
+        if not (isinstance(entry, e.Answered) and entry.grant):
+            return
+        yield GrantUse.of(state, entry)

@@ -29,7 +29,7 @@ def as_scenario(thread: StoredThread) -> str:
         raise Refused(f"Thread {row.id} was erased, forked or restored, so it can't be replayed.")
     votes = [each for each in entries if isinstance(each, e.Voted | e.Decided)]
     groups: dict[str, list[str]] = defaultdict(list)
-    for group, person in dict.fromkeys((each.via, each.by) for each in votes):
+    for group, person in dict.fromkeys((each.via, each.on_behalf_of or each.by) for each in votes):
         if group and person and group != person:
             groups[group].append(person)
     approvals = [wait.terms for wait in state.waits.values() if wait.terms.kind == "approval"]
@@ -144,9 +144,10 @@ def _item(state: State, entry: e.Entry) -> Data | None:
 
 def _decision(state: State, entry: e.Voted | e.Decided) -> Data:
     terms = state.waits[entry.wait].terms
-    item: dict[str, Any] = {"decide": "approve", "by": entry.by, "tool": terms.tool}
+    by = entry.on_behalf_of or entry.by  # Nobody is away in a scenario.
+    item: Data = {"decide": "approve", "by": by, "tool": terms.tool, "reason": entry.reason}
     if isinstance(entry, e.Decided):
         edited = changes(terms.arguments, entry.arguments) if entry.arguments else {}
-        item |= {"decide": entry.verdict, "reason": entry.reason}
+        item["decide"] = entry.verdict
         item["edit"] = {name: new for name, (_, new) in edited.items()}
     return _without_blanks(item)

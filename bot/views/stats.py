@@ -39,13 +39,16 @@ class _Counts:
         return ", ".join(f"{self.total(measure, v):,} {v.replace('_', ' ')}" for v in values)
 
     def share(self, measure: m.Measure, *last_labels: str) -> str:
-        part, whole = self.total(measure, *last_labels), self.total(measure)
-        return f"{part / whole:.0%} ({part:,} of {whole:,})" if whole else "none yet"
+        return _share(self.total(measure, *last_labels), self.total(measure))
 
     def mean(self, histogram: m.Measure) -> str:
         milliseconds = self.total(histogram, m.SUM)
         count = self.total(histogram) - milliseconds
         return f"{_duration(milliseconds / count / 1000)} on average" if count else "none yet"
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.0%} ({part:,} of {whole:,})" if whole else "none yet"
 
 
 def _duration(seconds: float) -> str:
@@ -65,15 +68,16 @@ def figures(
     unpriced = {key[1] for key, used in raw.items() if key[0] == m.TOKENS.name and used} - {*prices}
     note = f" (SIGNOFF_PRICES has no {', '.join(sorted(unpriced))})" if unpriced else ""
     reasons = thread_counts.rejection_reasons(database, since, _LATEST_REJECTIONS, skipped)
-    unfinished = thread_counts.open_threads(database)
+    unfinished, ended = thread_counts.open_threads(database), thread_counts.endings(database, since)
     return {
         "Threads started": f"{counts.total(m.STARTED):,}",
-        "Completion rate": counts.share(m.ENDED, "done"),
+        "Completion rate": _share(ended.get("done", 0), sum(ended.values())),
         "Time to complete": counts.mean(m.COMPLETION),
         "Idle share": f"{counts.total(m.IDLE, m.SUM) / spent:.0%}" if spent else "none yet",
         "Open now": ", ".join(f"{n:,} {status}" for status, n in unfinished.items()),
         "Stuck now": ", ".join(f"{n:,} in {step or 'no step'}" for step, n in stuck.items()) or "0",
         "Approval rate": counts.share(m.APPROVALS, "approved", "edited"),
+        "Grant uses": f"{counts.total(m.GRANT_USES):,}",
         "Review wait": counts.mean(m.REVIEW),
         "Resume latency": counts.mean(m.RESUME),
         "Rejections": counts.each(m.REJECTIONS),

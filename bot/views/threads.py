@@ -1,5 +1,6 @@
 """A thread and its open waits, as people may see them."""
 
+from collections import defaultdict
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, NamedTuple, Self
@@ -33,6 +34,8 @@ class WaitView:
 
     id: str
     revision: int
+    batch: str | None
+    number: int  # Its place in its batch, from 1.
     kind: e.WaitKind
     tool: str | None
     subject: str
@@ -53,6 +56,8 @@ class WaitView:
         also = admins if terms.kind == "unknown_outcome" else ()
         return cls(
             **terms.model_dump(include={each.name for each in fields(cls)}),
+            batch=wait.batch,
+            number=wait.place,
             subject=subject_of(wait),
             is_for_people=wait.is_for_people,
             deciders=list(dict.fromkeys([*state.awaited_from(wait), *also])),
@@ -124,6 +129,15 @@ class ThreadView(ThreadSummary):
 
     def ref(self, wait: WaitView) -> WaitRef:
         return WaitRef(self.id, wait.id, wait.revision)
+
+    def cards(self) -> dict[WaitRef, list[WaitView]]:
+        """The open waits, by the card that they share."""
+        found = defaultdict(list)
+        for wait in self.waits:
+            found[WaitRef.of_batch(self.id, wait.batch) if wait.batch else self.ref(wait)].append(
+                wait
+            )
+        return found
 
 
 def _summary(row: ThreadRow) -> tuple[str, str, str, str, str | None, datetime, bool]:

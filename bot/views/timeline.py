@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from signoff.agents.definitions.tools import is_name
@@ -13,6 +13,7 @@ from signoff.agents.journal.state import State, answer_of, changes
 from signoff.agents.journal.tree import Call, Wait
 from signoff.agents.schemas.masking import Masker
 from signoff.agents.workflows.forks import at_checkpoint
+from signoff.bot.config.ids import names_people
 from signoff.bot.views.text import show_arguments, show_data
 from signoff.bot.views.threads import ThreadView, WaitView, subject_of
 from signoff.store.threads.journals import StoredThread
@@ -63,10 +64,29 @@ class ThreadHistory:
     timeline: list[Event]
     at: int | None  # The checkpoint that it is shown at, if not as it is now.
     for_admin: bool
+    people: set[str]  # The ids of the users and groups who had a part in it.
 
 
 def show_path(path: tuple[str, ...]) -> str:
     return " › ".join(path)
+
+
+def people_in(thread: StoredThread) -> set[str]:
+    """The users and groups whose ids a timeline may hold."""
+    terms = [wait.terms for wait in thread.state.waits.values()]
+    people = {each for it in terms for each in (*it.approvers, *it.escalate_to)}
+    for entry in thread.journal.entries:
+        people.add(entry.by or "")
+        if isinstance(entry, e.Answered):
+            people.add(entry.on_behalf_of or "")
+        elif isinstance(entry, e.Reassigned | e.Rotated):
+            people.update(entry.to)
+    return set(filter(names_people, people))
+
+
+def utc(moment: datetime) -> str:
+    """A time within text. Slack's look-up finds these, and shows them in the reader's zone."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def verb_of(decision: e.Decided) -> str:
@@ -138,7 +158,7 @@ def _describe(state: State, masker: Masker, entry: e.Entry) -> Iterator[tuple[st
         case e.Signalled():
             name = entry.name if is_name(entry.name) else "of an unknown name"
             data = show_arguments(masker.arguments(entry.data))
-            sent = f"It happened at {entry.happened_at:%Y-%m-%d %H:%M:%S %Z}. {data}".strip()
+            sent = f"It happened at {utc(entry.happened_at)}. {data}".strip()
             verb = "refused" if entry.refused else "received"
             yield SIGNOFF, f"{verb} the signal {name}", entry.refused or sent
         case e.HandedOff():
@@ -151,10 +171,28 @@ def _describe(state: State, masker: Masker, entry: e.Entry) -> Iterator[tuple[st
             detail = terms.why or show_arguments(masker.arguments(terms.arguments))
             yield show_path(terms.path), what, detail
         case e.Decided():
-            yield SIGNOFF, *_describe_decision(state.waits[entry.wait], masker, entry)
+            what, detail = _describe_decision(state.waits[entry.wait], masker, entry)
+            yield SIGNOFF, what + _by_what_right(entry), detail
         case e.Voted():
-            what = f"approved {subject_of(state.waits[entry.wait])}"
-            yield "", what, f"It needs {entry.quorum} approvals."
+            what = f"approved {subject_of(state.waits[entry.wait])}{_by_what_right(entry)}"
+            yield "", what, f"It needs {entry.quorum} approvals. {entry.reason}".strip()
+        case e.Batched():
+            tool = subject_of(state.waits[entry.waits[0]])
+            yield SIGNOFF, f"put {len(entry.waits)} calls of {tool} on one card", ""
+        case e.Granted():
+            what = f"gave the grant {entry.id} for {subject_of(state.waits[entry.wait])}"
+            uses = "any number of calls" if entry.uses is None else f"{entry.uses:,} more call(s)"
+            same = show_arguments(masker.arguments(entry.same)) or "any arguments"
+            yield (
+                "",
+                what,
+                f"Until {utc(entry.until)}, for {uses} with {same}. {entry.reason}".strip(),
+            )
+        case e.Revoked():
+            yield "", f"revoked the grant {entry.grant}", ""
+        case e.Rotated():
+            what = f"followed the rota of {subject_of(state.waits[entry.wait])}"
+            yield SIGNOFF, what, f"To {', '.join(entry.to)}."
         case e.Reminded():
             yield SIGNOFF, f"sent a reminder about {subject_of(state.waits[entry.wait])}", ""
         case e.Escalated():
@@ -183,6 +221,12 @@ def _describe(state: State, masker: Masker, entry: e.Entry) -> Iterator[tuple[st
             yield SIGNOFF, "noted", entry.text
 
 
+def _by_what_right(answer: e.Answered) -> str:
+    if answer.grant:
+        return f" by their grant {answer.grant}"
+    return f" for {answer.on_behalf_of}" if answer.on_behalf_of else ""
+
+
 def _describe_decision(wait: Wait, masker: Masker, decision: e.Decided) -> tuple[str, str]:
     subject = subject_of(wait)
     if decision.arguments is None:
@@ -193,7 +237,9 @@ def _describe_decision(wait: Wait, masker: Masker, decision: e.Decided) -> tuple
         return show_data(masker.value(arguments[name])) if name in arguments else "not sent"
 
     edits = (f"{it}: {shown(before, it)} → {shown(after, it)}" for it in changes(before, after))
-    return f"edited and approved {subject}", ", ".join(edits)
+    return f"edited and approved {subject}", ". ".join(
+        filter(None, [", ".join(edits), decision.reason])
+    )
 
 
 def _describe_call(call: Call, masker: Masker, entry: _AboutACall) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from queue import SimpleQueue
 
 from redis import Redis, RedisError
@@ -18,6 +19,7 @@ from signoff.jobs.process.watchdog import Watchdog
 from signoff.jobs.telemetry.observer import Observer
 from signoff.jobs.threads.advance import Advancer
 from signoff.jobs.threads.queue import ThreadQueue
+from signoff.jobs.threads.rotas import follow_rotas
 from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.derived import counters
@@ -25,6 +27,7 @@ from signoff.store.operations import health, pruning
 
 _COUNTERS_SECONDS = 15
 _PRUNE_SECONDS = 60
+_SWEEPS_PER_ROTA_CHECK = 12
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Runtime:
         self.drain = Drain(self.heartbeat, deliver, self.wake, tuning.pace)
         self.lanes = Lanes(database, self.drain.drain_lane)
         self.watchdog = Watchdog(database, grace=2 * (tuning.lease + tuning.sweep))
+        rota_interval = _SWEEPS_PER_ROTA_CHECK * tuning.sweep
+        self.follow_rotas = partial(follow_rotas, database, catalog, rota_interval)
 
         sweep_seconds = tuning.sweep.total_seconds()
         beat_seconds, poll_seconds = tuning.lease.total_seconds() / 4, min(sweep_seconds, 0.5)
@@ -68,6 +73,7 @@ class Runtime:
         if tuning.workers:
             self._tasks += [
                 PeriodicTask("sweep", sweep_seconds, lambda: self.queue.sweep_once(database)),
+                PeriodicTask("rotas", sweep_seconds, self.follow_rotas),
                 PeriodicTask("tally", _COUNTERS_SECONDS, lambda: counters.roll_up(database)),
                 PeriodicTask("pruning", _PRUNE_SECONDS, lambda: pruning.prune(database)),
             ]

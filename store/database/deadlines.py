@@ -35,3 +35,9 @@ class Deadline:
 
 
 current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
+
+
+def begin_write() -> None:
+    """Tell the request in progress, if any, that its commit is next."""
+    if deadline := current.get():
+        deadline.begin_write()

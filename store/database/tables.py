@@ -12,10 +12,12 @@ from signoff.agents.limits import storable
 
 Status = Literal["starting", "running", "waiting", "parked", "held", "done", "failed", "cancelled"]
 STATUSES: tuple[Status, ...] = get_args(Status)
-MessageKind = Literal["root", "card", "answer", "notice", "report", "callback"]
+MessageKind = Literal["root", "card", "answer", "notice", "report", "callback", "away"]
 ADMINS, STUCK = "admins", "needs an admin"  # Inbox owners that are neither users nor groups.
 _HAS_UNTALLIED = "untallied <> ''"
 _IS_FORK = "kind = 'forked'"
+_IS_HANDOFF = "kind = 'handed_off'"
+_FOLLOWS_A_ROTA = "rota_checked_at IS NOT NULL AND NOT processed"
 _Serial: Any = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -96,7 +98,10 @@ class Thread(ThreadRow, table=True):
 
 class JournalEntry(Table, table=True):
     __tablename__ = "entry"
-    __table_args__ = (_index_where("entry_forks", "at", _IS_FORK),)
+    __table_args__ = (
+        _index_where("entry_forks", "at", _IS_FORK),
+        _index_where("entry_handoffs", "thread_id", _IS_HANDOFF),
+    )
 
     thread_id: str = _text(primary_key=True, foreign_key="thread.id")
     number: int = Field(primary_key=True)
@@ -110,18 +115,66 @@ class JournalEntry(Table, table=True):
     def is_fork() -> TextClause:
         return text(_IS_FORK)  # Not a parameter, or the index wouldn't be used.
 
+    @staticmethod
+    def is_handoff() -> TextClause:
+        return text(_IS_HANDOFF)
+
+
+class Handoff(Table, table=True):
+    """The agent that a `handed_off` entry names, outside the encryption, so that lists find it."""
+
+    __table_args__ = (Index("handoff_by_agent", "agent"),)
+
+    thread_id: str = _text(primary_key=True, foreign_key="thread.id")
+    number: int = Field(primary_key=True)
+    agent: str = _text()
+
 
 class WaitFlag(Table, table=True):
     """A wait's `processed` flag. Flipping it is what makes one answer the winner."""
 
     __tablename__ = "wait"
-    __table_args__ = (_index_where("wait_rejected", "rejected_at", "rejected_at IS NOT NULL"),)
+    __table_args__ = (
+        _index_where("wait_rejected", "rejected_at", "rejected_at IS NOT NULL"),
+        _index_where("wait_rota", "rota_checked_at", _FOLLOWS_A_ROTA),
+    )
 
     thread_id: str = _text(primary_key=True, foreign_key="thread.id")
     id: str = _text(primary_key=True)
     revision: int
     processed: bool = False
     rejected_at: datetime | None = None
+    rota_checked_at: datetime | None = None  # When a function last named its approvers.
+
+    @staticmethod
+    def follows_a_rota() -> TextClause:
+        return text(_FOLLOWS_A_ROTA)
+
+
+class Grant(Table, table=True):
+    """A grant, under the thread in which it was given. Revoking it deletes the row."""
+
+    __tablename__ = "standing_grant"
+    __table_args__ = (Index("grant_by_requester", "requester", "tool"),)
+
+    thread_id: str = _text(primary_key=True, foreign_key="thread.id")
+    id: str = _text(primary_key=True, unique=True)
+    giver: str = _text()
+    requester: str = _text()
+    tool: str = _text()
+    given_at: datetime
+    until: datetime
+    most_uses: int | None = None
+    uses: int = 0
+    terms: str = _sealed()  # Its scope, its masked values and its reason.
+
+
+class Absence(Table, table=True):
+    """A person who is away, and the colleague who has their approvals."""
+
+    person: str = _text(primary_key=True)
+    delegate: str = _text()
+    until: datetime
 
 
 class InboxItem(Table, table=True):
@@ -173,7 +226,7 @@ class Outgoing(Table):
     id: int = Field(default=None, primary_key=True, sa_type=_Serial)
     thread_id: str | None = _text(default=None, foreign_key="thread.id")
     kind: str = _text()
-    subject: str = _text(default="")  # A wait's id, an entry's number, or a report's words.
+    subject: str = _text(default="")  # A card's id, an entry's number, or a report's words.
     target: str = _text()
     reply_to: str | None = _text(default=None)  # A message in the target, other than the root.
     posted_in: str | None = _text(default=None)

@@ -53,6 +53,7 @@ APPROVALS = Measure(
     "Approval cards that were resolved.",
     {"tool": (), "verdict": ("approved", "edited", "rejected", "responded", "expired")},
 )
+GRANT_USES = Measure("grant_uses", "Votes that grants cast, with no click.", {"tool": ()})
 REJECTIONS = Measure(
     "rejections",
     "Rejections. signoff stats shows people's own words.",
@@ -112,8 +113,8 @@ def counts_of(journal: Journal, since: int) -> Counts:
 def _resumes(previous: e.Entry, entry: e.Entry) -> bool:
     if isinstance(previous, e.Signalled):
         return isinstance(entry, e.Changed) and entry.signal == previous.key
-    is_decision = isinstance(previous, e.Decided) and previous.by is not None
-    return is_decision and isinstance(entry, _ACTS_ON_DECISION)
+    is_decision = isinstance(previous, e.Decided) and previous.by and not previous.grant
+    return bool(is_decision) and isinstance(entry, _ACTS_ON_DECISION)
 
 
 def _additions(state: State, entry: e.Entry) -> Sequence[dict[Series, int]]:
@@ -127,6 +128,12 @@ def _additions(state: State, entry: e.Entry) -> Sequence[dict[Series, int]]:
             if entry.frame and not entry.calls:
                 return [*tokens, _subagent_end(state, state.calls[entry.frame])]
             return tokens
+        case e.Voted(grant=str()) | e.Decided(grant=str()):
+            return [
+                GRANT_USES.of(
+                    agent if state.info.asked else state.waits[entry.wait].terms.tool or ""
+                )
+            ]
         case e.Decided():
             wait = state.waits[entry.wait]
             # Callers name their own actions, without limit.

@@ -14,6 +14,7 @@ from signoff.store.database.tables import MessageKind, Outbox
 # Whoever delivers turns these targets into real ones.
 OPERATORS = "operators"
 EACH_OF = "each of "
+NOT_IN_CHANNEL = "approvers outside the channel"
 CALLBACK = "callback"
 # Slack allows few edits, so none is spent on a status that is over this soon.
 _TRANSIENT_DELAY = timedelta(seconds=1)
@@ -40,11 +41,11 @@ def add(connection: Connection, target: str, now: datetime, **columns: Any) -> N
 
 
 def add_under_cards(
-    connection: Connection, thread_id: str, wait_id: str, subject: str, now: datetime
+    connection: Connection, thread_id: str, card: str, subject: str, now: datetime
 ) -> None:
     """Adds a notice in reply to each posted copy of a card, since that is where its people look."""
     copies = select(col(Outbox.posted_in), col(Outbox.posted_id)).distinct()
-    cards = copies.filter_by(thread_id=thread_id, kind="card", subject=wait_id)
+    cards = copies.filter_by(thread_id=thread_id, kind="card", subject=card)
     notice = {"thread_id": thread_id, "kind": "notice", "subject": subject}
     for target, posted_id in connection.execute(cards).all():
         if target and posted_id:
@@ -55,8 +56,8 @@ def report(connection: Connection, text: str, now: datetime) -> None:
     add(connection, OPERATORS, now, thread_id=None, kind="report", subject=text)
 
 
-def refresh_card(connection: Connection, thread_id: str, wait_id: str, now: datetime) -> None:
-    targets = _refresh(connection, thread_id, "card", wait_id, now)
+def refresh_card(connection: Connection, thread_id: str, card: str, now: datetime) -> None:
+    targets = _refresh(connection, thread_id, "card", card, now)
     AfterCommit.of(connection).outbox_targets.update(targets)
 
 

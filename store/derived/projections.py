@@ -17,7 +17,7 @@ from signoff.store.derived.outbox import OPERATORS
 _Message = tuple[MessageKind, str, str]  # Its kind, subject and target.
 
 DID_NOT_SUCCEED = ("error", "refused", "denied", "out_of_step")
-_CHANGES_A_WAIT = e.Voted | e.Escalated | e.Reassigned | e.Decided
+_CHANGES_A_WAIT = e.Voted | e.Escalated | e.Reassigned | e.Rotated | e.Decided
 
 _ADD_FLAG = insert(WaitFlag)
 _SET_FLAG = update(WaitFlag).filter_by(thread_id=bindparam("thread"), id=bindparam("wait"))
@@ -74,10 +74,16 @@ class Projection:
         self._connection.execute(statement, {"thread": self._row.id, **values})
 
     def _write_flags(self) -> None:
-        flags = []
-        for wait_id in self._opened:
-            revision = self._state.waits[wait_id].terms.revision
-            flags.append({"thread_id": self._row.id, "id": wait_id, "revision": revision})
+        flags = [
+            {
+                "thread_id": self._row.id,
+                "id": wait.terms.id,
+                "revision": wait.terms.revision,
+                "processed": wait.resolution is not None,
+                "rota_checked_at": self._now if wait.terms.has_rota else None,
+            }
+            for wait in (self._state.waits[each] for each in self._opened)
+        ]
         if flags:
             self._connection.execute(_ADD_FLAG, flags)
         for wait_id in self._lapsed:
@@ -120,10 +126,11 @@ class Projection:
         connection, thread_id = self._connection, self._row.id
         stale = list(self._changed)
         messages: list[_Message] = []
+        nudges: dict[tuple[str, str], str] = {}
         for number, entry in enumerate(self._new, start=self._row.length + 1):
             messages += self._messages_of(str(number), entry, home)
             if isinstance(entry, e.Reminded | e.Escalated):
-                outbox.add_under_cards(connection, thread_id, entry.wait, str(number), self._now)
+                nudges.setdefault((self._state.waits[entry.wait].card, entry.kind), str(number))
             if isinstance(entry, e.Returned) and entry.outcome in DID_NOT_SUCCEED:
                 # A card also says so when the call that it approved did not succeed.
                 stale += [wait.terms.id for wait in self._state.calls[entry.call].progress.waits]
@@ -131,9 +138,11 @@ class Projection:
                 stale += self._state.waits  # They quote the request, which may hold the secret.
         if self._settles_an_api_approval():
             messages.append(("callback", "", outbox.CALLBACK))
-        for wait_id in dict.fromkeys(stale):
-            outbox.refresh_card(connection, thread_id, wait_id, self._now)
-        for kind, subject, to in messages:
+        for (card, _), subject in nudges.items():
+            outbox.add_under_cards(connection, thread_id, card, subject, self._now)
+        for card in dict.fromkeys(self._state.waits[each].card for each in stale):
+            outbox.refresh_card(connection, thread_id, card, self._now)
+        for kind, subject, to in dict.fromkeys(messages):
             outbox.add(connection, to, self._now, thread_id=thread_id, kind=kind, subject=subject)
 
     def _settles_an_api_approval(self) -> bool:
@@ -151,20 +160,34 @@ class Projection:
                 yield "root", "", home
             case e.Replied(frame=None, calls=()) if not self._state.info.asked:
                 yield "answer", number, home
-            case e.Paused(wait=terms) if self._state.waits[terms.id].is_for_people:
-                yield "card", terms.id, terms.channel or home
-                if terms.kind == "unknown_outcome":
-                    yield "card", terms.id, OPERATORS
-                if terms.short_by:
-                    yield from (("notice", number, target) for target in (home, OPERATORS))
+            case e.Paused():
+                yield from self._messages_of_wait(number, self._state.waits[entry.wait.id], home)
+            case e.Voted(grant=str()) | e.Decided(grant=str()) if not self._follows_a_use(number):
+                yield "notice", number, home
             case e.Escalated():
-                people = self._state.waits[entry.wait].terms.escalate_to
-                yield "card", entry.wait, outbox.each_of(people)
-            case e.Reassigned():
-                yield "card", entry.wait, outbox.each_of(entry.to)
+                wait = self._state.waits[entry.wait]
+                yield "card", wait.card, outbox.each_of(wait.terms.escalate_to)
+            case e.Reassigned() | e.Rotated():
+                yield "card", self._state.waits[entry.wait].card, outbox.each_of(entry.to)
             case e.Failed() | e.Noted():
                 yield from (("notice", number, target) for target in (home, OPERATORS))
             case e.ReturnedLate():
                 yield "notice", number, home
             case e.Cancelled(by=None):
                 yield "notice", number, self._row.requester
+
+    def _messages_of_wait(self, number: str, wait: Wait, home: str) -> Iterator[_Message]:
+        terms = wait.terms
+        if not wait.is_for_people or (wait.resolution and wait.resolution.grant):
+            return
+        yield "card", wait.card, terms.channel or home
+        if terms.kind == "unknown_outcome":
+            yield "card", wait.card, OPERATORS
+        unmeetable = (each for each in self._state.on_card(wait.card) if each.terms.short_by)
+        if terms.short_by and next(unmeetable) is wait:
+            yield from (("notice", number, target) for target in (home, OPERATORS))
+
+    def _follows_a_use(self, number: str) -> bool:
+        """Whether the entry before is a grant's vote too. One notice tells of all in a row."""
+        previous = self._new[int(number) - self._row.length - 2]
+        return isinstance(previous, e.Answered) and previous.grant is not None

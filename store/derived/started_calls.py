@@ -33,7 +33,7 @@ class _Read(NamedTuple):
     count: Callable[[Connection], int]
 
 
-class StoredHistory(History):
+class StartedCalls(History):
     """Earlier calls, from SQL. It notes its reads, so a call starts only if they still hold."""
 
     def __init__(self, database: Database, row: ThreadRow, load: Callable[[str], Journal]) -> None:

@@ -6,7 +6,7 @@ from sqlmodel import col
 from signoff.agents.errors import Refused
 from signoff.agents.journal import entries as e
 from signoff.store.database.database import Database, insert_if_absent
-from signoff.store.database.tables import Hold, Thread
+from signoff.store.database.tables import Absence, Grant, Hold, Thread
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.operations import health, operator_log
 from signoff.store.threads import lookup
@@ -46,7 +46,11 @@ def mark_restored(database: Database, by: str, skipped: Skipped | None = None) -
             "Stop every process, wait SIGNOFF_LEASE_SECONDS, and run this again."
         )
     thread_ids = lookup.unfinished(database)
-    operator_log.commit(database, by, "restored the store from a backup")
+    with database.transaction() as connection:
+        operator_log.record(database, connection, by, "restored the store from a backup")
+        # They may have been revoked, used up or ended since the backup was made.
+        connection.execute(delete(Grant))
+        connection.execute(delete(Absence))
     for thread_id in thread_ids:
         with skip_if_unreadable(thread_id, skipped), editing(database, thread_id) as (_, thread):
             thread.journal.record(e.Restored(by=by))

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, sel
 from sqlmodel import col
 
 from signoff.store.database.database import Database
-from signoff.store.database.tables import Arrival, Lane, Outbox, Thread
+from signoff.store.database.tables import Absence, Arrival, Grant, Lane, Outbox, Thread
 from signoff.store.operations.maintenance import throttled_transaction
 from signoff.store.threads.lookup import FINISHED
 
@@ -29,7 +29,7 @@ _IS_REPLY_TO_ROOT = col(Outbox.kind).in_(["answer", "notice"]) & exists().where(
 
 
 def prune(database: Database) -> None:
-    for batch in (_prune_arrivals, _delete_reports, _delete_lanes):
+    for batch in (_prune_arrivals, _delete_reports, _delete_lanes, _delete_ended):
         taken = BATCH
         while taken >= BATCH:
             with throttled_transaction(database) as connection:
@@ -64,6 +64,12 @@ def _delete_lanes(connection: Connection, now: datetime) -> int:
     """Deletes idle lanes. The next message to the same destination makes a new one."""
     is_idle = (col(Lane.ready_at) < now - IDLE_LANE) & (col(Lane.paced_until) < now)
     return _delete(connection, col(Lane.target), is_idle, BATCH)
+
+
+def _delete_ended(connection: Connection, now: datetime) -> int:
+    """Deletes the grants and absences that have expired. Their records are kept elsewhere."""
+    grants = _delete(connection, col(Grant.id), col(Grant.until) < now, BATCH)
+    return max(grants, _delete(connection, col(Absence.person), col(Absence.until) < now, BATCH))
 
 
 def delete_sent(connection: Connection, which: ColumnElement[bool], most: int | None = None) -> int:

@@ -9,7 +9,14 @@ from sqlmodel import col
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.messages import calls_in
 from signoff.store.database.database import Database
-from signoff.store.database.tables import JournalEntry, Outbox, Reference, StartedCall, Thread
+from signoff.store.database.tables import (
+    Grant,
+    JournalEntry,
+    Outbox,
+    Reference,
+    StartedCall,
+    Thread,
+)
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.operations import operator_log, pruning
 from signoff.store.operations.maintenance import clean_files, throttled_transaction
@@ -21,6 +28,7 @@ _KEPT = {
     *("model", "engine", "via_api"),
     *("call", "attempt", "idempotent", "crashed", "outcome", "until"),
     *("wait", "verdict", "gate", "via", "quorum", "to"),
+    *("id", "waits", "on_behalf_of", "grant", "uses", "voters"),
     *("step", "fresh", "actor", "name", "happened_at", "history", "source", "checkpoint"),
 }
 _KEPT_TERMS = {
@@ -101,6 +109,7 @@ def _erase(database: Database, connection: Connection, thread: StoredThread, by:
     connection.execute(update(StartedCall).filter_by(thread_id=row.id).values(arguments=""))
     connection.execute(update(Outbox).filter_by(thread_id=row.id).values(due_at=None))
     connection.execute(delete(Reference).filter_by(thread_id=row.id))
+    connection.execute(delete(Grant).filter_by(thread_id=row.id))
     thread.journal.record(e.Erased(by=by))
     thread.save(connection, row.status, title="", reply_url=None)
 

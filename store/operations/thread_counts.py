@@ -1,4 +1,4 @@
-"""Counts of open and stuck threads, and of the reasons for recent rejections."""
+"""Counts of open, stuck and ended threads, and of the reasons for recent rejections."""
 
 from collections import Counter
 from datetime import datetime
@@ -46,3 +46,12 @@ def rejection_reasons(
             if wait.resolution and wait.resolution.reason:
                 reasons[wait.terms.tool or "", state.masker.text(wait.resolution.reason)] += 1
     return reasons
+
+
+def endings(database: Database, since: datetime) -> dict[str, int]:
+    """Counts the threads started since then that have ended, each once, by how it stands now."""
+    status = col(Thread.status)
+    ended = status.in_(("done", "failed", "cancelled")), col(Thread.created_at) >= since
+    with database.transaction() as connection:
+        query = select(status, func.count()).where(*ended).group_by(status)
+        return dict(connection.execute(query).all())

@@ -1,12 +1,12 @@
 """Records what people do to a thread, one transaction each. Their rights are checked before."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, func, select, update
 from sqlmodel import col
 
-from signoff.agents.approvals.decisions import AlreadyDecided, Judged, as_choice
+from signoff.agents.approvals.decisions import AlreadyDecided, AlreadyVoted, Judged, as_choice
 from signoff.agents.errors import OverLimit, Refused
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
@@ -105,23 +105,51 @@ def _as_answer(text: str, question: Wait) -> str | None:
     return as_choice(text, choices) if choices else accept_request(text)
 
 
-def find_wait(thread: StoredThread, ref: WaitRef) -> Wait:
-    if ref.wait_id not in thread.state.waits:
+def find_waits(thread: StoredThread, ref: WaitRef) -> list[Wait]:
+    """The waits that a button stands for: one, or a batch's."""
+    if not (waits := thread.state.on_card(ref.wait_id)):
         raise Refused("This card is out of date: its thread has no record of it.")
-    return thread.state.waits[ref.wait_id]
+    return waits
 
 
-def record_on_wait(
-    database: Database, loaded: StoredThread, ref: WaitRef, change: Judged | e.Reassigned
-) -> Wait:
-    """Record a decision, vote or reassignment if the wait is still open, and return the wait."""
-    with editing(database, ref.thread_id, loaded) as (connection, thread):
-        wait = find_wait(thread, ref)
-        entry = change.entry(wait) if isinstance(change, Judged) else change
-        if not _flip_processed(connection, ref, processed=isinstance(entry, e.Decided)):
-            raise AlreadyDecided(wait)
-        thread.journal.record(entry)
+def find_wait(thread: StoredThread, ref: WaitRef) -> Wait:
+    if (wait := find_waits(thread, ref)[0]).terms.id != ref.wait_id:
+        raise Refused("That is for one call, and not for a whole batch.")
     return wait
+
+
+def record_on_waits(
+    database: Database,
+    loaded: StoredThread,
+    changes: Mapping[WaitRef, Judged | e.Reassigned],
+    grant: e.Granted | None = None,
+) -> list[Wait]:
+    """Record decisions, votes or reassignments on the waits that still take them, and return those.
+
+    If none does, the first one's refusal is raised, and the grant isn't given.
+    """
+    with editing(database, loaded.row.id, loaded) as (connection, thread):
+        entries: list[e.Decided | e.Voted | e.Reassigned] = []
+        refusals: list[Refused] = []
+        for ref, change in changes.items():
+            try:
+                entries.append(_claim(connection, find_wait(thread, ref), ref, change))
+            except (AlreadyDecided, AlreadyVoted) as refusal:
+                refusals.append(refusal)
+        if not entries:
+            raise refusals[0]
+        for entry in [grant, *entries] if grant else entries:
+            thread.journal.record(entry)
+    return [thread.state.waits[entry.wait] for entry in entries]
+
+
+def _claim(
+    connection: Connection, wait: Wait, ref: WaitRef, change: Judged | e.Reassigned
+) -> e.Decided | e.Voted | e.Reassigned:
+    entry = change.entry(wait) if isinstance(change, Judged) else change
+    if not _flip_processed(connection, ref, processed=isinstance(entry, e.Decided)):
+        raise AlreadyDecided(wait)
+    return entry
 
 
 def _flip_processed(connection: Connection, ref: WaitRef, *, processed: bool) -> bool:

@@ -28,6 +28,7 @@ class Posted:
     channel: str
     id: str
     link: str
+    copy_to: Sequence[str] = ()  # Other targets that are now owed the same message.
 
 
 @dataclass
@@ -156,6 +157,9 @@ def sent(database: Database, claim: Claim, message: Outgoing, posted: Posted) ->
                 thread.save(connection, thread.row.status, **place)
             return claim_stands
     with database.transaction() as connection:
+        if posted.copy_to:
+            _wait_for_writers(connection, message.thread_id)
+            _copy(database, connection, message, posted.copy_to)
         return _record_sent(database, connection, claim, message, posted)
 
 
@@ -211,13 +215,19 @@ def _replace(
 ) -> bool:
     if not connection.execute(delete(Outbox).where(_IS_THE_MESSAGE), _identity(message)).rowcount:
         return False
+    _copy(database, connection, message, targets)
+    return True
+
+
+def _copy(
+    database: Database, connection: Connection, message: Outgoing, targets: Sequence[str]
+) -> None:
     same = {"thread_id": message.thread_id, "kind": message.kind, "subject": message.subject}
     served = select(col(Outbox.target)).filter_by(**same)
     already = set(connection.scalars(served)) if message.thread_id else set()
     for target in dict.fromkeys(targets):
         if target not in already:
             outbox.add(connection, target, database.clock(), part=message.part, **same)
-    return True
 
 
 def adopt_card(
@@ -230,7 +240,11 @@ def adopt_card(
         if connection.scalar(_FIND_CARD, card):
             return
         # After a restore, Slack may show cards that the thread has no record of.
-        if connection.scalar(select(col(WaitFlag.id)).filter_by(thread_id=thread_id, id=wait_id)):
+        is_a_wait = exists().where(
+            col(WaitFlag.thread_id) == thread_id, col(WaitFlag.id) == wait_id
+        )
+        is_a_batch = select(Outbox).filter_by(thread_id=thread_id, kind="card", subject=wait_id)
+        if connection.scalar(select(is_a_wait | is_a_batch.exists())):
             _wait_for_writers(connection, thread_id)
             outbox.add(connection, channel, database.clock(), **card)
 

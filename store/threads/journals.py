@@ -17,10 +17,10 @@ from signoff.store.database import deadlines
 from signoff.store.database.database import AfterCommit, Database, fetch
 from signoff.store.database.tables import Hold, JournalEntry, Thread, ThreadRow
 from signoff.store.database.unreadable import Damaged
-from signoff.store.derived import counters, outbox
+from signoff.store.derived import counters, grants, outbox
 from signoff.store.derived.measures import counts_of
 from signoff.store.derived.projections import Projection
-from signoff.store.derived.started_calls import StoredHistory
+from signoff.store.threads.history import StoredHistory
 from signoff.store.threads.requests import NoSuchThread
 
 _ENTRY: TypeAdapter[e.Entry] = TypeAdapter(e.Entry)
@@ -90,6 +90,7 @@ class StoredThread:
                 for number, entry in enumerate(new, start=row.length + 1)
             ]
             connection.execute(_APPEND, rows)
+            grants.write(database, connection, row, self.state, new)
             projection = Projection(connection, row, self.state, new, now)
             projection.write()
             root_is_stale |= projection.shows_on_root
@@ -97,8 +98,7 @@ class StoredThread:
         if row.channel and row.length and root_is_stale:
             is_transient = status == "running" and not shows_a_secret
             outbox.refresh_root(connection, row.id, now, is_transient=is_transient)
-        if deadline := deadlines.current.get():
-            deadline.begin_write()
+        deadlines.begin_write()
         self.row = row.model_copy(update=changes)
 
     def _write_row(
@@ -195,7 +195,7 @@ def editing(
         if ending:
             # Ending the lease stops its holder at the next commit.
             thread.save(connection, ending, due_at=None, holder=None, fence=row.fence + 1)
-        elif not row.holder and _wakes_thread(row, thread.state, thread.unsaved[-1]):
+        elif not row.holder and any(_wakes_thread(row, thread.state, it) for it in thread.unsaved):
             thread.save(connection, "running", due_at=database.clock())
         else:
             thread.save(connection, row.status)

@@ -15,6 +15,7 @@ from signoff.agents.loop.work import AskModel, RunTool, Work
 from signoff.store.database.database import Database
 from signoff.store.database.tables import Status, Thread, ThreadRow
 from signoff.store.derived import started_calls
+from signoff.store.derived.grants import GrantEnded
 from signoff.store.threads import holds, journals
 from signoff.store.threads.journals import StoredThread, WriteConflict, read_entries
 from signoff.store.threads.requests import NoSuchThread
@@ -77,6 +78,8 @@ class Lease:
                     # Its commit held after all, and we know that the tool hasn't run yet.
                     self._attempt, work = self._offered
                     return replace(work, call=self.journal.state.calls[work.call.id])
+            except GrantEnded:
+                self._rewind(before_plan)
             except SignoffError:
                 self._rewind(before_plan)
                 raise

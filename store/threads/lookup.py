@@ -1,18 +1,20 @@
 """Finding threads."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import exists, select, tuple_
 from sqlmodel import col
 
 from signoff.store.database.cipher import WrongKey
-from signoff.store.database.database import Database, fetch
-from signoff.store.database.tables import Outbox, Thread, ThreadRow
+from signoff.store.database.database import Database, fetch, insert_if_absent
+from signoff.store.database.tables import Handoff, JournalEntry, Outbox, Thread, ThreadRow
 from signoff.store.threads.requests import Filters
 
 FINISHED = ("done", "cancelled")  # A failed thread can still be retried.
+_HANDOFFS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,38 @@ class Page:
 def list_threads(database: Database, filters: Filters, page: int = 1, size: int = 10) -> Page:
     """Returns one page of the matching threads, newest first."""
     wanted = {name: value for name, value in asdict(filters).items() if value}
+    agent = wanted.pop("agent", None)
     query = (
         select(Thread).filter_by(**wanted).order_by(col(Thread.created_at).desc(), col(Thread.id))
     )
+    if agent:
+        _index_handoffs(database)
+        handed_to_it = select(col(Handoff.thread_id)).filter_by(agent=agent)
+        query = query.where((col(Thread.agent) == agent) | col(Thread.id).in_(handed_to_it))
     with database.transaction() as connection:
         rows = fetch(connection, ThreadRow, query.offset((page - 1) * size).limit(size + 1))
     return Page(with_titles(database, rows[:size]), page, has_more=len(rows) > size)
+
+
+def _index_handoffs(database: Database) -> None:
+    """Copy out who took each new handoff. Doing so here covers what older releases wrote."""
+    key = col(JournalEntry.thread_id), col(JournalEntry.number)
+    is_indexed = exists().where(key[0] == Handoff.thread_id, key[1] == Handoff.number)
+    new = select(*key, col(JournalEntry.data)).where(JournalEntry.is_handoff(), ~is_indexed)
+    after = ("", 0)
+    while True:
+        with database.transaction() as connection:
+            batch = new.where(tuple_(*key) > after).order_by(*key).limit(_HANDOFFS_AT_ONCE)
+            rows = connection.execute(batch).all()
+            for thread_id, number, data in rows:
+                with suppress(WrongKey, ValueError, LookupError):
+                    to = json.loads(database.cipher.open(data))["to"]
+                    insert_if_absent(
+                        connection, Handoff, thread_id=thread_id, number=number, agent=to
+                    )
+        if len(rows) < _HANDOFFS_AT_ONCE:
+            return
+        after = rows[-1].thread_id, rows[-1].number
 
 
 def with_titles(database: Database, rows: list[ThreadRow]) -> list[ThreadRow]:

@@ -26,6 +26,11 @@ class WaitRef:
     def of(cls, thread_id: str, wait: Wait) -> "WaitRef":
         return cls(thread_id, wait.terms.id, wait.terms.revision)
 
+    @classmethod
+    def of_batch(cls, thread_id: str, batch: str) -> "WaitRef":
+        """It stands for each wait of the batch, at the one revision that the wait has."""
+        return cls(thread_id, batch, 0)
+
 
 @dataclass(frozen=True)
 class Origin:

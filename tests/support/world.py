@@ -104,6 +104,7 @@ class World:
 
     def wait(self, seconds=LEASE + 1, **units):
         self.now += timedelta(**(units or {"seconds": seconds}))
+        self.service.runtime.follow_rotas()
         self.settle()
 
     def ask(self, text="Go", user=RILEY, **options):

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from signoff.agents.definitions.approval import Approval, gates_of
+from signoff.agents.definitions.approval import Approval, Grants, gates_of
 from signoff.agents.errors import DefinitionError
 from signoff.bot.config.agents_file.conditions import When
 from signoff.bot.config.agents_file.mistakes import Key, Mistake, require_defined
@@ -47,7 +47,9 @@ def _items(value: Any, key: Key) -> list[tuple[Key, Any]]:
 def _gate(data: Any, key: Key) -> Approval:
     gate = validate(Gate, data, key)
     try:
-        return Approval(when=When(gate.when) if gate.when else None, **gate.given("when"))
+        when = When(gate.when) if gate.when else None
+        grants = Grants(**gate.grants.given()) if gate.grants else None
+        return Approval(when=when, grants=grants, **gate.given("when", "grants"))
     except DefinitionError as error:
         problem = re.sub(r"^Approval('s)?", lambda its: "its" if its[1] else "it", str(error))
         raise Mistake(key, problem) from None

@@ -99,6 +99,11 @@ class Condition(Table):
         return self
 
 
+class GrantsTable(Table):
+    longest: Duration
+    same: Names | None = None
+
+
 class Gate(Table):
     approvers: People = []
     when: Annotated[dict[str, Condition], BeforeValidator(_conditions)] = {}
@@ -111,6 +116,10 @@ class Gate(Table):
     escalate_after: Duration | None = None
     escalate_to: People = []
     exclude: People = []
+    require_reason: bool = False
+    batch: bool = True
+    grants: GrantsTable | None = None
+    allow_delegation: bool = False
 
 
 class ToolTable(Table):

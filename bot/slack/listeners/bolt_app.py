@@ -9,7 +9,14 @@ from flask import Blueprint, Response, abort, request
 from slack_bolt import Ack, App, BoltRequest, BoltResponse
 
 from signoff.agents.errors import InvalidArguments, Unavailable
-from signoff.bot.slack.listeners import clicks, commands, conversation, navigation, reading
+from signoff.bot.slack.listeners import (
+    clicks,
+    commands,
+    conversation,
+    navigation,
+    reading,
+    standing,
+)
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
 from signoff.bot.slack.manifest import EVENTS_PATH
 from signoff.bot.slack.render import blocks as b
@@ -22,7 +29,13 @@ Listener = Callable[[Ack, Payload], BoltResponse | None]
 
 _CLICKS: dict[str, Handler] = {
     **dict.fromkeys(clicks.ONE_CLICK, clicks.answer),
-    **dict.fromkeys([Action.EDIT, *clicks.WITH_WORDS], clicks.open_form),
+    **dict.fromkeys([Action.EDIT, Action.ALLOW, *clicks.WITH_WORDS], clicks.open_form),
+    **dict.fromkeys([Action.PICK, Action.EDIT_ONE], clicks.open_form),
+    Action.VIEW_BATCH: clicks.view_batch,
+    Action.GRANTS: standing.turn_page,
+    Action.REVOKE: standing.revoke,
+    Action.AWAY: standing.open_away,
+    Action.BACK: standing.come_back,
     **{str(action): handle for action, handle in reading.CLICKS.items()},
     Action.REASSIGN: clicks.open_reassignment,
     Action.PAGE: navigation.turn_page,
@@ -31,7 +44,9 @@ _CLICKS: dict[str, Handler] = {
 }
 _FORMS: dict[str, Handler] = {
     Action.EDIT: clicks.submit_edit,
-    **dict.fromkeys(clicks.WITH_WORDS, clicks.submit_words),
+    **dict.fromkeys([*clicks.ONE_CLICK, *clicks.WITH_WORDS], clicks.submit_answer),
+    **dict.fromkeys([Action.PICK, Action.ALLOW], clicks.submit_answer),
+    Action.AWAY: standing.submit_away,
     Action.REASSIGN: clicks.submit_reassignment,
 }
 _EVENTS: dict[str, Handler] = {

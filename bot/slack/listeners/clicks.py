@@ -4,16 +4,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
-from signoff.agents.approvals.decisions import AlreadyDecided
+from signoff.agents.approvals.decisions import AlreadyDecided, ReasonRequired
 from signoff.agents.approvals.edit_facts import FactsChanged
+from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal.entries import Verdict
 from signoff.bot.app import decide
 from signoff.bot.app.actor import Actor
 from signoff.bot.slack.listeners.context import ListenerContext, Payload, is_from_home
 from signoff.bot.slack.listeners.navigation import HOME, refresh_inbox
+from signoff.bot.slack.render import batches
+from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
-from signoff.bot.slack.render.forms import answers
+from signoff.bot.slack.render.forms import allow, answers, picks
 from signoff.bot.slack.render.forms.edit import EditForm, read_reason, with_new_facts
+from signoff.bot.slack.render.forms.inputs import WORDS
 from signoff.store.threads.requests import WaitRef
 
 ONE_CLICK: dict[str, Verdict] = {
@@ -43,23 +47,41 @@ class _Click(NamedTuple):
 
 
 def answer(context: ListenerContext, body: Payload) -> None:
-    """Approve, and every other button that decides without a form."""
+    """Approve, and every other button that decides without a form unless it needs a reason."""
     action, _, index = body["actions"][0]["action_id"].partition(":")
+    deployment, choice = context.deployment, int(index) if action == Action.CHOOSE else None
     with _button(context, body) as click:
-        choice = int(index) if action == Action.CHOOSE else None
-        decide.decide(context.deployment, click.actor, click.ref, ONE_CLICK[action], choice=choice)
+        try:
+            covered = decide.decide(
+                deployment, click.actor, click.ref, ONE_CLICK[action], choice=choice
+            )
+        except ReasonRequired:
+            card = decide.card_to_answer(deployment, click.actor, click.ref)
+            context.show(body, answers.words_form(Action(action), card, click.metadata))
+            return
+    if left := _left_open(covered):
+        context.tell(body, b.plain_message(left))
     refresh_inbox(context, click.actor, click.inbox)
 
 
 def open_form(context: ListenerContext, body: Payload) -> None:
     action = Action(body["actions"][0]["action_id"])
     with _button(context, body) as click:
-        if action == Action.EDIT:
-            edit = decide.arguments_to_edit(context.deployment, click.actor, click.ref)
-            context.show(body, EditForm(edit).view(click.metadata))
-        else:
-            card = decide.card_to_answer(context.deployment, click.actor, click.ref)
-            context.show(body, answers.words_form(action, card, click.metadata))
+        context.show(body, _form_for(context, action, click))
+
+
+def _form_for(context: ListenerContext, action: Action, click: _Click) -> Block:
+    asked, metadata = (context.deployment, click.actor, click.ref), click.metadata
+    if action == Action.EDIT:
+        return EditForm(decide.arguments_to_edit(*asked)).view(metadata)
+    if action == Action.ALLOW:
+        return allow.allow_form(decide.grant_to_give(*asked), metadata)
+    card = decide.card_to_answer(*asked)
+    if action == Action.PICK:
+        return picks.pick_form(card, metadata, batches.is_cut(decide.whole_batch(*asked)))
+    if action == Action.EDIT_ONE:
+        return picks.edit_one_view(card, metadata)
+    return answers.words_form(action, card, metadata)
 
 
 def submit_edit(context: ListenerContext, body: Payload) -> Block | None:
@@ -68,22 +90,49 @@ def submit_edit(context: ListenerContext, body: Payload) -> Block | None:
     saw = view["private_metadata"].partition(" ")[0].partition("#")[2]
     with _form(context, body) as (actor, ref, inbox):
         form = EditForm(decide.arguments_to_edit(deployment, actor, ref, with_rule=False))
+        reason, edit = read_reason(view), form.read(view)
         try:
-            decide.decide(
-                deployment, actor, ref, "approve", read_reason(view), form.read(view), saw=saw
-            )
+            decide.decide(deployment, actor, ref, "approve", reason, edit, saw=saw)
         except FactsChanged as changed:
             return with_new_facts(view, changed.facts, f"{ref}#{changed.token} {inbox}")
     refresh_inbox(context, actor, inbox)
     return None
 
 
-def submit_words(context: ListenerContext, body: Payload) -> None:
-    verdict = WITH_WORDS[body["view"]["callback_id"]]
-    words, choice = answers.read_words(body["view"])
+def submit_answer(context: ListenerContext, body: Payload) -> Block | None:
+    """Any other form that answers a card. Returns a note if some of its calls stay open."""
+    view, action, only, limits = body["view"], body["view"]["callback_id"], None, None
+    verdict = (ONE_CLICK | WITH_WORDS).get(action, "approve")
+    words, choice = answers.read_words(view)
+    if action == Action.PICK:
+        verdict, only = picks.read_picks(view)
+    elif action == Action.ALLOW:
+        limits = allow.read_limits(view)
     with _form(context, body) as (actor, ref, inbox):
-        decide.decide(context.deployment, actor, ref, verdict, words, choice=choice)
+        try:
+            covered = decide.decide(
+                context.deployment,
+                actor,
+                ref,
+                verdict,
+                words,
+                choice=choice,
+                only=only,
+                grant=limits,
+            )
+        except ReasonRequired as error:
+            raise InvalidArguments({WORDS: str(error)}) from None
     refresh_inbox(context, actor, inbox)
+    return b.modal("Some stay open", [b.section(left)]) if (left := _left_open(covered)) else None
+
+
+def _left_open(covered: decide.Covered) -> str:
+    if not covered.not_theirs:
+        return ""
+    return (
+        f"Your decision counts for {b.counted(covered.calls, 'call')}. "
+        f"The policy doesn't let you decide {covered.not_theirs} more, which stay open."
+    )
 
 
 def open_reassignment(context: ListenerContext, body: Payload) -> None:
@@ -100,10 +149,18 @@ def submit_reassignment(context: ListenerContext, body: Payload) -> None:
     refresh_inbox(context, actor, inbox)
 
 
+def view_batch(context: ListenerContext, body: Payload) -> None:
+    ref, _, page = body["actions"][0]["value"].partition("#")
+    batch = decide.whole_batch(context.deployment, context.clicker(body), WaitRef.parse(ref))
+    context.show(body, batches.whole_batch(batch, int(page)))
+
+
 def _button(context: ListenerContext, body: Payload) -> AbstractContextManager[_Click]:
     actor, ref = context.clicker(body), WaitRef.parse(body["actions"][0]["value"])
     if is_from_home(body):
         inbox = HOME
+    elif "view" in body:
+        inbox = body["view"].get("private_metadata", "").partition(" ")[2]
     elif body["container"].get("is_ephemeral"):
         inbox = body["response_url"]
     else:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import Refused
 from signoff.bot.app.references import DECORATION, as_status, is_reference, require_status
-from signoff.bot.slack.render.lookups import FILTERS_HELP
+from signoff.bot.slack.render.lookups import AWAY_HELP, FILTERS_HELP
 from signoff.bot.slack.typed_text import as_typed
 from signoff.bot.views.stats import DEFAULT_DAYS
 from signoff.store.threads.requests import Filters
@@ -17,6 +17,10 @@ _ON_THREAD = re.compile(
     r"(\S+)(?: \(https?://\S+/archives/\S+\))?(?:\s+at[\s:=]*#?(\d{1,9})\b)?\s*(.*)", re.I | re.S
 )
 _PERIOD = re.compile(r"(?:(?:--days\s+|last\s+)?([1-9]\d{0,3})\s*(?:d|days?)?)?", re.I)
+_GRANTS = re.compile(
+    r"(?:(?:page[\s:=]*)?(?P<page>[1-9]\d{0,3})|revoke\s+\W?(?P<id>g-\w+)\W?|list)?", re.I
+)
+_BARE_USER = re.compile(r"@?\b([UW][A-Z0-9]*\d[A-Z0-9]*)\b")
 _MENTION = re.compile(r"<@(\w+)(?:\|[^>]*)?>")
 
 
@@ -49,7 +53,26 @@ class ListThreads(NamedTuple):
     page: int
 
 
-Command = Help | Inbox | Stats | Start | OnThread | ListThreads
+class ListGrants(NamedTuple):
+    page: int
+
+
+class Revoke(NamedTuple):
+    grant: str
+
+
+class Away(NamedTuple):
+    """With no delegate it only shows how things stand."""
+
+    delegate: str | None = None
+    until: str = ""  # As it was typed.
+
+
+class Back:
+    pass
+
+
+Command = Help | Inbox | ListGrants | Revoke | Away | Back | Stats | Start | OnThread | ListThreads
 
 
 def parse(raw: str, catalog: Catalog, user: str) -> Command:
@@ -60,6 +83,10 @@ def parse(raw: str, catalog: Catalog, user: str) -> Command:
         return Help()
     if word == "inbox" and not rest:
         return Inbox()
+    if word == "grants" and (asked := _GRANTS.fullmatch(rest)):
+        return Revoke(asked["id"].lower()) if asked["id"] else ListGrants(int(asked["page"] or 1))
+    if word == "away" and (absence := _parse_away(raw, rest)):
+        return absence
     if word == "stats" and (period := _PERIOD.fullmatch(rest)):
         return Stats(int(period[1] or DEFAULT_DAYS))
     if word in ("thread", "cancel", "retry", "fork"):
@@ -76,6 +103,19 @@ def parse(raw: str, catalog: Catalog, user: str) -> Command:
         if listing := _parse_filters(filters, catalog, user):
             return listing
     return _parse_request(text, catalog)
+
+
+def _parse_away(raw: str, rest: str) -> Away | Back | None:
+    if not rest:
+        return Away()
+    if rest.strip(DECORATION + "!").lower() in ("off", "back", "end", "stop", "cancel", "clear"):
+        return Back()
+    if not (named := _MENTION.search(raw) or _BARE_USER.search(raw)):
+        if "@" in rest or re.match(r"(?i)(until|till|through)\b", rest):
+            raise Refused(f"Mention the colleague, so that Slack knows who: {AWAY_HELP}.")
+        return None
+    _, until = _first_word(as_typed(raw.replace(named[0], " ")))
+    return Away(named[1], until)
 
 
 def _first_word(text: str) -> tuple[str, str]:

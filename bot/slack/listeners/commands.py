@@ -1,12 +1,15 @@
 """What a typed command does, whether it came as a slash command, a mention or a direct message."""
 
-from signoff.bot.app import control, lookup, reports, start
+from signoff.bot.app import away, control, grants, lookup, reports, start
 from signoff.bot.app.actor import Actor
 from signoff.bot.app.inbox import read_inbox
+from signoff.bot.slack import typed_dates
 from signoff.bot.slack.listeners import command_parser
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
 from signoff.bot.slack.render import inbox, lookups
+from signoff.bot.slack.render.away import away_message
 from signoff.bot.slack.render.blocks import Message, plain_message
+from signoff.bot.slack.render.grants import grants_message
 from signoff.store.threads.requests import Filters, Origin
 
 
@@ -24,6 +27,19 @@ def run(context: ListenerContext, actor: Actor, text: str, origin: Origin) -> Me
             return lookups.help_message(deployment.catalog.entry_agents)
         case command_parser.Inbox():
             return inbox.inbox_message(read_inbox(deployment, actor))
+        case command_parser.ListGrants(page):
+            return grants_message(grants.list_grants(deployment, actor, page))
+        case command_parser.Revoke(grant_id):
+            grants.revoke(deployment, actor, grant_id)
+            return grants_message(grants.list_grants(deployment, actor), revoked=grant_id)
+        case command_parser.Away(delegate, until):
+            if delegate:
+                day = typed_dates.last_day(until, away.today(deployment, actor))
+                away.go_away(deployment, actor, delegate, day)
+            return away_message(away.delegations(deployment, actor))
+        case command_parser.Back():
+            away.come_back(deployment, actor)
+            return plain_message("Welcome back. Your approvals are your own again.")
         case command_parser.Stats(days):
             figures = reports.stats(deployment, actor, context.prices, days)
             return lookups.stats_message(figures, days)

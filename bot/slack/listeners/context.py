@@ -53,12 +53,26 @@ class ListenerContext:
 
         def send() -> None:
             url = body.get("response_url")
+            if not replace and self._tell_in_thread(body, message):
+                return
             if url and self.slack.respond(url, message, replace=replace):
                 return
             if "view" not in body or not self._open(body, b.modal("Signoff", message.blocks)):
                 self.slack.client.chat_postMessage(channel=body["user"]["id"], **message._asdict())
 
         self.later(send)
+
+    def _tell_in_thread(self, body: Payload, message: Message) -> bool:
+        """Answer beside a reply that was clicked. A response URL would answer in the channel."""
+        clicked = body.get("container", {})
+        if not (parent := clicked.get("thread_ts")):
+            return False
+        place = {"channel": clicked["channel_id"], "user": body["user"]["id"], "thread_ts": parent}
+        try:
+            self.slack.client.chat_postEphemeral(**place, **message._asdict())
+        except NETWORK_ERRORS:
+            return False
+        return True
 
     def show(self, body: Payload, view: Block) -> None:
         def send() -> None:

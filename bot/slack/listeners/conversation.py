@@ -7,6 +7,7 @@ from signoff.bot.app import lookup, start
 from signoff.bot.app.actor import Actor
 from signoff.bot.slack.listeners import commands
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
+from signoff.bot.slack.render import messages
 from signoff.bot.slack.render.blocks import Message, plain_message
 from signoff.bot.slack.render.errors import explanation
 from signoff.bot.slack.typed_text import as_typed
@@ -42,12 +43,8 @@ def _take(context: ListenerContext, actor: Actor, event: Payload) -> Message | N
     thread_id = lookup.thread_of_message(deployment, channel, parent) if parent else None
     if thread_id is None:
         return commands.run(context, actor, text, Origin(key, channel, parent or event["ts"]))
-    if start.write(deployment, actor, thread_id, as_typed(text), key):
-        return plain_message(
-            "I've kept that, and the agent will read it once what it waits for is settled. "
-            "A message never decides a card."
-        )
-    return None
+    kept = start.write(deployment, actor, thread_id, as_typed(text), key)
+    return messages.kept(kept.questions) if kept else None
 
 
 def _reply_privately(context: ListenerContext, event: Payload, message: Message) -> None:

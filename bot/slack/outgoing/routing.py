@@ -5,18 +5,21 @@ from collections.abc import Sequence
 
 from signoff.agents.definitions.api_approvals import API
 from signoff.agents.definitions.catalog import Catalog
+from signoff.agents.errors import LookupFailed
 from signoff.agents.journal.entries import Escalated, Paused, Reminded
-from signoff.bot.app.inbox import may_be_sent
+from signoff.bot.app.recipients import not_in_channel, recipients
 from signoff.bot.config.ids import USER_ID, is_direct
 from signoff.bot.slack.client import Slack
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.views.threads import WaitView, subject_of
+from signoff.bot.views.threads import subject_of
 from signoff.jobs.outbox.drain import Redirect
 from signoff.store.database.tables import Outgoing
-from signoff.store.derived.outbox import EACH_OF, OPERATORS
+from signoff.store.derived.outbox import EACH_OF, NOT_IN_CHANNEL, OPERATORS
 from signoff.store.threads.journals import StoredThread
 
 log = logging.getLogger("signoff.slack")
+
+_MEMBER_LOOKUPS = 20  # About a quarter of an hour of them.
 
 
 def in_thread(outgoing: Outgoing, thread: StoredThread) -> bool:
@@ -25,6 +28,14 @@ def in_thread(outgoing: Outgoing, thread: StoredThread) -> bool:
 
 def _is_private(thread: StoredThread | None) -> bool:
     return thread is not None and is_direct(thread.row.channel)
+
+
+def _is_settled(thread: StoredThread, card: str) -> bool:
+    return all(wait.resolution for wait in thread.state.on_card(card))
+
+
+def _channel_of(thread: StoredThread, card: str) -> str:
+    return thread.state.on_card(card)[0].terms.channel or thread.row.channel or ""
 
 
 class Router:
@@ -47,6 +58,9 @@ class Router:
             return Redirect(self._people(self._catalog.admins))
         if thread is None:
             return None
+        if outgoing.target == NOT_IN_CHANNEL:
+            gives_up = outgoing.failures >= _MEMBER_LOOKUPS
+            return Redirect([] if gives_up else self._not_in_channel(outgoing, thread))
         if outgoing.target.startswith(EACH_OF):
             named = outgoing.target.removeprefix(EACH_OF).split()
             return Redirect(self._deciders(outgoing, thread, *named))
@@ -60,7 +74,7 @@ class Router:
     def _is_needless(self, notice: Outgoing, thread: StoredThread) -> bool:
         match thread.journal.entries[int(notice.subject) - 1]:
             case Reminded(wait=wait_id) | Escalated(wait=wait_id):
-                return thread.state.waits[wait_id].resolution is not None
+                return _is_settled(thread, thread.state.waits[wait_id].card)
             case Paused(wait=terms):  # The card says the same, where the requester can see it.
                 return in_thread(notice, thread) and not (terms.channel or _is_private(thread))
         return False
@@ -69,8 +83,24 @@ class Router:
         return [each for each in self._catalog.directory.expand(named) if USER_ID.fullmatch(each)]
 
     def _deciders(self, card: Outgoing, thread: StoredThread, *named: str) -> list[str]:
-        wait = WaitView.of(thread.state, thread.state.waits[card.subject], self._catalog.admins)
-        return list(filter(USER_ID.fullmatch, may_be_sent(self._catalog, wait, named)))
+        return recipients(self._catalog, thread, card.subject, named)
+
+    def copies(self, outgoing: Outgoing, thread: StoredThread | None) -> list[str]:
+        """Who else is owed a card once it is posted: those who won't see it in its channel."""
+        if thread is None or outgoing.kind != "card" or outgoing.posted_id:
+            return []
+        if outgoing.target != _channel_of(thread, outgoing.subject) or is_direct(outgoing.target):
+            return []
+        try:
+            return self._not_in_channel(outgoing, thread)
+        except LookupFailed:  # The card itself doesn't wait for that.
+            return [NOT_IN_CHANNEL]
+
+    def _not_in_channel(self, card: Outgoing, thread: StoredThread) -> list[str]:
+        if _is_settled(thread, card.subject):
+            return []
+        members = self._catalog.directory.in_channel(_channel_of(thread, card.subject))
+        return not_in_channel(self._catalog, thread, card.subject, members)
 
     def fall_back(self, outgoing: Outgoing, thread: StoredThread | None, code: str) -> Redirect:
         """Where a message goes instead, when its target will never take it."""
@@ -86,9 +116,9 @@ class Router:
             return Redirect(note=self._cannot_start(target, code) if is_starting else "")
         if kind != "card":
             return Redirect([] if is_person else [thread.row.requester])
-        wait = thread.state.waits[outgoing.subject]
-        if wait.resolution:
+        if _is_settled(thread, outgoing.subject):
             return Redirect()
+        wait = thread.state.on_card(outgoing.subject)[0]
         place = b.mention(target) if is_person else f"<#{target}>"
         note = f"The card for `{subject_of(wait)}` can't be sent to {place} ({code})."
         if is_person:

@@ -1,14 +1,17 @@
 """Sends one outbox message to Slack, drawn from the thread as it stands now."""
 
+from dataclasses import replace
+from datetime import datetime
+
 from slack_sdk.errors import SlackApiError
 
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import LookupFailed
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, cause_of, header
 from signoff.bot.slack.outgoing.routing import Router, in_thread
-from signoff.bot.slack.render import cards, messages
+from signoff.bot.slack.render import away, batches, messages
 from signoff.bot.slack.render.blocks import Message
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.batches import card_view
 from signoff.bot.views.notices import Notice
 from signoff.bot.views.threads import ThreadView
 from signoff.jobs.outbox.drain import MoreToCome, Outcome, RateLimited, Redirect, TryAgain
@@ -55,6 +58,7 @@ class SlackSender:
         reply_url = thread.row.reply_url if thread and not thread.row.link else None
         if outgoing.kind == "notice" and reply_url and self._slack.respond(reply_url, parts[0]):
             return Redirect()
+        copy_to = self._router.copies(outgoing, thread)
         try:
             posted = self._send(outgoing, thread, parts[outgoing.part])
         except SlackApiError as error:
@@ -65,16 +69,18 @@ class SlackSender:
             if error.response.status_code == 200 and code.startswith(_PERMANENT):
                 return self._router.fall_back(outgoing, thread, code)
             return TryAgain(code)
-        return MoreToCome() if outgoing.part + 1 < len(parts) else posted
+        return MoreToCome() if outgoing.part + 1 < len(parts) else replace(posted, copy_to=copy_to)
 
     def _draw(self, outgoing: Outgoing, thread: StoredThread | None) -> list[Message]:
+        if outgoing.kind == "away":
+            person, until = outgoing.subject.split()
+            return [away.handed_over(person, datetime.fromisoformat(until))]
         if thread is None:
             return [messages.report(outgoing.subject)]
         if outgoing.kind == "root":
             return [messages.root(ThreadView.of(thread, self._admins))]
         if outgoing.kind == "card":
-            wait = thread.state.waits[outgoing.subject]
-            return [cards.card_message(CardView.of(thread, wait, self._admins))]
+            return [batches.any_card(card_view(thread, outgoing.subject, self._admins))]
         view, news = ThreadView.of(thread), Notice.of(thread, int(outgoing.subject))
         if outgoing.kind == "answer":
             return messages.answer(view, news)

@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from signoff.agents.definitions.api_approvals import API
-from signoff.bot.config.ids import USER_ID, names_people
+from signoff.bot.config.ids import GROUP_ID, USER_ID, names_people
 from signoff.bot.views.text import head, units
 
 Block = dict[str, Any]
@@ -40,6 +40,7 @@ class Action(StrEnum):
     EDIT_ONE = "edit_one"
     VIEW_BATCH = "view_batch"
     ALLOW = "allow"
+    GRANTS = "grants"
     REVOKE = "revoke"
     AWAY = "away"
     BACK = "back"
@@ -75,6 +76,10 @@ def mentions(people: Iterable[str], joiner: str = "or", most: int = 50) -> str:
     if len(named) > most:
         named[most:] = [f"{len(named) - most} more"]
     return f" {joiner} ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def when(moment: datetime) -> str:
@@ -141,7 +146,15 @@ def span(text: str, *styles: str) -> Block:
 def person(person_id: str) -> Block:
     if USER_ID.fullmatch(person_id):
         return {"type": "user", "user_id": person_id}
+    if GROUP_ID.fullmatch(person_id):
+        return {"type": "usergroup", "usergroup_id": person_id}
     return span(mention(API) if person_id == API else person_id)
+
+
+def moment(at: datetime) -> Block:
+    """Like `when`, in rich text."""
+    shown = {"format": "{date_short} {time_secs}", "fallback": f"{at:%Y-%m-%d %H:%M:%S} UTC"}
+    return {"type": "date", "timestamp": int(at.timestamp()), **shown}
 
 
 def line(*spans: Block) -> Block:
@@ -153,7 +166,11 @@ def boxed(text: str) -> Block:
 
 
 def quoted(text: str) -> Block:
-    return {"type": "rich_text_quote", "elements": [span(text)]}
+    return quoted_spans([span(text)])
+
+
+def quoted_spans(spans: list[Block]) -> Block:
+    return {"type": "rich_text_quote", "elements": spans}
 
 
 def rich(*elements: Block) -> Block:
@@ -181,8 +198,8 @@ class Excerpt(NamedTuple):
         return [quoted(self.text), *self.cut_note()]
 
 
-def quote(text: str, limit: int = 1500) -> Block:
-    return rich(*Excerpt.of(text, limit).as_quote())
+def quote(text: str, limit: int = 1500, lines: int = 20) -> Block:
+    return rich(*Excerpt.of(text, limit, lines).as_quote())
 
 
 def pieces(text: str, limit: int, breaks: str = "") -> Iterator[str]:

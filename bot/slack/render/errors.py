@@ -17,6 +17,8 @@ _TRY_AGAIN = "Please try again in a moment."
 def explanation(error: Exception) -> str:
     """Why nothing happened, as mrkdwn."""
     match error:
+        case AlreadyDecided(calls=calls) if calls > 1:
+            return f"These {calls} calls are no longer open, as their card shows. Nothing changed."
         case AlreadyDecided() if decision := error.wait.resolution:
             by = f" by {b.mention(decision.by)}" if decision.by else ""
             why = f": {decision.reason}" if decision.verdict == "withdrawn" else ""

@@ -1,7 +1,9 @@
 """The private answers to `/signoff help`, `thread` and `threads`."""
 
 import json
+import re
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
 
 from signoff.agents.definitions.agent import Agent
@@ -13,10 +15,13 @@ from signoff.bot.views.threads import ThreadList, ThreadSummary, ThreadView
 from signoff.bot.views.timeline import Event, ThreadHistory
 
 FILTERS_HELP = "`status:waiting`, `agent:name`, `requester:@someone` and `page:2`"
+AWAY_HELP = "`/signoff away @colleague until Friday`"
 _PAGE_CHARS = 6500
 _PAGE_LINES = 100
 _DETAIL_CHARS = 200
 _DECISION_CHARS = 1000
+_SHOW_VALUES = ("paused", "attempted", "changed")  # An argument is shown exactly as it is.
+_ID_OR_TIME = re.compile(r"\b(?:(?P<id>[UWS]\w+)|(?P<time>20\d\d-\d\d-\d\d [\d:]{8}) UTC)\b")
 
 
 def help_message(entries: list[Agent]) -> Message:
@@ -24,6 +29,8 @@ def help_message(entries: list[Agent]) -> Message:
     usage = (
         f"`/signoff {name} &lt;request&gt;` starts a thread. So does a mention or a DM\n"
         "`/signoff inbox` shows what waits for you\n"
+        "`/signoff grants` lists and revokes the grants that you gave or have\n"
+        f"{AWAY_HELP} hands your approvals over\n"
         "`/signoff thread &lt;id or link&gt;` shows one. Add `at 5` for its checkpoint 5\n"
         "`/signoff fork &lt;id&gt; [at 5] &lt;request&gt;` starts a new one from there\n"
         f"`/signoff threads` lists them, filtered by {FILTERS_HELP}\n"
@@ -50,12 +57,13 @@ def stats_message(figures: dict[str, str], days: int) -> Message:
 
 def thread_message(history: ThreadHistory, page: int) -> Message:
     thread, at = history.thread, history.at
-    pages = b.paginate(map(_event_lines, history.timeline), _PAGE_CHARS, _PAGE_LINES)
+    lines = (_event_lines(event, history.people) for event in history.timeline)
+    pages = b.paginate(lines, _PAGE_CHARS, _PAGE_LINES)
     page, state = min(page, len(pages)), show_arguments(thread.state)
     link = b.thread_link(thread.id, thread.link)
     then = f"As it stood at checkpoint {at}. " if at else ""
     state_block = b.rich(b.line(b.span("State", "bold")), b.quoted(one_line(state, 1000)))
-    legend = f"Lines start with their checkpoint. Times are UTC. Page {page} of {len(pages)}."
+    legend = f"Lines start with their checkpoint. Page {page} of {len(pages)}."
     blocks = [
         b.section(f"Thread {link}  ·  {_about(thread)}\n{status_and_step(thread)}"),
         *([state_block] if state else []),
@@ -67,15 +75,43 @@ def thread_message(history: ThreadHistory, page: int) -> Message:
     return Message(f"Thread {thread.id} is {thread.status}", blocks)
 
 
-def _event_lines(event: Event) -> tuple[list[Block], int]:
+def _event_lines(event: Event, people: set[str]) -> tuple[list[Block], int]:
     """An event's lines, and how much of a page they take."""
     detail = one_line(event.detail, _DECISION_CHARS if event.by_person else _DETAIL_CHARS)
     if receipt := event.receipt.items():
         detail = "\n".join(f"{label}: {one_line(text, 300)}" for label, text in receipt)
     who = b.person(event.who) if event.by_person else b.span(one_line(event.who, 70), "italic")
-    what = b.span(f" {event.what}", *(["bold"] if event.kind in ("decided", "voted") else []))
-    line = b.line(b.span(f"#{event.checkpoint}  {event.at:%b %d %H:%M:%S}  "), who, what)
-    return [line, b.quoted(detail)] if detail else [line], units(detail) + len(event.what) + 100
+    styles = ["bold"] if event.kind in ("decided", "voted") else []
+    what = _readable(f" {event.what}", people, *styles)
+    line = b.line(b.span(f"#{event.checkpoint}  "), b.moment(event.at), b.span("  "), who, *what)
+    is_exact = event.kind in _SHOW_VALUES or event.what.startswith("edited")
+    quote = b.quoted(detail) if is_exact else b.quoted_spans(_readable(detail, people))
+    return [line, quote] if detail else [line], units(detail) + len(event.what) + 100
+
+
+def _readable(text: str, people: set[str], *styles: str) -> list[Block]:
+    """Text with these people's ids as names, and its times in the reader's zone.
+
+    A look-up is private, so naming them notifies nobody.
+    """
+    spans, end = [], 0
+    for found in _ID_OR_TIME.finditer(text):
+        if found["id"] in people:
+            span = b.person(found["id"])
+        elif found["time"] and (moment := _moment(found["time"])):
+            span = b.moment(moment)
+        else:
+            continue
+        spans += [b.span(text[end : found.start()], *styles), span]
+        end = found.end()
+    return [each for each in [*spans, b.span(text[end:], *styles)] if each.get("text") != ""]
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text).replace(tzinfo=UTC)
+    except ValueError:
+        return None
 
 
 def list_message(found: ThreadList) -> Message:
@@ -93,6 +129,8 @@ def summary(thread: ThreadSummary) -> list[Block]:
 
 def cancel_button(thread: ThreadSummary) -> list[Block]:
     cancel = b.button("Cancel", Action.CANCEL_THREAD, thread.id, "danger")
+    text = f"Thread {thread.id} ends for good, and its open cards are withdrawn."
+    cancel = b.confirmed(cancel, "Cancel this thread?", text, "Cancel it", "Keep it")
     return [cancel] if thread.can_cancel else []
 
 
@@ -100,10 +138,10 @@ def controls(thread: ThreadView, *, is_admin: bool) -> list[Block]:
     buttons = []
     if is_admin and thread.status == "failed" and not thread.is_erased:
         buttons.append(b.button("Retry", Action.RETRY_THREAD, thread.id))
-    approvals = [wait for wait in thread.waits if wait.kind == "approval"]
-    for wait in approvals[:10] if is_admin else ():
+    approvals = [(ref, it[0]) for ref, it in thread.cards().items() if it[0].kind == "approval"]
+    for ref, wait in approvals[:10] if is_admin else ():
         label = "Reassign" if len(approvals) == 1 else f"Reassign {wait.tool}"
-        buttons.append(b.button(label, f"{Action.REASSIGN}:{wait.id}", str(thread.ref(wait))))
+        buttons.append(b.button(label, f"{Action.REASSIGN}:{wait.id}", str(ref)))
     return b.actions([*buttons, *cancel_button(thread)])
 
 

@@ -1,9 +1,12 @@
 """A thread's root message and its notices."""
 
+from signoff.agents.limits import MAX_CHOICES
 from signoff.bot.slack.render import blocks as b
+from signoff.bot.slack.render import grants
 from signoff.bot.slack.render.blocks import Message, plain_message
-from signoff.bot.slack.render.cards import unmeetable
+from signoff.bot.slack.render.cards import choice_labels, unmeetable
 from signoff.bot.slack.render.markdown import markdown_messages
+from signoff.bot.views.cards import CardView
 from signoff.bot.views.notices import Notice
 from signoff.bot.views.text import visible
 from signoff.bot.views.threads import ThreadView, WaitView
@@ -32,17 +35,19 @@ def status_line(thread: ThreadView) -> str:
         return f"{text} by {b.mention(thread.cancelled_by)}"
     if not thread.waits:
         return text
-    awaiting = [_awaiting(wait) for wait in thread.waits[:_MOST_WAITS]]
-    if more := len(thread.waits[_MOST_WAITS:]):
+    cards = list(thread.cards().values())
+    awaiting = [_awaiting(waits[0], len(waits)) for waits in cards[:_MOST_WAITS]]
+    if more := sum(map(len, cards[_MOST_WAITS:])):
         awaiting.append(f"{more} more")
     return f"{text}{'' if status == 'waiting' else ', and waiting'} for {'; '.join(awaiting)}"
 
 
-def _awaiting(wait: WaitView) -> str:
+def _awaiting(wait: WaitView, calls: int) -> str:
+    times = f" ({calls} calls)" if calls > 1 else ""
     people = f" from {b.mentions(wait.deciders, most=10)}" if wait.deciders else ""
     place = f" in <#{wait.channel}>" if wait.channel else ""
     until = f", until {b.when(at)}" if (at := wait.expires_at) and not wait.is_for_people else ""
-    return f"{wait.awaited('`')}{people}{place}{until}"
+    return f"{wait.awaited('`')}{times}{people}{place}{until}"
 
 
 def status_and_step(thread: ThreadView) -> str:
@@ -85,6 +90,8 @@ def notice(thread: ThreadView, news: Notice, *, in_thread: bool) -> Message:
         case "escalated", WaitView() as wait:
             people = b.mentions(wait.escalate_to, "and")
             return plain_message(f"📣 Escalated to {people}: `{wait.tool}` is still undecided.")
+        case "grant_used", _:
+            return grants.used(news.uses, about)
         case "failed", _:
             text = f"❌ {to}*The thread failed.*{about}"
             hint = f"An admin can take it up again with `/signoff retry {thread.id}`."
@@ -96,6 +103,23 @@ def notice(thread: ThreadView, news: Notice, *, in_thread: bool) -> Message:
         case _:
             return plain_message(f"⚠️ {to}{news.text}{about}")
     return Message(text, [b.section(text), b.quote(visible(detail), 2500), *footer])
+
+
+def kept(questions: list[CardView]) -> Message:
+    """Tells the requester that the agent hasn't read their message yet, and what would help."""
+    later = "I've kept that, and the agent will read it once what it waits for is settled."
+    if not questions:
+        return plain_message(f"{later} A message never decides a card.")
+    if len(questions) > 1:
+        return plain_message(
+            f"The agent has {len(questions)} questions, so answer each on its card. {later}"
+        )
+    text = (
+        "That isn't one of the choices, so the question is still open. "
+        "Answer on its card, or mention me with exactly one of these:"
+    )
+    choices = b.quote("\n".join(choice_labels(questions[0])), 8000, lines=MAX_CHOICES)
+    return Message(text, [b.section(text), choices, b.context(later)])
 
 
 def report(text: str) -> Message:

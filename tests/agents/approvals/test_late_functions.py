@@ -12,7 +12,7 @@ from pydantic import AfterValidator
 from signoff import Agent, Approval, DefinitionError, Suspend, tool
 from signoff.agents.user_code import calls
 from signoff.bot.sandbox.slack.client import ACK_SECONDS
-from signoff.store.derived.started_calls import StoredHistory
+from signoff.store.threads.history import StoredHistory
 from signoff.testing import Call
 from tests.bot.slack.offers import offer
 from tests.support.scripts import plays

@@ -1,0 +1,67 @@
+"""Who is sent a card in person. It shows the whole call, so only those who may decide it."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from signoff.agents.approvals.rules import Rule
+from signoff.agents.definitions.catalog import Catalog
+from signoff.agents.journal.tree import Wait
+from signoff.bot.config.ids import USER_ID
+from signoff.bot.views.threads import WaitView
+from signoff.store.threads.journals import StoredThread
+
+MOST_COPIES = 25  # Each is updated with the card, and Slack allows about 50 updates a minute.
+
+
+def recipients(
+    catalog: Catalog, thread: StoredThread, card: str, named: Sequence[str] = ()
+) -> list[str]:
+    """A card's deciders, or those of `named`, and their delegates."""
+
+    def listed(wait: Wait) -> Sequence[str]:
+        return named or WaitView.of(thread.state, wait, catalog.admins).deciders
+
+    return _first_few(_people(catalog, thread, card, listed, lambda person: True))
+
+
+def not_in_channel(
+    catalog: Catalog, thread: StoredThread, card: str, members: Collection[str] | None
+) -> list[str]:
+    """The approvers who are known not to be members, and the delegates, whom no card mentions."""
+
+    def is_outside(person: str) -> bool:
+        return members is not None and person not in members
+
+    return _first_few(_people(catalog, thread, card, thread.state.awaited_from, is_outside))
+
+
+def _people(
+    catalog: Catalog,
+    thread: StoredThread,
+    card: str,
+    listed: Callable[[Wait], Sequence[str]],
+    needs_a_copy: Callable[[str], bool],
+) -> Iterator[str]:
+    """Delegates come first, then those who are named in person, and then groups' members."""
+    directory, state = catalog.directory, thread.state
+    waits = state.on_card(card)
+    waits = [wait for wait in waits if not wait.resolution] or waits
+    delegates = thread.history.delegates() if waits[0].terms.allow_delegation else {}
+    for wait in waits:
+        rule = Rule(tuple(listed(wait)), wait.terms.barred, allow_delegation=True)
+        for away, delegate in delegates.items():
+            is_theirs = away not in wait.have_voted and rule.admits(away, directory)
+            if is_theirs and rule.admits_delegate(delegate, state.info.requester, directory):
+                yield delegate
+        for person in directory.expand(sorted(rule.approvers, key=directory.is_group)):
+            if needs_a_copy(person) and rule.admits(person, directory):
+                yield person
+
+
+def _first_few(people: Iterator[str]) -> list[str]:
+    """It stops at the cap, since each person costs a look-up."""
+    found: dict[str, None] = {}
+    for person in filter(USER_ID.fullmatch, people):
+        found[person] = None
+        if len(found) == MOST_COPIES:
+            break
+    return list(found)

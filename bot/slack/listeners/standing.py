@@ -1,0 +1,47 @@
+"""The buttons of what stands beyond one card: grants, and being away."""
+
+from signoff.bot.app import away, grants
+from signoff.bot.app.actor import Actor
+from signoff.bot.slack.listeners.context import ListenerContext, Payload, is_from_home
+from signoff.bot.slack.listeners.navigation import HOME, refresh_inbox
+from signoff.bot.slack.render.away import away_form, away_message, read_away
+from signoff.bot.slack.render.blocks import Block, Message, modal
+from signoff.bot.slack.render.grants import grants_message
+
+
+def turn_page(context: ListenerContext, body: Payload) -> None:
+    actor, page = context.clicker(body), int(body["actions"][0]["value"])
+    message = grants_message(grants.list_grants(context.deployment, actor, page))
+    context.tell(body, message, replace=not is_from_home(body))
+
+
+def revoke(context: ListenerContext, body: Payload) -> None:
+    actor, (grant_id, page) = context.clicker(body), body["actions"][0]["value"].split()
+    grants.revoke(context.deployment, actor, grant_id)
+    found = grants.list_grants(context.deployment, actor, int(page))
+    _redraw(context, body, actor, grants_message(found, revoked=grant_id))
+
+
+def open_away(context: ListenerContext, body: Payload) -> None:
+    today = away.today(context.deployment, context.clicker(body))
+    context.show(body, away_form(today, HOME if is_from_home(body) else ""))
+
+
+def submit_away(context: ListenerContext, body: Payload) -> Block:
+    actor = context.clicker(body)
+    away.go_away(context.deployment, actor, *read_away(body["view"]))
+    refresh_inbox(context, actor, body["view"]["private_metadata"])
+    return modal("Away", away_message(away.delegations(context.deployment, actor)).blocks)
+
+
+def come_back(context: ListenerContext, body: Payload) -> None:
+    actor = context.clicker(body)
+    away.come_back(context.deployment, actor)
+    _redraw(context, body, actor, away_message(away.delegations(context.deployment, actor)))
+
+
+def _redraw(context: ListenerContext, body: Payload, actor: Actor, message: Message) -> None:
+    if is_from_home(body):
+        refresh_inbox(context, actor, HOME)
+    else:
+        context.tell(body, message, replace=True)

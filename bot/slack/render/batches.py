@@ -1,0 +1,250 @@
+"""The card of a batch: what its calls share, a table of what they don't, and how each stands."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from signoff.agents.journal.facts import NO_CELL, DiffFact, Fact, TableFact
+from signoff.agents.schemas.masking import MASK
+from signoff.bot.slack.render import blocks as b
+from signoff.bot.slack.render import cards
+from signoff.bot.slack.render.blocks import Action, Block, Message
+from signoff.bot.slack.render.cards import Rendered, joined, pages, votes
+from signoff.bot.slack.render.cards.call import call_parts
+from signoff.bot.slack.render.cards.rendered import rich
+from signoff.bot.slack.render.cards.values import label_of
+from signoff.bot.views.batches import BatchView
+from signoff.bot.views.cards import CardView
+from signoff.bot.views.text import show_fact, show_inline, show_json
+
+_ROOM = 10_500  # Slack refuses a message somewhere past 11,000 characters.
+_MOST_BLOCKS = 48
+_SCALES = (1, 0.7, 0.4, 0.2, 0.1)
+_TABLE_BUDGET = 8000
+_CELL_CHARS = 600  # More than a table shows, so it is the table that cuts them and says so.
+_MOST_GROUPS = 8
+
+Columns = dict[str, list[str | None]]
+
+
+def any_card(card: CardView | BatchView) -> Message:
+    return batch_message(card) if isinstance(card, BatchView) else cards.card_message(card)
+
+
+def batch_message(batch: BatchView) -> Message:
+    text = f"{_headline(batch)} {b.mentions(batch.deciders)}".strip()
+    return Message(text, batch_blocks(batch, allow_table=True))
+
+
+def batch_blocks(batch: BatchView, *, allow_table: bool = False) -> list[Block]:
+    body = _body(batch, allow_table)
+    ref, buttons = str(batch.ref), _buttons(batch, body.is_cut)
+    warning = [cards.cut_warning()] if buttons and body.is_cut else []
+    if body.is_cut or body.has_more:
+        buttons.append(b.button("View all", Action.VIEW_BATCH, f"{ref}#1"))
+    if batch.open and (first := batch.open[0]).has_trail:
+        buttons.append(b.button("What led here", Action.TRAIL, f"{first.thread.ref(first.wait)}#1"))
+    return [b.section(_headline(batch)), *body.blocks, *warning, *b.actions(buttons)]
+
+
+def is_cut(batch: BatchView) -> bool:
+    return _body(batch, allow_table=True).is_cut
+
+
+def _headline(batch: BatchView) -> str:
+    calls, (number, _) = batch.calls, batch.calls[0].gate
+    subject = f"{len(calls)} calls of `{calls[0].wait.subject}`"
+    if len({call.gate for call in calls}) == 1 and (gates := calls[0].gate[1]) > 1:
+        subject += f" (gate {number} of {gates})"
+    if batch.open:
+        left = f", {len(batch.open)} still open" if len(batch.open) < len(calls) else ""
+        return f"✋ *Approval needed*: {subject}{left}"
+    match list({call.decision.verdict: call.decision for call in calls if call.decision}.values()):
+        case [only] if only.verdict == "approve":
+            return f"✅ *Approved*: {subject}"
+        case [only]:
+            return f"⛔ *{only.verb.capitalize()}*: {subject}"
+    return f"☑️ *Decided*: {subject}"
+
+
+def _buttons(batch: BatchView, is_cut: bool) -> list[Block]:
+    if not batch.open:
+        return []
+    ref = str(batch.ref)
+    approving = [b.button("Approve all", Action.APPROVE, ref, "primary")]
+    if batch.offers_grant:
+        approving.append(b.button("Allow…", Action.ALLOW, ref))
+    buttons = [cards.confirmed_if_cut(each, is_cut) for each in approving]
+    buttons.append(b.button("Pick some", Action.PICK, ref))
+    if any(call.can_edit for call in batch.open):
+        buttons.append(b.button("Edit one", Action.EDIT_ONE, ref))
+    return [*buttons, b.button("Reject all", Action.REJECT, ref, "danger")]
+
+
+def _body(batch: BatchView, allow_table: bool) -> Rendered:
+    """Its parts shrink together until it fits."""
+    calls = batch.calls
+    columns, has_more = _columns(calls)
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    for scale in _SCALES:
+        shared = call_parts(_shared_by(calls), scale / 2, allow_table=False)
+        standing = joined(_standing(batch, scale / 2))
+        room = min(_TABLE_BUDGET, _ROOM - 500 - shared.size - standing.size)
+        table = cards.table(list(columns), rows, max(room, 1000), as_text=not allow_table)
+        body = joined([shared, table, Rendered(_table_notes(calls, has_more), has_more), standing])
+        if body.size <= _ROOM and len(body.blocks) <= _MOST_BLOCKS - 3 and room > _ROOM // 2:
+            break
+    return body
+
+
+def _shared(values: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    first, *others = values
+    # As text, since 1 equals True. A mask may stand for different values.
+    same = (
+        name for name in first if all(repr(it.get(name, ...)) == repr(first[name]) for it in others)
+    )
+    return {name: first[name] for name in same if MASK not in repr(first[name])}
+
+
+def _shared_by(calls: list[CardView]) -> CardView:
+    """A call that has only what all of these have."""
+    return replace(
+        calls[0],
+        arguments=_shared([call.arguments for call in calls]),
+        facts=_shared([call.facts or {} for call in calls]),
+        defaults={name: value for call in calls for name, value in call.defaults.items()},
+    )
+
+
+def _differences(calls: list[CardView]) -> tuple[Columns, bool]:
+    """The arguments and facts that differ, and whether a diff or a table is among them."""
+    shared, has_more = _shared_by(calls), False
+    columns: Columns = {}
+    for name in dict.fromkeys(it for call in calls for it in call.arguments):
+        if name not in shared.arguments:
+            columns[_unique(label_of(name), columns)] = [_argument(call, name) for call in calls]
+    for name in dict.fromkeys(it for call in calls for it in call.facts or ()):
+        if name not in (shared.facts or ()):
+            facts = [(call.facts or {}).get(name) for call in calls]
+            has_more |= any(isinstance(each, DiffFact | TableFact) for each in facts)
+            columns[_unique(f"Fact: {label_of(name)}", columns)] = list(map(_fact, facts))
+    return columns, has_more
+
+
+def _columns(calls: list[CardView]) -> tuple[Columns, bool]:
+    differences, has_more = _differences(calls)
+    # These come first, since a table that is too wide loses its last columns.
+    columns: Columns = {"#": [str(call.wait.number) for call in calls]}
+    if any(call.decision or call.votes for call in calls):
+        columns["Its status"] = list(map(_status, calls))
+    if len({call.gate for call in calls}) > 1:
+        columns["Its gate"] = ["{} of {}".format(*call.gate) for call in calls]
+    for label, cells in differences.items():
+        columns[_unique(label, columns)] = cells
+    return columns, has_more
+
+
+def _unique(label: str, columns: Columns) -> str:
+    return _unique(f"{label} ({len(columns)})", columns) if label in columns else label
+
+
+def _argument(call: CardView, name: str) -> str | None:
+    if name not in call.arguments:
+        return None
+    shown = show_inline(call.arguments[name], _CELL_CHARS, is_decimal=name in call.decimals)
+    return show_json(shown) if shown == NO_CELL else shown
+
+
+def _fact(fact: Fact | None) -> str | None:
+    if isinstance(fact, DiffFact):
+        return f"A diff, {fact.comparison.counts}"
+    if isinstance(fact, TableFact):
+        return f"A table of {b.counted(len(fact.rows), 'row')}"
+    return fact and show_fact(fact, whole=False)
+
+
+def _status(call: CardView) -> str:
+    if (decision := call.decision) is None:
+        return f"Open, {len(call.voters)} of {call.quorum}" if call.quorum > 1 else "Open"
+    return decision.verb.capitalize() + (", but failed" if decision.failure is not None else "")
+
+
+def _table_notes(calls: list[CardView], has_more: bool) -> list[Block]:
+    notes = []
+    shared = _shared_by(calls)
+    if shared.arguments or shared.facts:
+        notes.append("The values above the table are the same for every call.")
+    if has_more:
+        notes.append("Cut: the diffs and tables, which *View all* shows.")
+    masked = [
+        (it, n) for it in calls for n, value in it.arguments.items() if MASK in show_json(value)
+    ]
+    if any(name not in call.secret_names for call, name in masked):
+        warning = "⚠️ *An ordinary argument repeats a secret,*"
+        notes.append(f"{warning} so {MASK} hides what you would approve.")
+    elif masked:
+        notes.append(f"{MASK} stands for a secret value.")
+    return [b.context(" ".join(notes))] if notes else []
+
+
+def _standing(batch: BatchView, scale: float) -> Iterator[Rendered]:
+    """The earlier gates' votes, the decisions, and who can decide the rest."""
+
+    def decided(call: CardView) -> Rendered:
+        assert call.decision
+        return votes.decision_parts(call, call.decision, scale)
+
+    def undecided(call: CardView) -> Rendered:
+        return joined([Rendered(cards.prompt(call)), votes.votes_so_far(call, scale)])
+
+    calls, most = batch.calls, max(int(2 * _MOST_GROUPS * scale), 1)
+    yield from _grouped(calls, len(calls), lambda call: cards.earlier_votes(call, scale), most)
+    yield from _grouped([call for call in calls if call.decision], len(calls), decided, most)
+    yield from _grouped(batch.open, len(calls), undecided, most)
+    yield from [votes.grant_notes(call, scale) for call in calls if call.grants][:most]
+
+
+def _grouped(
+    calls: list[CardView], of: int, draw: Callable[[CardView], Rendered], most: int
+) -> Iterator[Rendered]:
+    """What `draw` makes of the calls, once for all those of which it makes the same."""
+    groups: dict[str, list[tuple[int, Rendered]]] = defaultdict(list)
+    for call in calls:
+        if (drawn := draw(call)).blocks:
+            groups[repr(drawn)].append((call.wait.number, drawn))
+    for group in list(groups.values())[:most]:
+        if len(group) < of:
+            which = _ranges([number for number, _ in group])
+            yield Rendered([b.context(f"*Call{'s' if len(group) > 1 else ''} {which}*")])
+        yield group[0][1]
+    more = sum(map(len, list(groups.values())[most:]))
+    yield rich(*b.cut_note(more, "calls' votes"), is_cut=bool(more))
+
+
+def _ranges(numbers: list[int]) -> str:
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda it: it[1] - it[0]))
+    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+
+
+def call_lines(calls: list[CardView]) -> list[str]:
+    """Each call on a line: its number, and what sets it apart."""
+    columns, _ = _differences(calls)
+    return [
+        f"{call.wait.number}. " + "  ·  ".join(it[at] or NO_CELL for it in columns.values())
+        for at, call in enumerate(calls)
+    ]
+
+
+def whole_batch(batch: BatchView, page: int) -> Block:
+    def every_call() -> Iterator[Block]:
+        for call in batch.calls:
+            yield {"type": "header", "text": b.plain(f"Call {call.wait.number}")}
+            if call is not batch.calls[0]:  # They have one request, and one reason.
+                call = replace(
+                    call, thread=replace(call.thread, request=""), follow_up=None, reason=""
+                )
+            yield from (block for part in pages._whole_call(call) for block in pages._boxes(part))
+
+    return pages.paged_modal("Every call", every_call(), Action.VIEW_BATCH, str(batch.ref), page)

@@ -1,0 +1,33 @@
+"""Finding the approvals whose approvers come from a function, and moving them."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import select, tuple_, update
+from sqlmodel import col
+
+from signoff.agents.journal.entries import Rotated
+from signoff.store.database.database import Database
+from signoff.store.database.tables import WaitFlag
+from signoff.store.threads.journals import StoredThread, editing
+
+
+def take_due(database: Database, interval: timedelta, limit: int) -> list[str]:
+    """The threads of the waits that were checked longest ago, which now count as checked."""
+    now, checked_at = database.clock(), col(WaitFlag.rota_checked_at)
+    key = col(WaitFlag.thread_id), col(WaitFlag.id)
+    due = select(*key).where(WaitFlag.follows_a_rota(), checked_at <= now - interval)
+    oldest = due.order_by(checked_at).limit(limit).with_for_update(skip_locked=True)
+    with database.transaction() as connection:
+        if taken := [tuple(row) for row in connection.execute(oldest)]:
+            mark = update(WaitFlag).where(tuple_(*key).in_(taken))
+            connection.execute(mark.values(rota_checked_at=now))
+    return list(dict.fromkeys(thread_id for thread_id, _ in taken))
+
+
+def record(database: Database, loaded: StoredThread, rotations: Sequence[Rotated]) -> None:
+    """Record rotations, unless the thread has moved on. The next check then finds them again."""
+    with editing(database, loaded.row.id, loaded) as (_, thread):
+        if thread.row.length == loaded.row.length:
+            for entry in rotations:
+                thread.journal.record(entry)
