@@ -51,6 +51,10 @@ class Record:
     grant: str | None = None  # The one that was given or revoked, or that answered for `by`.
 
 
+# Those of the first release, since another would break an import. `detail` tells of the rest.
+_COLUMNS = [each.name for each in fields(Record) if each.name not in ("on_behalf_of", "grant")]
+
+
 @dataclass(frozen=True)
 class Selection:
     since: datetime | None = None
@@ -100,6 +104,9 @@ def _of_thread(thread: StoredThread) -> Iterator[Record]:
         # As on the card: what was approved or run must not be hidden by an invalid call's secret.
         is_valid = call and (call.progress.attempts or call.progress.arguments is not None)
         hide = (argument_masker if is_valid else masker).value
+        away = getattr(entry, "on_behalf_of", None)
+        grant = entry.id if isinstance(entry, e.Granted) else getattr(entry, "grant", None)
+        said = [away and f"On behalf of {away}.", grant and f"Grant {grant}."]
         yield Record(
             at=entry.at,
             thread=row.id,
@@ -114,9 +121,9 @@ def _of_thread(thread: StoredThread) -> Iterator[Record]:
             proposed=hide(proposed),
             arguments=hide(arguments),
             outcome=getattr(entry, "outcome", None),
-            detail=event.detail,
-            on_behalf_of=getattr(entry, "on_behalf_of", None),
-            grant=entry.id if isinstance(entry, e.Granted) else getattr(entry, "grant", None),
+            detail=" ".join(filter(None, [*said, event.detail])),
+            on_behalf_of=away,
+            grant=grant,
         )
 
 
@@ -159,8 +166,8 @@ def write_json_lines(found: Iterable[Record], file: TextIO) -> None:
 
 def write_csv(found: Iterable[Record], file: TextIO) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(field.name for field in fields(Record))
-    writer.writerows(map(_cell, asdict(record).values()) for record in found)
+    writer.writerow(_COLUMNS)
+    writer.writerows([_cell(getattr(record, name)) for name in _COLUMNS] for record in found)
 
 
 def _cell(value: Any) -> str:

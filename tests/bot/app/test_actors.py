@@ -3,7 +3,18 @@
 import pytest
 
 from signoff import Refused
-from signoff.bot.app import control, decide, inbox, lookup, programs, reports, start
+from signoff.bot.app import (
+    away,
+    control,
+    decide,
+    grants,
+    inbox,
+    lookup,
+    programs,
+    reading,
+    reports,
+    start,
+)
 from signoff.bot.app.actor import Actor
 from signoff.bot.views.audit import Selection
 from signoff.store.threads.requests import Filters, Origin, WaitRef
@@ -30,7 +41,10 @@ USE_CASES = [
     (decide.arguments_to_edit, [REF], {"approver"}),
     (decide.card_to_reassign, [REF], {"admin"}),
     (decide.reassign, [REF, [SAM]], {"admin"}),
-    (decide.whole_card, [REF], PEOPLE),
+    (reading.whole_card, [REF], PEOPLE),
+    (decide.whole_batch, [REF], PEOPLE),
+    (grants.list_grants, [], PEOPLE | ADMINS),
+    (away.delegations, [], PEOPLE),
     (start.write, [ID, "And hurry", "key"], {"requester"}),
     (start.fork, [ID, None, "Again", Origin("key", "C0GENERAL")], OWNERS),
     (control.cancel, [ID], OWNERS),

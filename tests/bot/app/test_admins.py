@@ -112,7 +112,7 @@ def test_reassigning_replaces_the_approvers_and_is_recorded(lite):
 
     assert len(ran) == 1
     story = lite.ask(f"thread {lite.thread.row.id}").text
-    assert f"@Alex reassigned act\nTo {SAM}. Both are away" in story
+    assert "@Alex reassigned act\nTo @Sam. Both are away" in story
 
 
 def test_reassigning_keeps_the_quorum_and_only_the_votes_of_those_who_stay(lite):

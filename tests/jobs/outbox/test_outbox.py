@@ -129,7 +129,7 @@ def test_one_blocked_channel_delays_no_other(world, bank, fault):
 
 def test_each_channel_is_paced_to_a_post_a_second_after_a_burst(world, bank):
     many = [Call("refund", {"amount": amount}) for amount in range(BURST + 3)]
-    world.deploy(bank.agent(approval=True), script=plays(many), pace=1).ask()
+    world.deploy(bank.agent(approval=Approval(batch=False)), script=plays(many), pace=1).ask()
     world.ask(channel="C0FINANCE")
 
     posted = []

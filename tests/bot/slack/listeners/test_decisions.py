@@ -51,9 +51,10 @@ def test_a_rejection_reaches_the_model_and_is_not_asked_for_again(lite, reason, 
     assert answer.text.split("\n") == [f"Rejected by {MORGAN}, so it did not run.{told}"] * 2
 
 
-def test_each_gated_call_has_its_own_card_and_the_root_keeps_up(lite):
+def test_without_batching_each_call_has_its_own_card_and_the_root_keeps_up(lite):
     ran, calls = [], [Call("act", {"amount": n}) for n in range(5)]
-    lite.deploy(Agent("clerk", tools=[gated(ran, {"amount": int})]), script=plays(calls)).ask()
+    act = gated(ran, {"amount": int}, Approval(batch=False))
+    lite.deploy(Agent("clerk", tools=[act]), script=plays(calls)).ask()
     cards = lite.cards()
     assert "2 more" in lite.root.text
 
