@@ -5,10 +5,11 @@ from datetime import timedelta
 
 from pydantic import SecretStr
 
-from signoff import Approval
-from signoff.agents.journal import entries as e
+from signoff import Approval, Grants
+from signoff.agents.approvals.grants import GrantLimits
+from signoff.agents.journal.entries import Granted
 from tests.bot.slack.offers import offer, read_whole
-from tests.bot.slack.render.cards.kit import approve, record
+from tests.bot.slack.render.cards.kit import approve, hand_over
 from tests.support.world import FRANKIE, MORGAN, SAM
 
 FILE = "".join(f"setting_{n} = {n}\n" for n in range(1, 1001))
@@ -58,12 +59,7 @@ def test_a_later_gate_shows_the_earlier_votes_with_their_reasons(lite):
     gates = [Approval([MORGAN, FRANKIE], quorum=2), Approval([SAM])]
     offer(lite, {"key": "TELLTALE"}, {"key": SecretStr}, approval=gates)
 
-    (wait,) = lite.thread.state.open_waits
-    record(
-        lite,
-        e.Voted(wait=wait.terms.id, by=MORGAN, via=MORGAN, quorum=2, reason="Checked TELLTALE"),
-    )
-    assert "@Morgan:\nChecked ••••••" in lite.card.text
+    assert "@Morgan:\nChecked ••••••" in approve(lite, MORGAN, "Checked TELLTALE").text
     reasons = "@Morgan:\nChecked ••••••\n@Frankie:\nIn budget"
     assert reasons in approve(lite, FRANKIE, "In budget").text
 
@@ -81,29 +77,26 @@ def test_votes_that_an_edit_ended_are_not_shown_as_approvals(lite):
     assert "Fine at 500" not in lite.card.text
 
 
-def test_a_delegate_and_a_grant_are_named_as_such(lite):
-    offer(lite, approval=[Approval([MORGAN, FRANKIE, SAM], quorum=3), Approval([SAM])])
-    (wait,) = lite.thread.state.open_waits
-    vote = {"wait": wait.terms.id, "quorum": 3}
+def test_a_delegate_is_named_with_the_approver_on_every_card(lite):
+    first = Approval([MORGAN, FRANKIE], quorum=2, allow_delegation=True)
+    offer(lite, approval=[first, Approval([SAM])])
+    hand_over(lite, MORGAN, to="U0LEGAL")
 
-    record(
-        lite,
-        e.Voted(by="U0LEGAL", on_behalf_of=MORGAN, via=MORGAN, **vote),
-        e.Voted(by=FRANKIE, grant="g-7", via=FRANKIE, **vote),
-    )
-
-    assert "2 of 3 approvals: @Lee for @Morgan and @Frankie's grant g-7" in lite.card.text
-    assert "by @Lee for @Morgan, @Frankie's grant g-7 and @Sam" in approve(lite, SAM).text
+    assert "1 of 2 approvals: @Lee for @Morgan" in approve(lite, "U0LEGAL").text
+    assert "Approved by @Lee for @Morgan and @Frankie" in approve(lite, FRANKIE).text
+    assert "Gate 1: approved by @Lee for @Morgan and @Frankie" in lite.card.text
 
 
-def test_a_card_says_what_its_grant_allows(lite):
-    offer(lite, {"service": "web"})
-    (wait,) = lite.thread.state.open_waits
-    until = lite.now + timedelta(hours=1)
-    terms = {"scope": "s", "same": {"service": "web"}, "until": until, "uses": 3}
+def test_a_card_says_what_its_grant_allows_and_a_later_card_names_the_grant(lite):
+    grants = Grants(longest=timedelta(hours=1), same=["service"])
+    offer(lite, {"service": "web"}, approval=[Approval([MORGAN], grants=grants), Approval([SAM])])
 
-    record(lite, e.Granted(id="g-7", wait=wait.terms.id, by=MORGAN, **terms))
-    text = approve(lite, MORGAN).text
+    text = approve(lite, MORGAN, "Incident", grant=GrantLimits(timedelta(hours=1), 3)).text
 
-    assert f"@Morgan allowed later calls of act for @Riley until {until:%Y-%m-%d %H:%M}" in text
-    assert "for 3 uses (grant g-7), with these values:\nservice  web" in text
+    (grant,) = (each for each in lite.thread.journal.entries if isinstance(each, Granted))
+    until = f"{grant.until:%Y-%m-%d %H:%M}"
+    assert f"@Morgan allowed later calls of act for @Riley until {until}" in text
+    assert f"for 3 uses (grant {grant.id}), with these values:\nservice  web" in text
+    approve(lite, SAM)
+    lite.ask()
+    assert f"Gate 1: approved by @Morgan's grant {grant.id}\nIncident" in lite.card.text

@@ -6,6 +6,7 @@ from pydantic import SecretStr
 from signoff import Agent, Approval, tool
 from signoff.testing import Call
 from tests.bot.slack.offers import deploy, gated, offer, read_whole
+from tests.bot.slack.render.cards.kit import hand_over
 from tests.support.scripts import by_agent, plays
 from tests.support.speaking import says_with_calls
 from tests.support.world import ADMIN, MORGAN, OUTSIDER, RILEY, SAM
@@ -84,6 +85,13 @@ def test_the_approvers_of_earlier_and_later_gates_see_it_too(lite):
     lite.click(MORGAN, "Approve")
 
     assert "cost 500" in read_trail(lite, MORGAN)[0]
+
+
+def test_an_approvers_delegate_sees_it_too(lite):
+    after_a_look_up(lite, Approval([MORGAN], allow_delegation=True))
+    hand_over(lite, MORGAN, to=SAM)
+
+    assert "cost 500" in read_trail(lite, SAM)[0]
 
 
 def test_a_huge_result_is_paged_whole(lite):
