@@ -114,9 +114,9 @@ def test_secrets_of_every_shape_survive_an_edit_around_them(lite, on_show):
     ran = offer(lite, {"pin": 918273645546, "short": "q", "login": login}, hints)
     lite.click(MORGAN, "Edit")
     fields = lite.slack.modal(MORGAN).fields
-    assert (fields["pin"], fields["short"]) == (None, None)
+    assert (fields["pin"], fields["short"], fields["login.password"]) == (None, None, None)
 
-    lite.submit(MORGAN, login=fields["login"].replace("kim", "jo"))
+    lite.submit(MORGAN, **{"login.user": "jo"})
 
     edited = Login(user="jo", password="TELLTALE")
     assert ran == [{"pin": Secret[int](918273645546), "short": SecretStr("q"), "login": edited}]
