@@ -64,6 +64,7 @@ def test_an_untouched_form_changes_nothing(value, client):
 
 @SEEDED
 @given(MARKED, CLIENTS)
+@example("OLD" + "•" * 10, (str, "\n"))
 def test_changing_one_place_changes_only_that(value, client):
     # One letter, since a word may lie across two boxes.
     after, texts = submitted(value, client, lambda text: text.replace("O", "NEW"))
