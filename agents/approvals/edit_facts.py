@@ -21,7 +21,7 @@ _MAX_SHOWINGS = 2  # Facts such as a clock or a live count differ every time.
 class FactsChanged(Refused):
     """The edit's author must see its new facts, and then answer again with `token` as `saw`."""
 
-    def __init__(self, facts: dict[str, Any], token: str) -> None:
+    def __init__(self, facts: Facts, token: str) -> None:
         super().__init__("That edit changes the facts.")
         self.facts = facts  # Masked, and those that changed first.
         self.token = token

@@ -34,7 +34,9 @@ def any_card(card: CardView | BatchView) -> Message:
 
 
 def batch_message(batch: BatchView) -> Message:
-    text = f"{_headline(batch)} {b.mentions(batch.deciders)}".strip()
+    first = cards.main_arguments(batch.calls[0])
+    parts = [_headline(batch), first and f"starting with {first}", b.mentions(batch.deciders)]
+    text = " ".join(filter(None, parts))
     return Message(text, batch_blocks(batch, allow_table=True))
 
 
@@ -245,6 +247,6 @@ def whole_batch(batch: BatchView, page: int) -> Block:
                 call = replace(
                     call, thread=replace(call.thread, request=""), follow_up=None, reason=""
                 )
-            yield from (block for part in pages._whole_call(call) for block in pages._boxes(part))
+            yield from (block for part in pages.whole_call(call) for block in pages.boxes(part))
 
     return pages.paged_modal("Every call", every_call(), Action.VIEW_BATCH, str(batch.ref), page)

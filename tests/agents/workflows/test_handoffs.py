@@ -3,9 +3,12 @@
 import json
 import re
 
+from cryptography.fernet import Fernet
+
 from signoff import Agent, Handoff, tool
 from signoff.agents.examples import effects
 from signoff.agents.journal import entries as e
+from signoff.store.database.cipher import Cipher
 from signoff.testing import Call
 from tests.support.scripts import by_agent, plays
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY
@@ -154,3 +157,27 @@ def test_the_graph_draws_steps_sub_agents_handoffs_and_gates(cli):
         "1 of the default approvers ==>|handoff| fraud",
     }
     assert "There are: accounts, billing" in cli("graph", "nobody").refusal
+
+
+def test_threads_are_listed_by_each_agent_that_has_owned_them(world):
+    world.database.cipher = Cipher([Fernet.generate_key().decode()])
+    world.deploy().ask(RETURN)
+    returned = world.thread.row.id
+    assert returned in world.ask("threads agent:billing").text
+    world.ask(FRAUD)
+    fraud = world.thread.row.id
+    assert fraud not in world.ask("threads agent:fraud").text
+    world.click(FRANKIE, "Approve", world.cards(None)[-1])
+
+    found = {
+        agent: re.findall(r"\bt-\w{10}", world.ask(f"threads agent:{agent}").text)
+        for agent in ("support", "returns", "billing", "fraud", "hr")
+    }
+
+    assert found == {
+        "support": [fraud, returned],
+        "returns": [returned],
+        "billing": [returned],
+        "fraud": [fraud],
+        "hr": [],
+    }

@@ -179,6 +179,18 @@ def test_the_stats_are_the_same_in_slack_and_a_terminal_and_only_for_admins(lite
     assert figures(lite.ask("stats 7 days", ADMIN).text)["Threads started"] == "0"
 
 
+def test_a_thread_counts_once_in_the_completion_rate_however_often_it_ends(lite):
+    lite.deploy(Agent("clerk"), script=lambda turn: Raw({}, 400)).ask()
+    assert "Completion rate  0% (0 of 1)" in lite.ask("stats", ADMIN).text
+
+    lite.model.script = lambda turn: "Done"
+    lite.ask(f"retry {lite.thread.row.id}", ADMIN)
+    lite.slack.say(RILEY, "@Signoff Thanks", thread=lite.root)
+    lite.settle()
+
+    assert "Completion rate  100% (1 of 1)" in lite.ask("stats", ADMIN).text
+
+
 def test_wrong_prices_are_refused_with_an_example(signoff):
     assert "like big=2.50,10" in signoff("stats", SIGNOFF_PRICES="big=cheap").refusal
 

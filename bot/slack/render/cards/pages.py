@@ -23,7 +23,7 @@ _RESULTS: dict[Outcome | None, str] = {None: "Result", "ok": "Result", "error": 
 
 def whole_view(card: CardView, page: int) -> Block:
     """All that the card had to cut, in as many pages as it takes."""
-    blocks = (block for part in _whole_call(card) for block in _boxes(part))
+    blocks = (block for part in whole_call(card) for block in boxes(part))
     return paged_modal("The whole call", blocks, Action.VIEW, str(card.thread.ref(card.wait)), page)
 
 
@@ -48,7 +48,7 @@ def paged_modal(title: str, blocks: Iterable[Block], action: Action, ref: str, p
     return b.modal(title, [*shown, *([b.context(place), *buttons] if buttons else [])])
 
 
-def _boxes(part: Part) -> Iterator[Block]:
+def boxes(part: Part) -> Iterator[Block]:
     who = [b.span(" by "), b.person(part.by)] if part.by else []
     if not part.text and (part.notes or who):
         yield b.rich(b.line(b.span(part.label, "bold"), *who), *note(part.notes))
@@ -57,7 +57,7 @@ def _boxes(part: Part) -> Iterator[Block]:
         yield b.rich(b.line(heading, *who), b.boxed(piece), *note([] if index else part.notes))
 
 
-def _whole_call(card: CardView) -> Iterator[Part]:
+def whole_call(card: CardView) -> Iterator[Part]:
     for verb, text in requests(card).items():
         yield Part(f"What the requester {verb}", visible(text))
     yield Part("The agent", show_path(card.path))
@@ -98,7 +98,7 @@ def _trail(steps: list[EarlierStep]) -> Iterator[Block]:
         yield {"type": "divider"}
         yield b.rich(b.line(b.span(f"{number}. {who} called ", "bold"), tool))
         for part in _step_parts(step):
-            yield from _boxes(part)
+            yield from boxes(part)
 
 
 def _step_parts(step: EarlierStep) -> Iterator[Part]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from signoff.agents.errors import InvalidArguments, Refused
+from signoff.agents.journal.facts import Facts
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.call_blocks import facts_for_a_form
@@ -156,7 +157,7 @@ def read_reason(view: Block) -> str:
     return state_of(view, REASON).get("value") or ""
 
 
-def with_new_facts(view: Block, facts: dict[str, str], metadata: str) -> Block:
+def with_new_facts(view: Block, facts: Facts, metadata: str) -> Block:
     """The Edit form as it was submitted, under the facts for what was typed."""
     intro = b.section(
         "⚠️ *Your edit changes the facts, and nothing is approved yet.* "

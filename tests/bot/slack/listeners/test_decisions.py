@@ -180,3 +180,14 @@ def test_a_requester_who_is_the_only_approver_is_told_a_remedy_that_works(lite):
 def test_a_gate_that_nobody_could_open_stops_start_up(lite, approval, remedy):
     with pytest.raises(DefinitionError, match=remedy):
         offer(lite, approval=approval, SIGNOFF_APPROVERS="")
+
+
+def test_a_refusal_appears_beside_the_card_or_failing_that_in_its_channel(lite):
+    offer(lite)
+
+    lite.click(RILEY, "Approve")
+    lite.slack.fail("chat.postEphemeral", error="user_not_in_channel")
+    lite.click(RILEY, "Approve")
+
+    assert [each.thread_ts for each in lite.slack.private(RILEY)[-2:]] == [lite.root.ts, None]
+    assert "aren't one of the people" in lite.told(RILEY)

@@ -1,6 +1,7 @@
 """`/signoff thread`, `threads` and `cancel`."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -9,6 +10,8 @@ from signoff.testing import Call
 from tests.bot.slack.offers import gated, offer
 from tests.support.scripts import by_agent, plays
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
+
+HOUR = timedelta(hours=1)
 
 
 def titles(text):
@@ -208,3 +211,34 @@ def test_a_finished_thread_cannot_be_cancelled(lite):
 
     assert "already done" in lite.ask(f"cancel {lite.thread.row.id}").text
     assert "Done" in lite.root.text
+
+
+def test_a_timeline_has_names_and_only_times_that_follow_the_readers_zone(lite):
+    offer(
+        lite, {"user": MORGAN}, approval=Approval(escalate_after=HOUR, escalate_to=["S0SECURITY"])
+    )
+    lite.model.script = lambda turn: turn.results[0].content
+    lite.wait(hours=1)
+    card = lite.card
+    lite.click(MORGAN, "Respond")
+    lite.submit(MORGAN, Response="Ask me on 2031-01-05 09:00:00 UTC")
+
+    lite.ask(f"thread {lite.thread.row.id}")
+    shown = lite.slack.private(RILEY)[-1]
+
+    assert "To @security." in shown.text
+    assert shown.text.count("Not run: @Morgan responded") == 2
+    assert re.findall(r"\S*\b[US]0\w+\S*", shown.text) == ['user="U0MORGAN"']  # A value is exact.
+    assert "Responded to by @Morgan" in lite.slack.latest(card).text
+    (timeline,) = [block for block in shown.blocks if block["type"] == "rich_text"]
+    spans = [span for part in timeline["elements"] for span in part["elements"]]
+    assert sum(span["type"] == "date" for span in spans) > lite.thread.row.length - 2
+    assert not any(re.search(r"\d:\d\d", span.get("text", "")) for span in spans)
+
+
+def test_cancel_asks_first_wherever_it_is_offered(lite):
+    offer(lite)
+    lite.ask(f"thread {lite.thread.row.id}")
+
+    for place in (lite.slack.private(RILEY)[-1], lite.slack.open_home(RILEY)):
+        assert lite.thread.row.id in place.confirmations["Cancel"]

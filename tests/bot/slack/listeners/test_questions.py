@@ -105,9 +105,10 @@ def test_a_reply_in_the_thread_answers(lite, choices, typed, heard):
 def test_a_reply_that_is_none_of_the_choices_is_kept_and_answers_nothing(lite):
     asked(lite, "Ship", "Hold")
 
-    reply(lite, "Hmm")
+    reply(lite, "Ship it")
 
     assert lite.card.buttons == ["Ship", "Hold"]
+    assert "mention me with exactly one of these:\nShip\nHold" in lite.told(RILEY)
     assert "kept that" in lite.told(RILEY)
 
 
@@ -183,3 +184,11 @@ def test_a_tool_that_asks_the_same_thing_again_gets_a_new_answer(lite):
     assert lite.cards() != []
     reply(lite, "12")
     assert lite.answer == "12"
+
+
+def test_with_two_questions_open_a_reply_is_sent_to_their_cards(lite):
+    lite.deploy(CLERK, script=plays([question("Which?"), question("When?")])).ask()
+
+    reply(lite, "A17")
+
+    assert "2 questions, so answer each on its card" in lite.told(RILEY)
