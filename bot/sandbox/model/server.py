@@ -26,11 +26,15 @@ _ISSUED_CALL_ID = re.compile(r"(?:fc|call)_(rs_[0-9a-f]{24})_\d+")
 
 @dataclass(frozen=True)
 class Call:
-    """A tool call. Arguments given as a string are sent as they are, valid or not."""
+    """A tool call. Arguments given as a string are sent as they are, valid or not.
+
+    `reason` is what the model says beside the call, which a card shows as its words.
+    """
 
     name: str
     arguments: Json | str
     id: str | None = None
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -259,7 +263,7 @@ def _read_responses(body: Json) -> Turn:
 def _chat_reply(body: Json, reply: str | list[Call]) -> Json:
     message: Json = {"role": "assistant", "content": reply, "refusal": None}
     if not isinstance(reply, str):
-        message["content"] = None
+        message["content"] = _words(reply) or None
         message["tool_calls"] = [
             {
                 "id": f"call_{token_hex(12)}" if call.id is None else call.id,
@@ -301,11 +305,11 @@ def _responses_reply(body: Json, reply: str | list[Call]) -> Json:
     output: list[Json] = [
         {"type": "reasoning", "id": reasoning, "summary": [], "encrypted_content": token_hex(16)}
     ]
-    if isinstance(reply, str):
+    if isinstance(reply, str) or _words(reply):
         message = {"type": "message", "id": f"msg_{token_hex(12)}", "role": "assistant"}
-        content = [{"type": "output_text", "text": reply, "annotations": []}]
+        content = [{"type": "output_text", "text": _words(reply), "annotations": []}]
         output.append({**message, "status": "completed", "content": content})
-    else:
+    if not isinstance(reply, str):
         output += [
             {
                 "type": "function_call",
@@ -336,6 +340,13 @@ def _responses_reply(body: Json, reply: str | list[Call]) -> Json:
             "total_tokens": read + wrote,
         },
     }
+
+
+def _words(reply: str | list[Call]) -> str:
+    """The answer, or else the calls' reasons, each said once."""
+    if isinstance(reply, str):
+        return reply
+    return "\n".join(dict.fromkeys(call.reason for call in reply if call.reason))
 
 
 def _tokens(value: object) -> int:
