@@ -2,8 +2,9 @@
 
 from signoff.agents.examples.hr import accounts, hr
 from signoff.agents.examples.onboarding import onboarding
+from signoff.agents.examples.operations import operations
 from signoff.agents.examples.refunds import refunds
 from signoff.agents.examples.releases import releases
 from signoff.agents.examples.support import support
 
-__all__ = ["accounts", "hr", "onboarding", "refunds", "releases", "support"]
+__all__ = ["accounts", "hr", "onboarding", "operations", "refunds", "releases", "support"]

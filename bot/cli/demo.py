@@ -15,19 +15,23 @@ from signoff.bot.config.ids import GROUP_ID, USER_ID
 from signoff.bot.config.loading import build_catalog
 from signoff.bot.config.logs import configure_logging
 from signoff.bot.config.settings import Settings
+from signoff.bot.sandbox.model.operations import PATCH, RESTART, SET
 from signoff.bot.sandbox.model.script import demo_script
 from signoff.bot.sandbox.model.server import ModelServer
 from signoff.bot.sandbox.signals import Sender
 from signoff.bot.sandbox.slack import Workspace
 from signoff.bot.service import Service, listening
 from signoff.bot.slack.manifest import EVENTS_PATH, SHORTCUTS
-from signoff.bot.views.text import show_arguments
+from signoff.bot.views.text import one_line, show_arguments
 from signoff.store.database import schema
 
 DATABASE = Path("signoff-demo.db")
 _SCRIPTED = "Scripted model, not a real one. Set OPENAI_API_KEY for a real model."
+_EFFECT_CHARS = 240
+_SID = "U0SECURITY2"
 _EXAMPLE_REQUESTS = [
     "/signoff hr Onboard Dana Lee (dana@example.com) with admin access to GitHub",
+    *(f"/signoff operations {request}" for request in (SET, PATCH, RESTART)),
     "/signoff refunds Refund $250 on order A17, it arrived broken",
     "@Signoff releases Release billing 1.4.2",
     "/signoff onboarding Onboard Dana Lee, who wants a Linux laptop",
@@ -104,7 +108,12 @@ def _populate(workspace: Workspace, catalog: Catalog, *, uses_examples: bool) ->
         requests = _EXAMPLE_REQUESTS
         effects.FILE.unlink(missing_ok=True)
         workspace.effects = lambda: [
-            f"{effect.pop('tool')}: {show_arguments(effect)}" for effect in effects.recorded()
+            f"{effect.pop('tool')}: {one_line(show_arguments(effect), _EFFECT_CHARS)}"
+            for effect in effects.recorded()
         ]
-    workspace.suggestions = [*requests, "/signoff inbox", "/signoff threads", "/signoff help"]
+        # Sid approves releases from outside #security, so the card is sent as a direct message.
+        workspace.add_user(_SID, "Sid", "security, not in #security")
+        workspace.channels["C0SECURITY"].members = set(workspace.users) - {_SID}
+    commands = ("inbox", "threads", "grants", "away", "help")
+    workspace.suggestions = [*requests, *(f"/signoff {each}" for each in commands)]
     workspace.shortcuts = SHORTCUTS

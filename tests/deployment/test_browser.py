@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from signoff.agents.examples import effects
+from signoff.agents.examples import effects, fleet
 from tests.support.processes import Process
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY
 
@@ -102,7 +102,11 @@ def test_a_mention_starts_a_release_that_passes_a_question_and_three_gates(page)
     button(page, "Home").click()
     button(home, "Approve").click()
     expect(home).to_contain_text("Nothing waits for you")
-    visit(page, "U0SECURITY2", "C0SECURITY")
+    # Sid isn't in the card's channel, and has a copy of it.
+    page.locator('[data-channel="D0SECURITY2"]').click()
+    expect(page.locator('[data-channel="C0SECURITY"]')).to_have_count(0)
+    expect(messages).to_contain_text("Approved by @Sasha and @Sid")
+    visit(page, "U0SECURITY", "C0SECURITY")
     expect(messages).to_contain_text("Approved by @Sasha and @Sid")
 
     visit(page, "U0LEGAL", "C0LEGAL")
@@ -165,3 +169,51 @@ def test_on_a_phone_a_refund_is_approved_and_a_question_about_it_refunds_nothing
 
     expect(messages.get_by_text("can't answer questions")).to_be_in_viewport()
     assert len(effects.recorded()) == 1
+
+
+def test_a_newcomer_finds_a_diff_a_batch_and_a_grant_in_the_suggestions(page):
+    messages, form = page.locator("#messages"), page.locator("#modal")
+
+    def suggest(user, words):
+        page.get_by_label("Acting as").select_option(user)
+        page.locator("#suggestions button", has_text=words).click()
+        button(page, "Send").click()
+
+    def decide(label):
+        expect(button(messages, label)).to_be_visible()
+        page.get_by_label("Acting as").select_option(MORGAN)
+        button(messages, label).click()
+
+    suggest(RILEY, "checkout timeout")
+    expect(messages.locator(".added")).to_contain_text("timeout_ms = 5000")
+    decide("Edit")
+    box = form.get_by_label("content (2 of 2")
+    route = 'checkout"\ntimeout_ms = '
+    box.fill(box.input_value().replace(f"{route}5000", f"{route}4500"))
+    button(form, "Approve").click()
+    expect(form.locator(".added")).to_contain_text("timeout_ms = 4500")
+    button(form, "Approve").click()
+    expect(messages).to_contain_text("Wrote revision 2")
+    before, after = fleet.config_revisions()
+    assert after == before.replace(f"{route}3000", f"{route}4500") != before
+
+    suggest(RILEY, "Patch every host")
+    decide("Pick some")
+    form.get_by_label("billing-1").check()
+    form.get_by_label("Reject them").check()
+    button(form, "Decide").click()
+    expect(messages).to_contain_text("24 still open")
+    decide("Approve all")
+    expect(messages).to_contain_text("Installed OpenSSL 3.0.15 on 24 hosts")
+
+    restarts = messages.locator(".message", has_text="Restarted search")
+    suggest(RILEY, "Restart search")
+    decide("Allow…")
+    button(form, "Allow").click()
+    expect(restarts).to_have_count(1)
+    suggest(RILEY, "Restart search")
+    expect(restarts).to_have_count(2)
+    expect(page.locator("#effects li").last).to_be_in_viewport()
+    suggest(MORGAN, "grants")
+    button(messages, "Revoke").click()
+    expect(messages).to_contain_text("is revoked")

@@ -6,7 +6,8 @@ from signoff.bot.sandbox.model.server import Result
 from signoff.bot.sandbox.model.words import find
 
 FAILURES = ("Error:", "Rejected", "Not run:")
-_LOOK_UPS = ("find_order", "ask_requester")
+_LOOK_UPS = ("find_order", "ask_requester", "read_config", "list_hosts")
+_LONGEST_EDIT = 300
 # Signoff names people to a model by their ids, which mean nothing to a reader.
 _WITHOUT_IDS = {
     r"Rejected by .+?(?=, so it |\.(?:\s|$)|$)": "An approver rejected it",
@@ -34,7 +35,8 @@ def report(results: list[Result]) -> str:
         else:
             lines.append(_without_ids(outcome) or f"`{result.name}` returned nothing.")
         if edit := find(r"^Edited by .*?: (.*)", result.content):
-            lines[-1] += f" An approver edited the call first: {edit}"
+            how = f": {edit}" if len(edit) <= _LONGEST_EDIT else ", as its card shows."
+            lines[-1] += f" An approver edited the call first{how}"
     return "\n".join(lines)
 
 

@@ -12,6 +12,7 @@ from itertools import groupby
 from signoff.bot.sandbox.model.answers import FAILURES, outcome_of, report
 from signoff.bot.sandbox.model.follow_ups import is_question, request_in, small_talk
 from signoff.bot.sandbox.model.guess import guess
+from signoff.bot.sandbox.model.operations import operate
 from signoff.bot.sandbox.model.server import Call, Json, Reply, Turn
 from signoff.bot.sandbox.model.words import EMAIL, FILLER, NUMBER, QUOTED, VERSION, as_number, find
 
@@ -34,6 +35,8 @@ def demo_script(turn: Turn) -> Reply:
 
 
 def _act(turn: Turn) -> Reply:
+    if {"read_config", "patch_host", "restart_service"} <= turn.tools.keys():
+        return operate(turn)
     if any(outcome_of(each).startswith(FAILURES) for each in turn.results):
         return report(turn.results)
     if {"accounts", "send_email"} <= turn.tools.keys():

@@ -18,6 +18,7 @@ EXAMPLES = {
         "release",
     ),
     "hr": ("Onboard Dana Lee", "the account for Dana Lee", "Onboard Kim Park", "create_account"),
+    "operations": ("Restart search", "the restart of search", "Restart billing", "restart_service"),
     "support": (
         "Kim wants to return order A17",
         "the return of order A17",

@@ -119,7 +119,11 @@ function showExtras({ banner, suggestions, effects, signals }) {
     composer.value = text;
     composer.focus();
   };
-  const chip = (text) => el("button", { title: text, click: () => fill(text) }, text);
+  const chip = (text) => {
+    // The command and the agent's name, which a shortened suggestion leaves out.
+    const [, command = "", rest] = text.match(/^([/@]signoff (?:\S+ (?=\S))?)?(.*)$/is);
+    return el("button", { title: text, click: () => fill(text) }, el("span", {}, command), rest);
+  };
   draw($("#suggestions"), suggestions, () => suggestions.map(chip));
   $("#outside").hidden = !effects && !signals.length;
   $("#effects").hidden = !effects;
