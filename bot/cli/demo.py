@@ -34,7 +34,7 @@ _EXAMPLE_REQUESTS = [
     *(f"/signoff operations {request}" for request in (SET, PATCH, RESTART)),
     "/signoff refunds Refund $250 on order A17, it arrived broken",
     "@Signoff releases Release billing 1.4.2",
-    "/signoff onboarding Onboard Dana Lee, who wants a Linux laptop",
+    "/signoff onboarding Hire Dana Lee, who wants a Linux laptop",
     "/signoff support Kim wants to return order A17 for a refund",
 ]
 
