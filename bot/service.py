@@ -21,6 +21,7 @@ from signoff.bot.slack.directory import SlackDirectory
 from signoff.bot.slack.listeners.ack_deadline import AckDeadline
 from signoff.bot.slack.listeners.bolt_app import build_app, events_route
 from signoff.bot.slack.listeners.context import ListenerContext
+from signoff.bot.slack.listeners.home import HomePublisher
 from signoff.bot.slack.outgoing.sender import SlackSender
 from signoff.jobs.outbox.drain import Outcome
 from signoff.jobs.process.runtime import Runtime, Tuning
@@ -32,6 +33,7 @@ from signoff.store.database.tables import Outgoing
 from signoff.store.threads.journals import StoredThread
 
 _REQUESTS_AT_ONCE = 64
+_HOME_SECONDS = 2
 
 
 class Service:
@@ -74,7 +76,10 @@ class Service:
         per_hour, prices = settings.signoff_requests_per_hour, settings.signoff_prices
         self.deployment = Deployment(self.database, catalog, self.runtime.wake, per_hour)
         deadline = AckDeadline(self.database, self.runtime.lanes.request_in_progress)
-        self.context = ListenerContext(self.deployment, self._slack, prices, deadline)
+        self.home = HomePublisher(self.deployment, self._slack, pace)
+        self.context = ListenerContext(self.deployment, self._slack, prices, deadline, self.home)
+        if web:
+            self.runtime.add_task("Home refresh", _HOME_SECONDS, self.home.refresh_once)
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
@@ -85,6 +90,7 @@ class Service:
             if self._web:
                 app = self.bolt_app()
                 server = self._bind(app)
+                self.home.watch()  # It may replace a process whose viewers are still looking.
             self.runtime.start()
             cleanup.callback(self.runtime.stop)
             cleanup.callback(self.context.after_ack.shutdown)

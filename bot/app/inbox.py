@@ -1,72 +1,48 @@
 """A person's inbox."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from itertools import chain
 
-from signoff.agents.approvals.decisions import VERDICTS, check_entitled
-from signoff.agents.errors import LookupFailed, Refused
 from signoff.bot.app.actor import Actor, Deployment
-from signoff.bot.views.cards import CardView
-from signoff.bot.views.inbox import Gap, Inbox, StuckThread
+from signoff.bot.app.waiting import WaitingList
+from signoff.bot.views.batches import card_view
+from signoff.bot.views.inbox import Gap, Inbox, InboxQuery, Review, StuckThread
 from signoff.bot.views.threads import ThreadSummary, ThreadView
-from signoff.store.database.tables import ADMINS
-from signoff.store.database.unreadable import Skipped, describe_skipped, skip_if_unreadable
-from signoff.store.threads import inbox, journals, lookup
-from signoff.store.threads.requests import Filters
+from signoff.store.database.unreadable import Skipped, skip_if_unreadable
+from signoff.store.threads import actions, inbox, journals, lookup
+from signoff.store.threads.requests import Filters, WaitRef
 
-_MOST_LOOKED_AT = 200
 _MOST_THREADS = 5
 
 
-def read_inbox(deployment: Deployment, actor: Actor) -> Inbox:
+def read_inbox(deployment: Deployment, actor: Actor, query: InboxQuery | None = None) -> Inbox:
     actor.require("person")
-    try:
-        is_admin, is_incomplete = deployment.is_admin(actor), False
-    except LookupFailed:
-        is_admin, is_incomplete = False, True
+    waiting = WaitingList(deployment, actor.id)
     own = lookup.list_threads(deployment.database, Filters(requester=actor.id), size=_MOST_THREADS)
     return Inbox(
-        waiting=_waiting(deployment, actor.id, is_admin),
-        stuck=_stuck(deployment) if is_admin else None,
+        waiting=waiting.page(query or InboxQuery()),
+        stuck=_stuck(deployment) if waiting.is_admin else None,
         own=list(map(ThreadSummary.of_row, own.threads)),
-        is_incomplete=is_incomplete,
     )
 
 
-def _waiting(deployment: Deployment, user: str, is_admin: bool) -> Iterator[CardView | Gap]:
-    database, directory = deployment.database, deployment.catalog.directory
-    owners, is_incomplete = [user, ADMINS] if is_admin else [user], False
-    for group in filter(directory.is_group, inbox.owners_starting_with(database, "S")):
-        try:
-            if user in directory.members(group):
-                owners.append(group)
-        except LookupFailed:
-            is_incomplete = True
-    waiting = inbox.waiting_for(database, owners)
-    skipped: Skipped = {}
-    for thread_id, wait_id in islice(waiting, _MOST_LOOKED_AT):
-        try:
-            with skip_if_unreadable(thread_id, skipped), suppress(Refused):
-                yield from _card_if_open_to(user, deployment, thread_id, wait_id)
-        except LookupFailed:
-            is_incomplete = True
-    if skipped:
-        yield Gap("unreadable", describe_skipped(skipped))
-    if is_incomplete:
-        yield Gap("lookup_failed")
-    elif next(waiting, None):
-        yield Gap("more_cards")
+def stored_rows(deployment: Deployment, actor: Actor) -> list[object]:
+    """The rows behind an inbox, only to be compared. It loads no thread and asks no policy."""
+    actor.require("person")
+    database, waiting = deployment.database, WaitingList(deployment, actor.id)
+    threads = lookup.list_threads(database, Filters(requester=actor.id), size=_MOST_THREADS).threads
+    if waiting.is_admin:
+        threads += chain(*inbox.failed_and_stuck(database, _MOST_THREADS + 1))
+    return [*waiting.rows(), *((row.id, row.status, row.length, row.link) for row in threads)]
 
 
-def _card_if_open_to(
-    user: str, deployment: Deployment, thread_id: str, wait_id: str
-) -> Iterator[CardView]:
-    thread, catalog = journals.load(deployment.database, thread_id), deployment.catalog
-    wait = thread.state.waits[wait_id]
-    if wait.is_for_people and not wait.resolution and user not in wait.voters:
-        check_entitled(thread.journal, catalog, wait, user, VERDICTS[wait.terms.kind][-1])
-        yield CardView.of(thread, wait, catalog.admins)
+def review(deployment: Deployment, actor: Actor, ref: WaitRef) -> Review:
+    """A card or a batch, open or decided, for any member who can see its button."""
+    actor.require("person")
+    thread = journals.load(deployment.database, ref.thread_id)
+    still_open = [wait for wait in actions.find_waits(thread, ref) if not wait.resolution]
+    has_voted = bool(still_open) and all(actor.id in wait.have_voted for wait in still_open)
+    return Review(card_view(thread, ref.wait_id, deployment.catalog.admins), has_voted)
 
 
 def _stuck(deployment: Deployment) -> Iterator[StuckThread | Gap]:

@@ -1,6 +1,7 @@
 """One process's background work, wired together."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -24,6 +25,7 @@ from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.derived import counters
 from signoff.store.operations import health, pruning
+from signoff.store.threads import summaries
 
 _COUNTERS_SECONDS = 15
 _PRUNE_SECONDS = 60
@@ -64,6 +66,7 @@ class Runtime:
         self.watchdog = Watchdog(database, grace=2 * (tuning.lease + tuning.sweep))
         rota_interval = _SWEEPS_PER_ROTA_CHECK * tuning.sweep
         self.follow_rotas = partial(follow_rotas, database, catalog, rota_interval)
+        self.summarize = partial(summaries.write_missing, database, {})
 
         sweep_seconds = tuning.sweep.total_seconds()
         beat_seconds, poll_seconds = tuning.lease.total_seconds() / 4, min(sweep_seconds, 0.5)
@@ -74,11 +77,16 @@ class Runtime:
             self._tasks += [
                 PeriodicTask("sweep", sweep_seconds, lambda: self.queue.sweep_once(database)),
                 PeriodicTask("rotas", sweep_seconds, self.follow_rotas),
+                PeriodicTask("summaries", sweep_seconds, self.summarize),
                 PeriodicTask("tally", _COUNTERS_SECONDS, lambda: counters.roll_up(database)),
                 PeriodicTask("pruning", _PRUNE_SECONDS, lambda: pruning.prune(database)),
             ]
         if tuning.watchdog:
             self._tasks.append(PeriodicTask("watch", sweep_seconds, self.watchdog.check_once))
+
+    def add_task(self, name: str, seconds: float, one_pass: Callable[[], object]) -> None:
+        """Repeat some of the caller's own work too. Call it before `start`."""
+        self._tasks.append(PeriodicTask(name, seconds, one_pass))
 
     def wake(self, thread_id: str) -> None:
         """Have a worker advance this thread. It never blocks."""

@@ -18,6 +18,7 @@ _HAS_UNTALLIED = "untallied <> ''"
 _IS_FORK = "kind = 'forked'"
 _IS_HANDOFF = "kind = 'handed_off'"
 _FOLLOWS_A_ROTA = "rota_checked_at IS NOT NULL AND NOT processed"
+_IS_UNSUMMARIZED = "summary = ''"
 _Serial: Any = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -35,9 +36,9 @@ def _text(**options: Any) -> Any:
     return Field(sa_type=AnyText, **options)
 
 
-def _sealed() -> Any:
+def _sealed(**column: Any) -> Any:
     """A column of JSON sealed by `Cipher`. The primary key must start with the thread's id."""
-    return _text(sa_column_kwargs={"info": {"sealed": True}})
+    return _text(sa_column_kwargs={"info": {"sealed": True}, **column})
 
 
 def sealed_columns() -> list[Column[str]]:
@@ -181,12 +182,32 @@ class InboxItem(Table, table=True):
     """One open wait, for one user or group that can answer it."""
 
     __tablename__ = "inbox"
-    __table_args__ = (Index("inbox_by_owner", "owner", "opened_at", "thread_id", "wait_id"),)
+    __table_args__ = (
+        Index("inbox_by_owner", "owner", "opened_at", "thread_id", "wait_id"),
+        _index_where("inbox_unsummarized", "thread_id", _IS_UNSUMMARIZED),
+    )
 
     thread_id: str = _text(primary_key=True, foreign_key="thread.id")
     wait_id: str = _text(primary_key=True)
     owner: str = _text(primary_key=True)
     opened_at: datetime
+    summary: str = _sealed(server_default="")  # What lists filter by. It is added afterwards.
+
+    @staticmethod
+    def is_unsummarized() -> TextClause:
+        return text(_IS_UNSUMMARIZED)
+
+
+class HomeViewer(Table, table=True):
+    """Someone who has looked at App Home lately."""
+
+    __tablename__ = "home_viewer"
+
+    person: str = _text(primary_key=True)
+    query: str = _text()  # Their filters and page.
+    digest: str = _text()  # Of the view that they were last sent.
+    seen_at: datetime
+    checked_at: datetime
 
 
 class Reference(Table, table=True):

@@ -10,12 +10,13 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, sel
 from sqlmodel import col
 
 from signoff.store.database.database import Database
-from signoff.store.database.tables import Absence, Arrival, Grant, Lane, Outbox, Thread
+from signoff.store.database.tables import Absence, Arrival, Grant, HomeViewer, Lane, Outbox, Thread
 from signoff.store.operations.maintenance import throttled_transaction
 from signoff.store.threads.lookup import FINISHED
 
 DEDUPLICATION_WINDOW = timedelta(days=30)  # From a finished thread's last change.
 IDLE_LANE = timedelta(days=1)
+IDLE_VIEWER = timedelta(hours=8)  # Until then, Home opens with the filters that it had.
 BATCH = 200
 
 # A failed thread can be retried, until it is erased.
@@ -29,7 +30,7 @@ _IS_REPLY_TO_ROOT = col(Outbox.kind).in_(["answer", "notice"]) & exists().where(
 
 
 def prune(database: Database) -> None:
-    for batch in (_prune_arrivals, _delete_reports, _delete_lanes, _delete_ended):
+    for batch in (_prune_arrivals, _delete_reports, _delete_lanes, _delete_ended, _delete_viewers):
         taken = BATCH
         while taken >= BATCH:
             with throttled_transaction(database) as connection:
@@ -70,6 +71,11 @@ def _delete_ended(connection: Connection, now: datetime) -> int:
     """Deletes the grants and absences that have expired. Their records are kept elsewhere."""
     grants = _delete(connection, col(Grant.id), col(Grant.until) < now, BATCH)
     return max(grants, _delete(connection, col(Absence.person), col(Absence.until) < now, BATCH))
+
+
+def _delete_viewers(connection: Connection, now: datetime) -> int:
+    is_idle = col(HomeViewer.seen_at) < now - IDLE_VIEWER
+    return _delete(connection, col(HomeViewer.person), is_idle, BATCH)
 
 
 def delete_sent(connection: Connection, which: ColumnElement[bool], most: int | None = None) -> int:

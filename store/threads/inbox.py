@@ -1,10 +1,13 @@
 """Queries for each person's open waits, and for the threads that need an admin."""
 
+import heapq
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
-from itertools import chain
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, exists, select, tuple_
+from sqlalchemy import ColumnElement, desc, exists, select, tuple_
 from sqlmodel import col
 
 from signoff.store.database.database import Database, fetch
@@ -12,7 +15,15 @@ from signoff.store.database.tables import STUCK, InboxItem, Thread, ThreadRow
 
 OVERDUE_AFTER = timedelta(minutes=2)
 IDLE_AFTER = timedelta(days=1)
-_BATCH = 25
+_BATCH = 200
+_ORDER = itemgetter(0, 1, 2)
+
+
+class OpenWait(NamedTuple):
+    thread_id: str
+    id: str
+    owners: list[str]
+    summary: str  # As it is stored.
 
 
 def owners_starting_with(database: Database, prefix: str) -> list[str]:
@@ -27,19 +38,29 @@ def owners_starting_with(database: Database, prefix: str) -> list[str]:
             found.append(following)
 
 
-def waiting_for(database: Database, owners: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Yields the thread and wait ids in these owners' inboxes, oldest first, reading in batches."""
+def waiting_for(
+    database: Database, owners: Collection[str], *, newest_first: bool = False
+) -> Iterator[OpenWait]:
+    """Yields each wait in these owners' inboxes once, by age, reading in batches."""
+    inboxes = [_rows_of(database, owner, newest_first) for owner in owners]
+    merged = heapq.merge(*inboxes, key=_ORDER, reverse=newest_first)
+    for (_, thread_id, wait_id), copies in groupby(merged, _ORDER):
+        rows = list(copies)
+        yield OpenWait(thread_id, wait_id, [row.owner for row in rows], rows[0].summary)
+
+
+def _rows_of(database: Database, owner: str, newest_first: bool) -> Iterator[Any]:
     key = (col(InboxItem.opened_at), col(InboxItem.thread_id), col(InboxItem.wait_id))
-    query = select(*key).order_by(*key).limit(_BATCH)
+    every = select(*key, col(InboxItem.owner), col(InboxItem.summary)).filter_by(owner=owner)
+    query = first = every.order_by(*(map(desc, key) if newest_first else key)).limit(_BATCH)
     while True:
         with database.transaction() as connection:
-            inboxes = (connection.execute(query.filter_by(owner=each)) for each in owners)
-            rows = chain.from_iterable(inboxes)
-            batch = sorted({(row.opened_at, row.thread_id, row.wait_id) for row in rows})[:_BATCH]
-        yield from ((thread_id, wait_id) for _, thread_id, wait_id in batch)
-        if len(batch) < _BATCH:
+            rows = connection.execute(query).all()
+        yield from rows
+        if len(rows) < _BATCH:
             return
-        query = query.where(tuple_(*key) > batch[-1])
+        last = _ORDER(rows[-1])
+        query = first.where(tuple_(*key) < last if newest_first else tuple_(*key) > last)
 
 
 def stuck_conditions(now: datetime) -> list[ColumnElement[bool]]:

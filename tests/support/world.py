@@ -22,6 +22,7 @@ from signoff.testing import ModelServer
 RILEY, MORGAN, FRANKIE, ADMIN = "U0RILEY", "U0MORGAN", "U0FINANCE", "U0ADMIN"
 SAM, OUTSIDER = "U0SAM", "U0OUTSIDE"
 LEASE = 30
+ONLY_SHOW = {"View all", "What led here"}
 
 
 class Crash(BaseException):
@@ -99,6 +100,7 @@ class World:
     def settle(self):
         for _ in range(200):
             if not self.drain() + self.advance():
+                self.service.home.refresh_once()
                 return
         raise AssertionError("The work never ends")
 
@@ -132,7 +134,7 @@ class World:
 
     def cards(self, channel="C0GENERAL"):
         """Those that can still be answered."""
-        return [each for each in self.slack.messages(channel) if set(each.buttons) - {"View all"}]
+        return [each for each in self.slack.messages(channel) if set(each.buttons) - ONLY_SHOW]
 
     @property
     def card(self):

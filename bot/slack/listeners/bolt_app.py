@@ -13,6 +13,7 @@ from signoff.bot.slack.listeners import (
     clicks,
     commands,
     conversation,
+    inbox,
     navigation,
     reading,
     standing,
@@ -38,6 +39,9 @@ _CLICKS: dict[str, Handler] = {
     Action.BACK: standing.come_back,
     **{str(action): handle for action, handle in reading.CLICKS.items()},
     Action.REASSIGN: clicks.open_reassignment,
+    Action.INBOX: inbox.navigate,
+    Action.REQUESTER: inbox.open_requester,
+    Action.REVIEW: inbox.open_review,
     Action.PAGE: navigation.turn_page,
     Action.CANCEL_THREAD: navigation.act_on_thread,
     Action.RETRY_THREAD: navigation.act_on_thread,
@@ -47,12 +51,13 @@ _FORMS: dict[str, Handler] = {
     **dict.fromkeys([*clicks.ONE_CLICK, *clicks.WITH_WORDS], clicks.submit_answer),
     **dict.fromkeys([Action.PICK, Action.ALLOW], clicks.submit_answer),
     Action.AWAY: standing.submit_away,
+    Action.REQUESTER: inbox.submit_requester,
     Action.REASSIGN: clicks.submit_reassignment,
 }
 _EVENTS: dict[str, Handler] = {
     "app_mention": conversation.take_message,
     "message": conversation.take_message,
-    "app_home_opened": navigation.open_home,
+    "app_home_opened": inbox.open_home,
 }
 
 

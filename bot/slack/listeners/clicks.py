@@ -11,7 +11,7 @@ from signoff.agents.journal.entries import Verdict
 from signoff.bot.app import decide
 from signoff.bot.app.actor import Actor
 from signoff.bot.slack.listeners.context import ListenerContext, Payload, is_from_home
-from signoff.bot.slack.listeners.navigation import HOME, refresh_inbox
+from signoff.bot.slack.listeners.inbox import HOME, Place, place_of, refresh
 from signoff.bot.slack.render import batches
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
@@ -38,7 +38,7 @@ WITH_WORDS: dict[str, Verdict] = {
 class _Click(NamedTuple):
     actor: Actor
     ref: WaitRef
-    inbox: str  # HOME or an inbox message's address, if the card was in one of those.
+    inbox: Place
 
     @property
     def metadata(self) -> str:
@@ -61,7 +61,7 @@ def answer(context: ListenerContext, body: Payload) -> None:
             return
     if left := _left_open(covered):
         context.tell(body, b.plain_message(left))
-    refresh_inbox(context, click.actor, click.inbox)
+    refresh(context, click.actor, click.inbox)
 
 
 def open_form(context: ListenerContext, body: Payload) -> None:
@@ -95,7 +95,7 @@ def submit_edit(context: ListenerContext, body: Payload) -> Block | None:
             decide.decide(deployment, actor, ref, "approve", reason, edit, saw=saw)
         except FactsChanged as changed:
             return with_new_facts(view, changed.facts, f"{ref}#{changed.token} {inbox}")
-    refresh_inbox(context, actor, inbox)
+    refresh(context, actor, inbox)
     return None
 
 
@@ -122,7 +122,7 @@ def submit_answer(context: ListenerContext, body: Payload) -> Block | None:
             )
         except ReasonRequired as error:
             raise InvalidArguments({WORDS: str(error)}) from None
-    refresh_inbox(context, actor, inbox)
+    refresh(context, actor, inbox)
     return b.modal("Some stay open", [b.section(left)]) if (left := _left_open(covered)) else None
 
 
@@ -137,7 +137,7 @@ def _left_open(covered: decide.Covered) -> str:
 
 def open_reassignment(context: ListenerContext, body: Payload) -> None:
     actor, ref = context.clicker(body), WaitRef.parse(body["actions"][0]["value"])
-    click = _Click(actor, ref, HOME if is_from_home(body) else "")
+    click = _Click(actor, ref, Place(HOME if is_from_home(body) else ""))
     with _refreshed_if_stale(context, click):
         card = decide.card_to_reassign(context.deployment, actor, ref)
     context.show(body, answers.reassignment_form(card, click.metadata))
@@ -146,7 +146,7 @@ def open_reassignment(context: ListenerContext, body: Payload) -> None:
 def submit_reassignment(context: ListenerContext, body: Payload) -> None:
     with _form(context, body) as (actor, ref, inbox):
         decide.reassign(context.deployment, actor, ref, *answers.read_reassignment(body["view"]))
-    refresh_inbox(context, actor, inbox)
+    refresh(context, actor, inbox)
 
 
 def view_batch(context: ListenerContext, body: Payload) -> None:
@@ -157,22 +157,17 @@ def view_batch(context: ListenerContext, body: Payload) -> None:
 
 def _button(context: ListenerContext, body: Payload) -> AbstractContextManager[_Click]:
     actor, ref = context.clicker(body), WaitRef.parse(body["actions"][0]["value"])
-    if is_from_home(body):
-        inbox = HOME
-    elif "view" in body:
-        inbox = body["view"].get("private_metadata", "").partition(" ")[2]
-    elif body["container"].get("is_ephemeral"):
-        inbox = body["response_url"]
-    else:
+    inbox = place_of(body)
+    if not (inbox.address or "view" in body):
         # First, or an outage just after the decision would leave this copy open for good.
-        inbox, place = "", body["container"]
+        place = body["container"]
         decide.adopt_card(context.deployment, ref, place["channel_id"], place["message_ts"])
     return _refreshed_if_stale(context, _Click(actor, ref, inbox))
 
 
 def _form(context: ListenerContext, body: Payload) -> AbstractContextManager[_Click]:
     ref, _, inbox = body["view"]["private_metadata"].partition(" ")
-    click = _Click(context.clicker(body), WaitRef.parse(ref.partition("#")[0]), inbox)
+    click = _Click(context.clicker(body), WaitRef.parse(ref.partition("#")[0]), Place.parse(inbox))
     return _refreshed_if_stale(context, click)
 
 
@@ -181,5 +176,5 @@ def _refreshed_if_stale(context: ListenerContext, click: _Click) -> Iterator[_Cl
     try:
         yield click
     except AlreadyDecided:
-        refresh_inbox(context, click.actor, click.inbox)
+        refresh(context, click.actor, click.inbox)
         raise

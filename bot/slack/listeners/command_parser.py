@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import Refused
 from signoff.bot.app.references import DECORATION, as_status, is_reference, require_status
+from signoff.bot.slack.listeners.inbox_words import parse_query
 from signoff.bot.slack.render.lookups import AWAY_HELP, FILTERS_HELP
 from signoff.bot.slack.typed_text import as_typed
+from signoff.bot.views.inbox import InboxQuery
 from signoff.bot.views.stats import DEFAULT_DAYS
 from signoff.store.threads.requests import Filters
 
@@ -28,8 +30,8 @@ class Help:
     pass
 
 
-class Inbox:
-    pass
+class Inbox(NamedTuple):
+    query: InboxQuery
 
 
 class Stats(NamedTuple):
@@ -81,8 +83,8 @@ def parse(raw: str, catalog: Catalog, user: str) -> Command:
     word, rest = _first_word(text)
     if word in ("", "help", "--help") and not rest:
         return Help()
-    if word == "inbox" and not rest:
-        return Inbox()
+    if word == "inbox" and (query := parse_query(_filter_words(raw), catalog, user)):
+        return Inbox(query)
     if word == "grants" and (asked := _GRANTS.fullmatch(rest)):
         return Revoke(asked["id"].lower()) if asked["id"] else ListGrants(int(asked["page"] or 1))
     if word == "away" and (absence := _parse_away(raw, rest)):
@@ -98,10 +100,8 @@ def parse(raw: str, catalog: Catalog, user: str) -> Command:
             if word in ("cancel", "retry") and checkpoint:
                 words = f"at {checkpoint} {words}"
             return OnThread(word, reference, words, int(checkpoint) if checkpoint else None)  # type: ignore[arg-type]
-    if word == "threads":
-        _, filters = _first_word(as_typed(_MENTION.sub(r"@\1", raw)))
-        if listing := _parse_filters(filters, catalog, user):
-            return listing
+    if word == "threads" and (listing := _parse_filters(_filter_words(raw), catalog, user)):
+        return listing
     return _parse_request(text, catalog)
 
 
@@ -116,6 +116,11 @@ def _parse_away(raw: str, rest: str) -> Away | Back | None:
         return None
     _, until = _first_word(as_typed(raw.replace(named[0], " ")))
     return Away(named[1], until)
+
+
+def _filter_words(raw: str) -> str:
+    """What follows the command's word, with each mention as `@` and an id."""
+    return _first_word(as_typed(_MENTION.sub(r"@\1", raw)))[1]
 
 
 def _first_word(text: str) -> tuple[str, str]:

@@ -25,8 +25,8 @@ def run(context: ListenerContext, actor: Actor, text: str, origin: Origin) -> Me
     match command_parser.parse(text, deployment.catalog, actor.id):
         case command_parser.Help():
             return lookups.help_message(deployment.catalog.entry_agents)
-        case command_parser.Inbox():
-            return inbox.inbox_message(read_inbox(deployment, actor))
+        case command_parser.Inbox(query):
+            return inbox.inbox_message(read_inbox(deployment, actor, query))
         case command_parser.ListGrants(page):
             return grants_message(grants.list_grants(deployment, actor, page))
         case command_parser.Revoke(grant_id):

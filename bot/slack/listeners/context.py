@@ -11,8 +11,9 @@ from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.config.settings import Prices
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, cause_of
 from signoff.bot.slack.listeners.ack_deadline import AckDeadline
+from signoff.bot.slack.listeners.home import HomePublisher
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.blocks import Block, Message
+from signoff.bot.slack.render.blocks import Action, Block, Message
 
 log = logging.getLogger("signoff.slack")
 Payload = dict[str, Any]
@@ -24,6 +25,7 @@ class ListenerContext:
     slack: Slack
     prices: Prices
     deadline: AckDeadline
+    home: HomePublisher
     after_ack: Executor = field(default_factory=lambda: ThreadPoolExecutor(32, "reply"))
 
     def member(self, user_id: str, team_id: str | None) -> Actor:
@@ -84,7 +86,9 @@ class ListenerContext:
 
     def _open(self, body: Payload, view: Block) -> bool:
         try:
-            if "view" in body and not is_from_home(body):
+            if is_review(body):  # On top, so that closing it leads back to the card.
+                self.slack.client.views_push(trigger_id=body["trigger_id"], view=view)
+            elif "view" in body and not is_from_home(body):
                 self.slack.client.views_update(view_id=body["view"]["id"], view=view)
             else:
                 self.slack.client.views_open(trigger_id=body["trigger_id"], view=view)
@@ -92,6 +96,10 @@ class ListenerContext:
             log.warning("A form could not be opened: %s", cause_of(error))
             return False
         return True
+
+
+def is_review(body: Payload) -> bool:
+    return bool(body.get("view", {}).get("callback_id") == Action.REVIEW)
 
 
 def is_from_home(body: Payload) -> bool:

@@ -3,7 +3,7 @@
 from signoff.bot.app import away, grants
 from signoff.bot.app.actor import Actor
 from signoff.bot.slack.listeners.context import ListenerContext, Payload, is_from_home
-from signoff.bot.slack.listeners.navigation import HOME, refresh_inbox
+from signoff.bot.slack.listeners.inbox import HOME, Place, refresh
 from signoff.bot.slack.render.away import away_form, away_message, read_away
 from signoff.bot.slack.render.blocks import Block, Message, modal
 from signoff.bot.slack.render.grants import grants_message
@@ -30,7 +30,7 @@ def open_away(context: ListenerContext, body: Payload) -> None:
 def submit_away(context: ListenerContext, body: Payload) -> Block:
     actor = context.clicker(body)
     away.go_away(context.deployment, actor, *read_away(body["view"]))
-    refresh_inbox(context, actor, body["view"]["private_metadata"])
+    refresh(context, actor, Place(body["view"]["private_metadata"]))
     return modal("Away", away_message(away.delegations(context.deployment, actor)).blocks)
 
 
@@ -42,6 +42,6 @@ def come_back(context: ListenerContext, body: Payload) -> None:
 
 def _redraw(context: ListenerContext, body: Payload, actor: Actor, message: Message) -> None:
     if is_from_home(body):
-        refresh_inbox(context, actor, HOME)
+        refresh(context, actor, Place(HOME))
     else:
         context.tell(body, message, replace=True)

@@ -44,6 +44,9 @@ class Action(StrEnum):
     REVOKE = "revoke"
     AWAY = "away"
     BACK = "back"
+    INBOX = "inbox"
+    REQUESTER = "requester"
+    REVIEW = "review"
 
 
 class Message(NamedTuple):

@@ -15,6 +15,10 @@ from signoff.bot.views.threads import ThreadList, ThreadSummary, ThreadView
 from signoff.bot.views.timeline import Event, ThreadHistory
 
 FILTERS_HELP = "`status:waiting`, `agent:name`, `requester:@someone` and `page:2`"
+INBOX_HELP = (
+    "`tool:refund`, `agent:name`, `requester:@someone`, `risk:high`, `kind:question`, "
+    "`newest` and `page:2`"
+)
 AWAY_HELP = "`/signoff away @colleague until Friday`"
 _PAGE_CHARS = 6500
 _PAGE_LINES = 100
@@ -28,7 +32,7 @@ def help_message(entries: list[Agent]) -> Message:
     name = "[agent]" if len(entries) == 1 else "&lt;agent&gt;"
     usage = (
         f"`/signoff {name} &lt;request&gt;` starts a thread. So does a mention or a DM\n"
-        "`/signoff inbox` shows what waits for you\n"
+        f"`/signoff inbox` shows what waits for you, filtered by {INBOX_HELP}\n"
         "`/signoff grants` lists and revokes the grants that you gave or have\n"
         f"{AWAY_HELP} hands your approvals over\n"
         "`/signoff thread &lt;id or link&gt;` shows one. Add `at 5` for its checkpoint 5\n"

@@ -52,6 +52,7 @@ USE_CASES = [
     (lookup.export_thread, [ID, None], OWNERS),
     (lookup.list_threads, [Filters(requester=RILEY)], OWNERS),
     (inbox.read_inbox, [], PEOPLE),
+    (inbox.review, [REF], PEOPLE),
     (reports.stats, [{}, 30], ADMINS),
     (reports.audit_records, [Selection(), {}], {"operator"}),
     (programs.read_thread, [ID], PROGRAMS),

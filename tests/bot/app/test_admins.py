@@ -77,7 +77,7 @@ def test_a_wait_counts_as_stuck_after_a_day(world):
 
     world.wait(hours=25)
 
-    assert home(world).buttons == ["Reassign", "Cancel"]
+    assert home(world).buttons == ["Reassign", "Cancel", "Hand over…"]
 
 
 def test_a_thread_that_no_worker_takes_counts_as_stuck(lite):

@@ -139,7 +139,7 @@ def test_a_long_list_fits_slack_and_says_that_there_is_more(lite, look, size):
     view = look(lite, MORGAN)
 
     assert waiting(view)[0] == "Number 0"
-    assert "There is more" in view.text
+    assert "20 waiting  ·  page 1 of 2" in view.text
     assert "Your requests" in view.text
 
 

@@ -26,7 +26,8 @@ def test_no_field_of_any_view_holds_a_secret(lite):
     views = [
         decide.card_to_answer(deployment, Actor(MORGAN), ref),
         decide.arguments_to_edit(deployment, Actor(MORGAN), ref),
-        list(inbox.read_inbox(deployment, Actor(MORGAN)).waiting),
+        inbox.read_inbox(deployment, Actor(MORGAN)).waiting,
+        inbox.review(deployment, Actor(MORGAN), ref),
     ]
     lite.reject(MORGAN, "TELLTALE is too weak")
     views += [

@@ -19,7 +19,7 @@ from tests.support.endpoint import Endpoint
 from tests.support.scripts import plays
 from tests.support.world import ADMIN, MORGAN, RILEY, SAM
 
-SMALL_TABLES = {"alarm", "hold", "lane", "process", "tally"}
+SMALL_TABLES = {"absence", "alarm", "hold", "lane", "process", "tally"}
 
 
 @tool
