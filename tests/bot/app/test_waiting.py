@@ -11,12 +11,16 @@ from sqlalchemy import select, update
 
 from signoff import Agent, Approval, Diff, Grants, ask_requester
 from signoff.bot.app import waiting
+from signoff.bot.app.actor import Actor
+from signoff.bot.app.inbox import read_inbox
+from signoff.bot.views.inbox import InboxQuery
 from signoff.store.database.cipher import Cipher
 from signoff.store.database.tables import InboxItem
 from signoff.store.threads import journals
 from signoff.testing import Call
 from tests.bot.app.inboxes import DELEGABLE, InHome, InMessage, deploy, listed, refunds
 from tests.bot.slack import offers
+from tests.releases import kit
 from tests.support.scripts import plays
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
 
@@ -350,6 +354,24 @@ def test_a_list_too_long_to_count_says_so(lite, monkeypatch):
 
     assert listed(view) == [6, 5, 4, 3, 2, 1]
     assert "the first 6 calls" in view.text
+
+
+@pytest.mark.parametrize("file", kit.PLAIN + kit.ENCRYPTED, ids=kit.label)
+def test_what_a_release_left_waiting_is_listed_and_filtered(world, file):
+    kit.take_up(world, file, [])
+
+    def every_page(**filters):
+        def read(page):
+            query = InboxQuery(page=page, **filters)
+            return read_inbox(world.service.deployment, Actor(MORGAN), query).waiting
+
+        pages = map(read, range(1, read(1).pages + 1))
+        return [(it.card.thread.id, it.card.wait.tool) for page in pages for it in page.items]
+
+    payments, everything = every_page(tool="pay"), every_page()
+
+    assert payments == [each for each in everything if each[1] == "pay"]
+    assert 1 < len(payments) < len(everything)
 
 
 def test_summaries_are_encrypted(lite):

@@ -197,7 +197,11 @@ def test_a_long_thread_goes_in_small_batches_and_a_second_run_does_only_the_rest
     assert "Rewrote 0 value(s)" in run_rekey(NEW).text
 
 
-@pytest.mark.parametrize("batch", range(len(sealed_columns())))
+# A finished thread has no inbox rows, and this one gave no grant.
+WITH_ROWS = [it for it in sealed_columns() if it.table.name not in ("inbox", "standing_grant")]
+
+
+@pytest.mark.parametrize("batch", range(len(WITH_ROWS)))
 def test_what_is_erased_meanwhile_does_not_come_back(world, rotating, monkeypatch, batch):
     finish_a_thread(world, OLD)
     use(world, NEW, OLD)

@@ -5,7 +5,7 @@ from typing import Any
 
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render import cards
-from signoff.bot.slack.render.batches import batch_blocks
+from signoff.bot.slack.render.batches import batch_blocks, call_lines
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import call_parts
 from signoff.bot.slack.render.cards.rendered import quotation
@@ -13,10 +13,10 @@ from signoff.bot.slack.render.cards.values import label_of
 from signoff.bot.views.batches import BatchView
 from signoff.bot.views.cards import CardView
 from signoff.bot.views.inbox import WaitingItem
-from signoff.bot.views.text import cut, one_line, show_inline
+from signoff.bot.views.text import cut, has_lines, one_line, show_inline
 
 _MOST_LINES = 14
-_MOST_ARGUMENTS = 6
+_MOST_PARTS = 4  # Arguments, or a batch's calls.
 _IN_PLACE = (Action.APPROVE, Action.REJECT, Action.ANSWER, Action.CHOOSE)
 _TITLES = {
     "approval": "✋ {}",
@@ -34,8 +34,8 @@ def standing_in(item: WaitingItem) -> list[str]:
     return [f"🌴 for {b.mention(item.on_behalf_of)}"] if item.on_behalf_of else []
 
 
-def row(item: WaitingItem, room: int) -> list[Block]:
-    """Three blocks. A call of more than `room` characters is left to the Review modal."""
+def row(item: WaitingItem, room: int, *, is_spacious: bool) -> list[Block]:
+    """Three blocks, or five if spacious. A call of over `room` characters is left to Review."""
     card = item.card
     first = card.open[0] if isinstance(card, BatchView) else card
     ref = card.ref if isinstance(card, BatchView) else card.thread.ref(card.wait)
@@ -43,16 +43,16 @@ def row(item: WaitingItem, room: int) -> list[Block]:
     if isinstance(card, CardView) and (lines := _whole_call(card)):
         offered = cards.card_blocks(card)[-1]["elements"]
         buttons = [it for it in offered if it["action_id"].partition(":")[0] in _IN_PLACE]
-        blocks = [_heading(item, card), b.rich(*lines), *b.actions([*buttons, review])]
+        body = [b.rich(*lines), *b.actions([*buttons, review])]
         is_cut = any("confirm" in each for each in buttons)
-        if not is_cut and b.text_size(blocks[1:]) + len("".join(card.path)) <= room:
-            return blocks
-    lines = _excerpt(first, min(max(room // 3, 60), 200), is_batch=first is not card)
-    heading = _heading(item, replace(first, path=first.path[-1:]))
-    return [heading, b.rich(*lines), *b.actions([review])]
+        if not is_cut and b.text_size(body) + len("".join(card.path)) <= room:
+            return [*_heading(item, card, is_spacious), *body]
+    lines = _excerpt(first, card, min(max(room // 3, 60), 200))
+    heading = _heading(item, replace(first, path=first.path[-1:]), is_spacious)
+    return [*heading, b.rich(*lines), *b.actions([review])]
 
 
-def _heading(item: WaitingItem, card: CardView) -> Block:
+def _heading(item: WaitingItem, card: CardView, is_spacious: bool) -> list[Block]:
     subject = f"`{card.wait.subject}`"
     if isinstance(item.card, BatchView):
         subject = f"*{b.counted(len(item.card.open), 'call')}* of {subject}"
@@ -64,8 +64,10 @@ def _heading(item: WaitingItem, card: CardView) -> Block:
     notes.append(b.when(item.opened_at))
     if card.wait.expires_at:
         notes.append(f"expires {b.when(card.wait.expires_at)}")
-    about = cards.context_line(card).blocks[0]["elements"][0]["text"]
-    return b.section("  ·  ".join(notes) + f"\n{about}")
+    title, (about,) = "  ·  ".join(notes), cards.context_line(card).blocks
+    if is_spacious:
+        return [{"type": "divider"}, b.section(title), about]
+    return [b.section(f"{title}\n{about['elements'][0]['text']}")]
 
 
 def _whole_call(card: CardView) -> list[Block]:
@@ -102,18 +104,25 @@ def _line_breaks(part: Any) -> int:
     return sum(map(_line_breaks, part))
 
 
-def _excerpt(card: CardView, limit: int, *, is_batch: bool) -> list[Block]:
+def _excerpt(first: CardView, card: CardView | BatchView, limit: int) -> list[Block]:
     """Enough to tell the item from its neighbours."""
-    lines, who = [], b.person(card.thread.requester)
-    if request := one_line(card.thread.request, limit):
+    lines, who = [], b.person(first.thread.requester)
+    if request := one_line(first.thread.request, limit):
         lines += [b.line(who, b.span(" asked:")), b.quoted(request)]
-    if card.wait.kind == "question":
-        lines.append(b.line(b.span(one_line(card.why, limit) or " ")))
-    elif card.arguments and not is_batch:
-        pairs = [
-            f"{label_of(name)}={show_inline(value, 50, is_decimal=name in card.decimals)}"
-            for name, value in list(card.arguments.items())[:_MOST_ARGUMENTS]
-        ]
-        more = ", …" if len(card.arguments) > _MOST_ARGUMENTS else ""
-        lines.append(b.line(b.span(cut(", ".join(pairs) + more, limit), "code")))
+    if isinstance(card, BatchView):
+        parts = call_lines(card.open)
+    else:
+        parts = [_argument(card, name) for name in list(card.arguments)[: _MOST_PARTS + 1]]
+    if first.wait.kind == "question":
+        lines.append(b.line(b.span(one_line(first.why, limit) or " ")))
+    elif parts:
+        shown = ", ".join(parts[:_MOST_PARTS]) + (", …" if parts[_MOST_PARTS:] else "")
+        lines.append(b.line(b.span(cut(shown, limit), "code")))
     return [*lines, b.line(b.span("Not all is shown. Review it to decide.", "italic"))]
+
+
+def _argument(card: CardView, name: str) -> str:
+    value = card.arguments[name]
+    if has_lines(value):
+        return f"{label_of(name)}=({b.counted(len(value.splitlines()), 'line')})"
+    return f"{label_of(name)}={show_inline(value, 50, is_decimal=name in card.decimals)}"

@@ -21,11 +21,11 @@ class _Room(NamedTuple):
     blocks: int
     row_chars: int
     menu_options: int
-    dividers: bool  # Between rows.
+    is_spacious: bool  # It has blocks to spare for dividers, and for page buttons at the top.
 
 
-_MESSAGE = _Room(10_000, 50, 700, 15, dividers=False)
-_HOME = _Room(28_000, 100, 1200, 98, dividers=True)
+_MESSAGE = _Room(10_000, 50, 700, 15, is_spacious=False)
+_HOME = _Room(28_000, 100, 1200, 98, is_spacious=True)
 _FEW = 5  # Up to this many are whole cards, if they fit.
 _LEAST_CHARS, _LEAST_BLOCKS = 200, 2  # Of a section: its title, and a line that says there is more.
 _DIVIDER = {"type": "divider"}
@@ -91,11 +91,13 @@ def _waiting(page: WaitingPage, room: _Room) -> list[Block]:
             blocks.append(_DIVIDER)
         if _fits(blocks, room):
             return blocks
-    between = [_DIVIDER] if room.dividers else []
+    bottom = [_DIVIDER, *controls.page_buttons(page)]
+    if room.is_spacious:
+        top += bottom[2:]
     for share in (1, 0.6, 0.3, 0):
-        drawn = (rows.row(item, int(room.row_chars * share)) for item in page.items)
-        listed = [block for row in drawn for block in (*between, *row)]
-        blocks = [*top, *listed, *between, *controls.page_buttons(page)]
+        chars = int(room.row_chars * share)
+        drawn = (rows.row(item, chars, is_spacious=room.is_spacious) for item in page.items)
+        blocks = [*top, *(block for row in drawn for block in row), *bottom]
         if _fits(blocks, room):
             break
     return blocks
