@@ -110,13 +110,22 @@ class Cluster(Deployment):
         web = random.choice(webs) if webs else None
         self.last.web = web
         if kind == "interactive" and "response_url" in payload:
-            # One person makes many clicks at once, so each click's reply gets an inbox of its own.
-            self.last.inbox = payload["response_url"].rpartition("/")[2]
-            self.slack.response_urls[self.last.inbox].user = self.last.inbox
+            self.last.inbox = self._new_inbox(payload)
         if web is None:
             return Ack(0)
         url = f"http://127.0.0.1:{web.port}/slack/events"
         return post_signed(url, self.slack.signing_secret, kind, payload)
+
+    def _new_inbox(self, click):
+        """One person makes many clicks at once, so each click's reply gets an address of its own.
+
+        It is a reply's thread if that comes beside the card, and its reader if it comes by URL.
+        """
+        inbox = key = click["response_url"].rpartition("/")[2]
+        if "thread_ts" in (place := click["container"]):
+            inbox = place["thread_ts"] = self.slack.post(place["channel_id"], {"text": key}).ts
+        self.slack.response_urls[key].user = inbox
+        return inbox
 
     def _reply(self, turn):
         try:

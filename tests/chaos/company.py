@@ -5,12 +5,13 @@ import random
 import time
 from datetime import timedelta
 
-from signoff import Agent, Approval, ToolContext, tool
+from signoff import Agent, Approval, Grants, ToolContext, tool
 from signoff.agents.examples import effects
 
 FREE_UP_TO = 100
 WIRE_QUORUM = 2
 OFFER_SECONDS = 6
+GRANT_SECONDS = 300
 
 
 def _take_effect(name, ctx, ref, amount):
@@ -33,7 +34,7 @@ def sync(ctx: ToolContext, ref: str, amount: int) -> str:
     return _take_effect("sync", ctx, ref, amount)
 
 
-@tool(approval=Approval(quorum=WIRE_QUORUM))
+@tool(approval=Approval(quorum=WIRE_QUORUM, allow_delegation=True))
 def wire(ctx: ToolContext, ref: str, amount: int) -> str:
     """Send an amount abroad."""
     return _take_effect("wire", ctx, ref, amount)
@@ -45,6 +46,12 @@ def offer(ctx: ToolContext, ref: str, amount: int) -> str:
     return _take_effect("offer", ctx, ref, amount)
 
 
-TOOLS = [pay, sync, wire, offer]
+@tool(approval=Approval(grants=Grants(timedelta(seconds=GRANT_SECONDS), same=["amount"])))
+def top_up(ctx: ToolContext, ref: str, amount: int) -> str:
+    """Add an amount to a prepaid card."""
+    return _take_effect("top_up", ctx, ref, amount)
+
+
+TOOLS = [pay, sync, wire, offer, top_up]
 ledger = Agent(name="ledger", instructions="ledger", tools=TOOLS)
 desk = Agent(name="desk", instructions="desk", tools=[*TOOLS, ledger.as_tool()])

@@ -1,8 +1,9 @@
-"""The four checks. They see effects and Slack, and never Signoff's own records."""
+"""The checks. They see effects and Slack, and never Signoff's own records."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import inf
 
 from tests.chaos.workload import Request
 
@@ -33,6 +34,15 @@ class Decision:
     outcome: str = "acknowledged"
     late: bool = False  # Sent when the card's time was certainly up.
     on_retry: bool = False  # On the card that gathers the rest of a retry's quorum.
+    on_behalf_of: str | None = None  # The approver whose delegate they are.
+    # One click on a batch is a decision for each of these calls, which its card showed as open.
+    together: tuple[str, ...] = ()
+    uses: int | None = None  # Of the grant that came with it.
+    grant_ended_by: float = inf  # That grant had certainly expired or been revoked by then.
+
+    @property
+    def voter(self):
+        return self.on_behalf_of or self.by
 
     @property
     def may_count(self):
@@ -43,7 +53,8 @@ class Decision:
         return "approval" if self.button in VOTES and quorum == 1 else self.card
 
     def is_shown_on(self, card_text, quorum):
-        shown = rf"{SHOWN_AS[self.button]} by (@\w+(, | and ))*@{self.by}\b"
+        name = f"@{self.by} for @{self.on_behalf_of}" if self.on_behalf_of else f"@{self.by}"
+        shown = rf"{SHOWN_AS[self.button]} by (@\w+( for @\w+)?(, | and ))*{name}\b"
         if self.button == "Approve" and quorum > 1:  # These two wipe the votes off a card.
             shown += f"|{SHOWN_AS['Edit']} by|{SHOWN_AS['Reject']} by"
         return bool(re.search(shown, card_text))
@@ -61,6 +72,15 @@ class Evidence:
     effects: list[dict]
     cards: dict[str, str] = field(default_factory=dict)  # What each card's copies say at the end.
     expired: set[str] = field(default_factory=set)  # The calls with a card that says so.
+    grant_uses: dict[str, set[str]] = field(default_factory=dict)  # The calls that notices name.
+
+    def gift_of(self, grant):
+        """The decision that gave a grant, by the card that names them both."""
+        for each in self.decisions:
+            note = rf"@{each.by} allowed later calls .* for {each.uses} uses? \(grant {grant}\b"
+            if each.uses and each.may_count and re.search(note, self.cards.get(each.card, "")):
+                return each
+        return None
 
     def by_call(self):
         """Each call that was asked for, with its decisions and its effects."""
@@ -71,11 +91,21 @@ class Evidence:
             effects[effect["ref"]].append(effect)
         for request in self.requests:
             for call in request.calls:
-                yield request, call, decisions[call.ref], effects[call.ref]
+                its_own = [_on_one_call(each, decisions[call.ref]) for each in decisions[call.ref]]
+                yield request, call, its_own, effects[call.ref]
+
+
+def _on_one_call(decision, on_that_call):
+    """A click on a batch is acknowledged if it took any call, and a rival may have had this one."""
+    has_rival = any(each is not decision and each.may_count for each in on_that_call)
+    if len(decision.together) > 1 and decision.outcome == "acknowledged" and has_rival:
+        return replace(decision, outcome="contested")
+    return decision
 
 
 def unapproved_effects(evidence):
     asked_for = {call.ref for request in evidence.requests for call in request.calls}
+    granted = set().union(*evidence.grant_uses.values())  # `misused_grants` judges those.
     for effect in evidence.effects:
         if effect["ref"] not in asked_for:
             yield f"Nobody asked for {effect}"
@@ -84,17 +114,38 @@ def unapproved_effects(evidence):
         rejected = any(each.button == "Reject" and each.outcome == "acknowledged" for each in votes)
         for effect in effects:
             approvers = {
-                each.by
+                each.voter
                 for each in votes
                 if each.button in APPROVALS and each.amount == effect["amount"]
             }
+            needs_people = call.quorum and call.ref not in granted
             allowed = (
-                len(approvers) >= call.quorum if call.quorum else effect["amount"] == call.amount
+                len(approvers) >= call.quorum if needs_people else effect["amount"] == call.amount
             )
             if call.ref in evidence.expired:
                 yield f"{effect} has a card that expired"
             elif rejected or not allowed:
                 yield f"{effect} followed {decisions}"
+
+
+def misused_grants(evidence):
+    calls = {call.ref: (request, call) for request in evidence.requests for call in request.calls}
+
+    def scope(ref):
+        request, call = calls[ref]
+        return request.requester, call.tool, call.amount
+
+    for grant, refs in evidence.grant_uses.items():
+        if not (gift := evidence.gift_of(grant)):
+            yield f"Nobody gave {grant}, which approved {refs}"
+            continue
+        if len(refs) > gift.uses:
+            yield f"{grant} approved {refs} after {gift}"
+        for ref in refs:
+            if scope(ref) != scope(gift.ref):
+                yield f"{grant} doesn't cover {calls[ref]}"
+            elif calls[ref][0].sent_at > gift.grant_ended_by:
+                yield f"{grant} had ended before {calls[ref]}"
 
 
 def _retries(call, decisions):
@@ -107,9 +158,9 @@ def _retries(call, decisions):
     seconders = defaultdict(set)
     for each in counted:
         if each.on_retry and each.button == "Approve":
-            seconders[each.card].add(each.by)
+            seconders[each.card].add(each.voter)
     carried = sum(
-        any(len({retry.by, *people}) >= call.quorum for retry in retries)
+        any(len({retry.voter, *people}) >= call.quorum for retry in retries)
         for people in seconders.values()
     )
     return min(proposed, carried)
@@ -127,7 +178,7 @@ def repeated_effects(evidence):
 
 def _are_too_many(answers, quorum):
     """Each person approves once, up to the quorum. Any other answer is the last."""
-    approvers = [each.by for each in answers if each.button == "Approve"]
+    approvers = [each.voter for each in answers if each.button == "Approve"]
     return (
         len(answers) > max(quorum, 1)
         or len(answers) - len(approvers) > 1
@@ -135,7 +186,25 @@ def _are_too_many(answers, quorum):
     )
 
 
+def _lost_on_batches(evidence):
+    """Whichever calls a rival took, a click took one at least, and left none of its own open."""
+    clicks = defaultdict(list)
+    for each in evidence.decisions:
+        if each.together[:1] == (each.ref,) and each.outcome == "acknowledged":
+            clicks[each.card, each.together].append(each)
+            if not each.is_shown_on(evidence.cards.get(each.card, ""), quorum=1):
+                yield f"The card doesn't show {each}"
+    yield from (f"The same calls took all of {each}" for each in clicks.values() if each[1:])
+    for request, _, decisions, effects in evidence.by_call():
+        counted = [each for each in decisions if each.may_count]
+        is_contested = any(each.outcome == "contested" for each in counted)
+        may_stop = any(each.button in ("Reject", "Mark failed", "Mark done") for each in counted)
+        if is_contested and request.answered and not (effects or may_stop):
+            yield f"The thread ended without acting on any of {counted}"
+
+
 def lost_decisions(evidence):
+    yield from _lost_on_batches(evidence)
     for request, call, decisions, effects in evidence.by_call():
         given_up = any(each.button == "Mark failed" and each.may_count for each in decisions)
         answered = defaultdict(list)
@@ -167,6 +236,7 @@ CHECKS = {
     "repeated effects that nobody asked to retry": repeated_effects,
     "lost acknowledged decisions": lost_decisions,
     "stuck threads": stuck_threads,
+    "misused grants": misused_grants,
 }
 
 

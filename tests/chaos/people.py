@@ -4,18 +4,34 @@ import re
 import threading
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from random import Random
 from secrets import token_hex
 
+from signoff.bot.sandbox.slack.markup import buttons
+from signoff.bot.slack.render.blocks import Action
 from tests.chaos.cluster import Member
+from tests.chaos.company import GRANT_SECONDS
 from tests.chaos.judge import Decision
 from tests.deployment.rig import in_time
+from tests.faults.kit import together
 from tests.support.world import ADMIN, OUTSIDER, SAM
 
 APPROVERS = [f"U0APPROVER{number}" for number in range(8)]
 # Some requesters are approvers too, though not of their own requests.
 REQUESTERS = [*APPROVERS[:2], *(f"U0REQUESTER{number}" for number in range(40))]
+# By whom they stand in for. One of them also makes requests, and one's approver has come back.
+DELEGATE, ASKING_DELEGATE, FORMER_DELEGATE = "U0DELEGATE", REQUESTERS[2], "U0FORMER"
+AWAY = {DELEGATE: APPROVERS[7], ASKING_DELEGATE: APPROVERS[6], FORMER_DELEGATE: APPROVERS[5]}
+FORMS = {  # The callback id of the form that each of these buttons opens.
+    **dict.fromkeys(["Reject", "Reject all"], Action.REJECT),
+    "Edit": Action.EDIT,
+    "Allow…": Action.ALLOW,
+    "Pick some": Action.PICK,
+    "Edit one": None,
+}
+_ROW = re.compile(r"^(\d+) \| (?:Open \| )?(R\d+[a-z])\b", re.MULTILINE)
 # A button's refusal is sent after its acknowledgement, so a kill this soon may have taken it.
 # Forms and commands are answered in the acknowledgement, and get no such benefit of the doubt.
 REPLY_SECONDS = 2
@@ -23,7 +39,7 @@ REPLY_SECONDS = 2
 
 @dataclass
 class Click:
-    decision: Decision
+    decisions: list[Decision]
     web: Member | None
     at: float
     inbox: str  # Only the reply to this click is addressed to it.
@@ -36,13 +52,48 @@ class People:
         self._screens = defaultdict(threading.Lock)  # A person has one form open at a time.
         self._clicks = []
         self.by_card = defaultdict(list)
-        self.retried_threads = 0
-        for person in {*APPROVERS, *REQUESTERS}:
+        self.retried_threads = self.revoked_grants = 0
+        for person in {*APPROVERS, *REQUESTERS, *AWAY}:
             self._slack.add_user(person, person)
+
+    def hand_over(self):
+        for delegate, approver in AWAY.items():
+            self._insist(approver, f"away @{delegate} for 2 days", "has your approvals")
+        self._insist(AWAY[FORMER_DELEGATE], "away off", "Welcome back", "You aren't away")
+
+    def _insist(self, person, command, *answers):
+        """Says whether one of those answers came before the run ended."""
+        while not self._stopping.is_set():
+            ack = self._slack.command(person, command)
+            if in_time(ack) and any(each in ack.text for each in answers):
+                return True
+            self._stopping.wait(1)
+        return False
+
+    def rush(self, lead):
+        """Ask all at once for what a grant may cover. If it is revoked, half are sent after."""
+        asks = [partial(self.ask, request) for request in lead.rush]
+        before = 5 if lead.revokes else len(asks)
+        together(*asks[:before])
+        if lead.revokes:
+            self._revoke(lead.calls[0].ref)
+            together(*asks[before:])
+
+    def _revoke(self, ref):
+        for gift in (each for each in self.decisions if each.ref == ref and each.uses):
+            copies = self._slack.messages_where(lambda m: re.search(rf"ref\s+{ref}\b", m.text))
+            named = re.search(
+                rf"@{gift.by} allowed .*grant (g-\w+)", "\n".join(it.text for it in copies)
+            )
+            answers = "is revoked", "already ended"
+            if named and self._insist(gift.by, f"grants revoke {named[1]}", *answers):
+                gift.grant_ended_by = min(gift.grant_ended_by, time.monotonic())
+                self.revoked_grants += 1
 
     def ask(self, request):
         """Slack replays a command whose fate is unknown. One that was refused is typed afresh."""
         trigger, in_doubt = token_hex(8), False
+        request.sent_at = time.monotonic()
         while not self._stopping.is_set():
             text = f"desk {request.text}"
             ack = self._slack.command(request.requester, text, request.channel, trigger)
@@ -63,6 +114,16 @@ class People:
         random = Random(f"{self._seed} {card.ref} {revision} {message.buttons[0]} {visit}")
         first, rival = random.sample([each for each in APPROVERS if each != request.requester], 2)
         self._stopping.wait(random.uniform(0, 0.5))
+        if card.is_batch:
+            people = random.choice([[first], [first, rival], [first, first], [SAM, first]])
+            answer = partial(self._decide_batch, card, message)
+            together(*[partial(answer, each, Random(random.random())) for each in people])
+            return
+        if request.uses and "Allow…" in message.buttons:
+            self._decide(card, message, first, "Approve", uses=request.uses)
+            return
+        if card.call.quorum and "Approve" in message.buttons:
+            self._as_delegates(card, message, request, random)
         if card.expired_by and random.random() < 0.4:  # Too late, and racing the sweep.
             self._stopping.wait(card.expired_by - time.monotonic())
         manner = random.choices(["alone", "twice", "race", "intruder"], [6, 1, 2, 1])[0]
@@ -82,6 +143,19 @@ class People:
         if other:
             other.join()
 
+    def _as_delegates(self, card, message, request, random):
+        """One who has no right tries. Where the policy lets them, one races their own approver."""
+        approve = partial(self._decide, card, message, button="Approve")
+        if card.call.tool != "wire":
+            if random.random() < 0.1:
+                approve(DELEGATE, entitled=False)
+            return
+        approve(request.requester if request.requester in AWAY else FORMER_DELEGATE, entitled=False)
+        delegate = random.choice([DELEGATE, ASKING_DELEGATE])
+        if delegate != request.requester and random.random() < 0.7:
+            as_delegate = partial(approve, delegate, on_behalf_of=AWAY[delegate])
+            together(as_delegate, partial(approve, AWAY[delegate]))
+
     def _choose(self, card, message, random):
         if "Approve" in message.buttons:
             edits = 2 * ("Edit" in message.buttons)
@@ -92,67 +166,114 @@ class People:
         happened = any(effect["ref"] == card.ref for effect in self._cluster.effects())
         return "Mark done" if happened else "Mark failed"
 
-    def _decide(self, card, message, person, button, entitled=True):
+    def _decide(self, card, message, person, button, **more):
         amount = int(re.search(r"amount\s+(\d+)", message.text)[1])
-        decision = Decision(card.id, card.ref, person, button, amount, entitled)
+        decision = Decision(card.id, card.ref, person, button, amount, **more)
         decision.late = bool(card.expired_by) and time.monotonic() >= card.expired_by
         decision.on_retry = card.on_retry
-        if button in ("Edit", "Reject"):
-            if not self._fill_in_form(decision, message):
+        values = {}
+        if button == "Edit":
+            values = _raise_amount(decision)
+        elif decision.uses:
+            button, values = "Allow…", {"Later calls": f"{decision.uses} calls"}
+        self._answer([decision], message, button, values)
+        if decision.uses and decision.outcome == "acknowledged":
+            decision.grant_ended_by = time.monotonic() + GRANT_SECONDS
+
+    def _decide_batch(self, card, message, person, random):
+        """Its calls have one amount, and need one approval each."""
+        rows = dict(_ROW.findall(message.text))
+        label = random.choice(["Approve all", "Approve all", "Reject all", "Pick some", "Edit one"])
+        label = label if person in APPROVERS else "Approve all"
+        button = random.choice(["Approve", "Reject"]) if label == "Pick some" else label.split()[0]
+        if label in ("Pick some", "Edit one"):
+            most = min(len(rows), 1 if button == "Edit" else 3)
+            rows = dict(sorted(random.sample(list(rows.items()), most)))
+        refs = tuple(rows.values())
+        one = Decision(card.id, "", person, button, card.call.amount, person in APPROVERS)
+        decisions = [replace(one, ref=ref, together=refs) for ref in refs]
+        values = _raise_amount(decisions[0]) if button == "Edit" else {}
+        self._answer(decisions, message, label, values, rows)
+
+    def _answer(self, decisions, message, label, values, rows=()):
+        person = decisions[0].by
+        if label in FORMS:
+            with self._screens[person]:
+                ack = self._fill_in_form(decisions[0], message, label, values, rows)
+            if not ack:
                 return
         else:
-            self._click(decision, message)
-        self.by_card[card.id].append(decision)
+            ack, last = self._slack.click(person, message, label), self._cluster.last
+        for decision in decisions:
+            decision.outcome = outcome_of(ack.text) if in_time(ack) else "unsure"
+        if label not in FORMS:
+            self._clicks.append(Click(decisions, last.web, time.monotonic(), last.inbox))
+        self.by_card[decisions[0].card] += decisions
 
-    def _click(self, decision, message):
-        ack = self._slack.click(decision.by, message, decision.button)
-        if not in_time(ack):
-            decision.outcome = "unsure"
-        last = self._cluster.last
-        self._clicks.append(Click(decision, last.web, time.monotonic(), last.inbox))
-
-    def _fill_in_form(self, decision, message):
-        """Says whether the form opened."""
+    def _fill_in_form(self, decision, message, label, values, rows):
+        """Returns the acknowledgement, unless the form didn't open or no longer has those rows."""
         person, slack = decision.by, self._slack
-        with self._screens[person]:
-            slack.close(person)
-            slack.click(person, message, decision.button)
-            for _ in range(30):
-                form = slack.modal(person)
-                # A form that was asked for earlier may open late.
-                field = "amount" if decision.button == "Edit" else "Reason"
-                if form and decision.card in form.view["private_metadata"] and field in form.fields:
-                    break
-                time.sleep(0.05)
+        slack.close(person, everything=True)
+        slack.click(person, message, label)
+        form = self._form(person, decision.card, FORMS[label])
+        if form and label in ("Pick some", "Edit one"):
+            lines = _lines(form)
+            picked = [line for line in lines if line.partition(".")[0] in rows]
+            if len(picked) < len(rows):
+                return None
+            if label == "Pick some":
+                values = {next(iter(form.fields)): picked, "Decision": f"{decision.button} them"}
             else:
-                return False
-            if decision.button == "Edit":
-                decision.amount += 1000 * (1 + APPROVERS.index(person))
-            ack = slack.submit(person, {field: str(decision.amount)}, form)
-        decision.outcome = outcome_of(ack.text) if in_time(ack) else "unsure"
-        return True
+                nth = lines.index(picked[0])
+                slack.click(person, form, "Edit", nth)
+                _, button = list(buttons(form.view["blocks"]))[nth]
+                form = self._form(person, button["value"], FORMS["Edit"])
+        return form and slack.submit(person, values, form)
+
+    def _form(self, person, card_id, action):
+        for _ in range(30):
+            view = (form := self._slack.modal(person)) and form.view
+            # A form that was asked for earlier may open late.
+            if view and card_id in view["private_metadata"] and view.get("callback_id") == action:
+                return form
+            time.sleep(0.05)
+        return None
 
     def read_replies(self):
         """Bring each click's outcome up to date with what its person has been told since."""
-        told = {
-            each.only_for: each.text for each in self._slack.messages_where(lambda m: m.only_for)
-        }
+        private = self._slack.messages_where(lambda message: message.only_for)
+        told = {inbox: each.text for each in private for inbox in (each.only_for, each.thread_ts)}
         for click in list(self._clicks):
             killed_at = click.web and click.web.killed_at
-            if click.inbox in told:
-                click.decision.outcome = outcome_of(told[click.inbox])
-            elif killed_at and killed_at < click.at + REPLY_SECONDS:
-                click.decision.outcome = "unsure"
+            for decision in click.decisions:
+                if click.inbox in told:
+                    decision.outcome = outcome_of(told[click.inbox])
+                elif killed_at and killed_at < click.at + REPLY_SECONDS:
+                    decision.outcome = "unsure"
 
-    def are_waiting_on(self, card):
+    def are_waiting_on(self, card, message):
         """Nobody clicks once enough was acknowledged, so a lost click is not papered over."""
         taken = [d for d in self.by_card[card.id] if d.may_count and d.outcome == "acknowledged"]
+        if card.is_batch:
+            return {ref for _, ref in _ROW.findall(message.text)} <= {each.ref for each in taken}
         is_closed = any(each.button != "Approve" for each in taken)
-        return is_closed or len({each.by for each in taken}) >= card.votes_needed
+        return is_closed or len({each.voter for each in taken}) >= card.votes_needed
 
     @property
     def decisions(self):
         return [decision for each in list(self.by_card.values()) for decision in each]
+
+
+def _raise_amount(decision):
+    decision.amount += 1000 * (1 + APPROVERS.index(decision.by))
+    return {"amount": str(decision.amount)}
+
+
+def _lines(form):
+    """The calls that Pick some or Edit one lists."""
+    blocks = form.view["blocks"]
+    listed = [it for it in blocks if "accessory" in it] or blocks[1]["element"]["options"]
+    return [each["text"]["text"] for each in listed]
 
 
 def outcome_of(reply):

@@ -10,7 +10,7 @@ from tests.chaos.judge import CHECKS, SHOWN_AS, Decision, Evidence, judge
 from tests.chaos.people import outcome_of
 from tests.chaos.workload import Request
 
-UNAPPROVED, REPEATED, LOST, STUCK = CHECKS
+UNAPPROVED, REPEATED, LOST, STUCK, MISUSED = CHECKS
 
 
 def decided(button, card="approval", by="U0A", amount=500, **more):

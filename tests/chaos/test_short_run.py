@@ -14,12 +14,14 @@ from tests.support.servers import pgbouncer_bin, postgres_bin
     reason="It needs PostgreSQL, PgBouncer and Redis",
 )
 def test_nothing_is_unapproved_repeated_lost_or_stuck_under_faults(tmp_path):
-    figures, violations = run_chaos(tmp_path, threads=32, faults=20, seed=1)
+    figures, violations = run_chaos(tmp_path, threads=52, faults=20, seed=1)
 
     assert {name: found for name, found in violations.items() if found} == {}
-    assert figures["threads"] == 32
+    assert figures["threads"] == 52
     assert figures["faults"].keys() == FAULTS.keys()
     assert figures["effects"]["pay"]
     assert figures["effects"]["wire"]
     assert figures["cards that expired"]
     assert figures["acknowledged decisions"]
+    assert figures["of those, on batches"]
+    assert figures["calls that grants approved"]

@@ -1,13 +1,14 @@
 """What is asked for, and the model that carries it out."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain, count
 
 from signoff.bot.sandbox.model import server
 from tests.chaos.company import FREE_UP_TO, OFFER_SECONDS, WIRE_QUORUM
 
 REF = re.compile(r"\bR\d+[a-z]\b")
-CALL = r"(pay|sync|wire|offer) (\w+) (\d+)"
+CALL = r"(pay|sync|wire|offer|top_up) (\w+) (\d+)"
 # Turns are separated by "then", and calls of one turn by "and". Brackets hold a sub-agent's work.
 SHAPES = [
     "pay {n}a {large}",
@@ -19,7 +20,9 @@ SHAPES = [
     "wire {n}a {large}",
     "offer {n}a {large} then pay {n}b {small}",
     "[wire {n}a {large} and offer {n}b {large}]",
+    " and ".join(f"pay {{n}}{letter} {{large}}" for letter in "abcde"),  # A batch.
 ]
+RUSH_EVERY = 40
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Request:
     text: str
     acknowledged: bool = False
     answered: bool = False  # In Slack, where the root also says that it is done.
+    sent_at: float = 0  # When it was first tried.
+    uses: int | None = None  # Of the grant that people give on its card.
+    rush: list["Request"] = field(default_factory=list, repr=False)  # Sent once it is answered.
+    revokes: bool = False  # The grant is revoked in the middle of that rush.
 
     @property
     def calls(self):
@@ -59,20 +66,30 @@ class Request:
         return [Call(tool, ref, int(amount)) for tool, ref, amount in found]
 
 
-def requests(count, requesters, channels, random):
-    return [
-        Request(
-            f"R{number}",
-            random.choice(requesters),
-            channels[number % len(channels)],
-            random.choice(SHAPES).format(
-                n=f"R{number}",
-                small=random.randint(1, FREE_UP_TO),
-                large=random.randint(FREE_UP_TO + 1, 999),
-            ),
-        )
-        for number in range(count)
-    ]
+def requests(total, requesters, channels, random):
+    """The shapes come in shuffled rounds, so that a short run has each of them too."""
+    shapes = chain.from_iterable(random.sample(SHAPES, len(SHAPES)) for _ in count())
+    made = []
+
+    def add(shape, requester, large):
+        name, small = f"R{len(made)}", random.randint(1, FREE_UP_TO)
+        text = shape.format(n=name, small=small, large=large)
+        made.append(Request(name, requester, channels[len(made) % len(channels)], text))
+        return made[-1]
+
+    while len(made) < total:
+        requester, large = random.choice(requesters), random.randint(FREE_UP_TO + 1, 998)
+        rush, place = divmod(len(made), RUSH_EVERY)
+        if place != 2 or total - len(made) < 9:
+            add(next(shapes), requester, large)
+            continue
+        one, two = "top_up {n}a {large}", "top_up {n}a {large} and top_up {n}b {large}"
+        lead, other = add(one, requester, large), next(it for it in requesters if it != requester)
+        lead.uses, lead.revokes = (10, True) if rush % 2 else (random.choice([2, 3, 5]), False)
+        # The grant doesn't cover the first two. The rest race for its uses.
+        lead.rush = [add(one, other, large), add(one, requester, large + 1)]
+        lead.rush += [add(shape, requester, large) for shape in (one, one, two) * 2]
+    return made
 
 
 def script(turn):
