@@ -7,6 +7,8 @@ from datetime import timedelta
 from typing import NamedTuple
 
 import pytest
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis.stateful import run_state_machine_as_test
 from slack_bolt import BoltRequest
 from sqlalchemy import event
 
@@ -136,6 +138,19 @@ def serve_inline(world, service):
         return Ack(response.status, _body(response.body))
 
     world.service, world.slack.transport = service, transport
+
+
+def run_seeded(new_machine, examples, steps):
+    seeded = settings(
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=examples,
+        stateful_step_count=steps,
+        phases=[Phase.generate],  # Shrinking would replay on a stage that the failure left untidy.
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(new_machine, settings=seeded)
 
 
 def connection_lost(world):
