@@ -10,11 +10,14 @@ from pydantic import BaseModel, SecretStr
 from signoff import (
     Agent,
     Approval,
+    Diff,
+    Grants,
     Handoff,
     OutcomeUnknown,
     Signal,
     Step,
     Suspend,
+    Table,
     ToolContext,
     ask_requester,
     sleep_until,
@@ -113,6 +116,19 @@ def _masked_refunds(turn):
     return plays(*first, Call("refund", {"order_id": "A17", "amount": 90}))(turn)
 
 
+def _allowing(name):
+    """A grant covers any invoice, but only for the agent on whose card it was given."""
+    return _payer(name, Approval(quorum=2, grants=Grants(timedelta(days=30), same=[])))
+
+
+def _changes(args):
+    return {
+        "Terms": Diff("Net 30\nIn euros\n", "Net 60\nIn euros\n"),
+        "Lines": Table([{"item": "Mug", "price": 4}, {"item": "Plate", "price": 7}]),
+    }
+
+
+ON_CALL = [FRANKIE]  # It was Morgan when the card was first posted.
 access = Agent("access", "access", [look_up, grant])
 shipping = Agent(
     "shipping",
@@ -147,6 +163,12 @@ AGENTS = [
     Agent("treasury", "treasury", [transfer]),
     Agent("scales", "scales", [weigh], state=Parcel),
     masked_refunds,
+    Agent("batching", "batching", [tool(approval=True)(pay)]),
+    _allowing("allowing"),
+    _allowing("revoking"),
+    _payer("delegating", Approval(quorum=2, allow_delegation=True)),
+    _payer("rotating", Approval(lambda args: ON_CALL)),
+    _payer("previewing", Approval(preview=_changes)),
 ]
 _SCRIPTS = {
     "hr": plays(Call("access", {"prompt": "Give Dana access"})),
@@ -162,6 +184,7 @@ _SCRIPTS = {
     "treasury": plays(Call("transfer", {"amount": "1.00E+6"})),
     "scales": plays(Call("weigh", {})),
     "masked_refunds": _masked_refunds,
+    "batching": plays([Call("pay", {"invoice": f"batch-{number}"}) for number in range(1, 6)]),
     # The agents in `integrations`.
     "wiki": plays(Call("update_page", {"id": "p-1"})),
     **dict.fromkeys(

@@ -42,6 +42,8 @@ CASES = {
     "pydantic_ai": ("pydantic-ai", "pydantic_ai", Run.advance),
     "strands": ("strands", "strands", Run.advance),
     "langgraph": ("langgraph", "langgraph", Run.advance),
+    "open_batch": ("batching", "Pay them", Run.advance),
+    "diff_and_table": ("previewing", "diff_and_table", Run.advance),
     "attempt_with_no_result": ("payer", "attempt_with_no_result", crash_in_the_tool),
     "approved_and_not_run": ("payer", "approved_and_not_run", approve),
 }

@@ -90,6 +90,23 @@ def test_a_refund_that_was_exported_masked_is_not_repeated(run):
     assert (run.advance().answer, runs_of("refund")) == ("Unlocked.\nRefunded.", [])
 
 
+@exported("open_batch")
+def test_each_call_of_a_batch_is_decided_by_itself(run):
+    first, *others = run.advance().pending
+    run.decide(first.id, "reject", by=MORGAN)
+    for each in others:
+        run.approve(each.id, by=MORGAN)
+    assert run.advance().end_reason == "done"
+    assert [each["invoice"][-1] for each in runs_of("pay")] == list("2345")
+
+
+@exported("diff_and_table")
+def test_a_diff_and_a_table_are_still_pending_with_their_call(run):
+    facts = run.pending[0].facts
+    assert ("Net 60" in str(facts["Terms"]), "Plate" in str(facts["Lines"])) == (True, True)
+    assert decide(run, "approve").answer == "Paid."
+
+
 @exported("pydantic_ai", "strands", "langgraph")
 def test_a_wrapped_agent_goes_on_with_its_memory(run):
     assert decide(run, "approve").answer == "Found.\nPaid."

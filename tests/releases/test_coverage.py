@@ -28,6 +28,19 @@ def test_every_kind_of_entry_is_recorded(files):
 
 
 @both
+@pytest.mark.parametrize("way", ["grant", "on_behalf_of"])
+def test_each_way_to_vote_is_recorded(files, way):
+    votes = [opened(row["data"]) for row in rows(files, "entry") if row["kind"] == "voted"]
+    assert any(vote.get(way) for vote in votes)
+
+
+@both
+def test_a_standing_grant_and_an_absence_are_recorded(files):
+    assert any(0 < row["uses"] < row["most_uses"] for row in rows(files, "standing_grant"))
+    assert rows(files, "absence")
+
+
+@both
 def test_every_status_is_recorded(files):
     assert {row["status"] for row in rows(files, "thread")} == set(STATUSES)
 
@@ -56,6 +69,7 @@ def test_every_kind_of_wait_is_exported_open():
 def test_the_encrypted_records_hold_no_content_in_the_clear():
     assert "hunter2" in str(rows(kit.PLAIN, "entry"))
     assert all(row["data"].startswith("fernet:") for row in rows(kit.ENCRYPTED, "entry"))
+    assert all(row["terms"].startswith("fernet:") for row in rows(kit.ENCRYPTED, "standing_grant"))
 
 
 @pytest.mark.parametrize("name", ["plain", "encrypted"])

@@ -16,7 +16,7 @@ from signoff.testing import Raw
 from tests.bot.slack.listeners.talk import say
 from tests.releases import company, wiki_server
 from tests.support.api import call, signal
-from tests.support.world import ADMIN, MORGAN, RILEY, SAM, Crash
+from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM, Crash
 
 CASES = {}
 
@@ -55,6 +55,13 @@ def escalated(world):
     world.ask("escalating escalated")
     world.wait(minutes=61)
     world.wait(minutes=61)
+
+
+@case
+def rotated(world):
+    with patch.object(company, "ON_CALL", [MORGAN]):
+        world.ask("rotating rotated")
+    world.wait(minutes=10)
 
 
 @case
@@ -203,6 +210,47 @@ def strands(world):
 @case
 def langgraph(world):
     world.ask("langgraph langgraph")
+
+
+@case
+def open_batch(world):
+    """Of its five calls, the second is rejected."""
+    world.ask("batching Pay them")
+    world.click(MORGAN, "Pick some", newest_card(world))
+    world.submit(MORGAN, **{"Calls 1 to 5": ["2. batch-2"], "Decision": "Reject them"})
+
+
+@case
+def diff_and_table(world):
+    world.ask("previewing diff_and_table")
+
+
+def allow(world, request):
+    world.ask(request)
+    world.click(MORGAN, "Allow…", newest_card(world))
+    world.submit(MORGAN, **{"For": "30 days", "Later calls": "2 calls"})
+
+
+@case
+def revoked_grant(world):
+    allow(world, "revoking revoked_grant")
+    world.ask("grants", MORGAN)
+    world.click(MORGAN, "Revoke", world.slack.private(MORGAN)[-1])
+
+
+@case
+def vote_by_a_grant(world):
+    """The grant stands, with one use left."""
+    allow(world, "allowing gave_a_grant")
+    world.ask("allowing vote_by_a_grant")
+
+
+@case
+def vote_by_a_delegate(world):
+    """Frankie is still away."""
+    world.ask("away @Sam for 7 days", FRANKIE)
+    world.ask("delegating vote_by_a_delegate")
+    world.click(SAM, "Approve", newest_card(world))
 
 
 @case
