@@ -6,14 +6,22 @@ from itertools import count
 from operator import methodcaller
 
 import pytest
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from signoff import Agent, ToolContext, tool
 from signoff.store.threads import journals, leases
 from signoff.testing import Call
 from tests.faults.expected import Expected, Policy
-from tests.faults.kit import Tripwire, later, run_seeded, serve_inline
+from tests.faults.kit import Tripwire, later, serve_inline
 from tests.support.world import ADMIN, FRANKIE, LEASE, MORGAN, RILEY, SAM, Crash
 
 HOUR = timedelta(hours=1)
@@ -231,8 +239,17 @@ class Promises(RuleBasedStateMachine):
 
 def test_the_promises_hold_whatever_the_order_of_events(lite):
     stage = Stage(lite)
+    seeded = settings(
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=40,
+        stateful_step_count=25,
+        phases=[Phase.generate],  # Shrinking would replay on a stage that the failure left untidy.
+        suppress_health_check=list(HealthCheck),
+    )
 
-    run_seeded(lambda: Promises(stage), examples=40, steps=25)
+    run_state_machine_as_test(lambda: Promises(stage), settings=seeded)
 
     threads = stage.threads.values()
     verdicts = {verdict for each in threads for _, verdict in each.decisions}

@@ -70,6 +70,7 @@ class Votes(RuleBasedStateMachine):
         self.slack.add_channel(self.channel, self.channel.lower())
         self.cards = {}  # Every card as it first looked, and what it asked.
         self.forms = []  # Opened, and left to go stale.
+        self.world.settle()  # What a failed example left, so that it fails alike when replayed.
         stage.runs.clear()
 
     @initialize(name=st.sampled_from(list(POLICIES)), turn=st.sampled_from(TURNS))
