@@ -9,8 +9,8 @@ from signoff.agents.errors import InvalidArguments, Refused
 from signoff.agents.journal.facts import Facts
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
-from signoff.bot.slack.render.call_blocks import facts_for_a_form
 from signoff.bot.slack.render.forms.earlier_forms import OUT_OF_DATE, read_earlier
+from signoff.bot.slack.render.forms.facts import facts_for_a_form
 from signoff.bot.slack.render.forms.fields import Field, Input, Mistakes
 from signoff.bot.slack.render.forms.inputs import INPUT, TEXT_BOX, form, input_block, state_of
 from signoff.bot.slack.render.forms.kinds import fields_for

@@ -9,9 +9,9 @@ from signoff import Diff, Table
 from signoff.agents.definitions.previews import as_facts
 from signoff.bot.sandbox.slack.limits import check_message, check_view
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.call_blocks import facts_for_a_form
 from signoff.bot.slack.render.cards import card_blocks, card_message
 from signoff.bot.slack.render.cards.pages import trail_view, whole_view
+from signoff.bot.slack.render.forms.facts import facts_for_a_form
 from signoff.bot.views.cards import CardView, DecisionView, GrantNote, VoteView
 from signoff.bot.views.edits import edits_between
 from signoff.bot.views.text import units
