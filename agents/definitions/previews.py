@@ -14,6 +14,7 @@ from signoff.agents.journal.diffs import common_ends
 from signoff.agents.journal.facts import DiffFact, Fact, Facts, TableFact, masked_diff
 from signoff.agents.limits import MAX_RESULT_CHARS, fit_result, storable
 from signoff.agents.numbers import written_out
+from signoff.agents.schemas.masking import Masker
 
 MAX_ROWS = 1000
 MAX_COLUMNS = 50
@@ -25,7 +26,8 @@ class Diff:
 
     Args:
         before: Text, or None where there is nothing yet. Other data is compared as indented JSON.
-        after: The same. An argument that equals it is shown only as this diff.
+        after: The same. An argument that equals it is shown only as this diff, unless `before` is
+            another argument.
     """
 
     def __init__(self, before: Any, after: Any) -> None:
@@ -62,7 +64,8 @@ def _as_fact(value: Any, secrets: Collection[str]) -> Fact:
         return _diff_fact(value.before, value.after, secrets)
     if isinstance(value, Table):
         return _table_fact(value)
-    return fit_result(_as_text(value))
+    text = _as_text(value)
+    return fit_result(Masker(secrets).text(text) if len(text) > MAX_RESULT_CHARS else text)
 
 
 def _as_text(value: Any) -> str:

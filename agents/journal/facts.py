@@ -10,6 +10,7 @@ from signoff.agents.schemas.masking import MASK, Masker
 
 NO_CELL = "—"
 _SHORTEST_SECRET_LINE = 8  # A shorter one, such as a brace, is in every file.
+_MASKED_LINES = re.compile(rf"{MASK}(\r?\n{MASK})+")
 
 
 class DiffFact(Stored):
@@ -24,9 +25,9 @@ class DiffFact(Stored):
         return compare(self.before, self.after, self.first_line)
 
     @property
-    def after_as_argument(self) -> str:
-        """`after` as an argument would be masked, with one mask for a secret of several lines."""
-        return re.sub(rf"{MASK}(\r?\n{MASK})+", MASK, self.after)
+    def as_arguments(self) -> tuple[str, str]:
+        """Both texts as arguments would be masked, with one mask for a secret of several lines."""
+        return _MASKED_LINES.sub(MASK, self.before), _MASKED_LINES.sub(MASK, self.after)
 
     @property
     def notes(self) -> list[str]:
@@ -80,26 +81,22 @@ def masked_diff(diff: DiffFact, secrets: Collection[str]) -> DiffFact:
     """Masks both texts whole, since a secret of several lines is in none of a diff's lines."""
     if not (secrets := [each for each in secrets if each]):
         return diff
-    masker, longest_first = Masker(secrets), sorted(secrets, key=len, reverse=True)
+    masker = Masker(secrets)
 
-    def masked(text: str) -> str:
-        for secret in longest_first:
-            if breaks := re.findall(r"\r?\n", secret):  # A mask a line keeps the numbers true.
-                text = text.replace(secret, MASK + MASK.join(breaks) + MASK)
-        return masker.text(text)
+    def masked(text: str) -> tuple[str, list[str]]:
+        """With a mask for each line of a secret, which keeps the numbers true, and the secrets."""
+        parts = masker.split(text)
+        hidden = parts[1::2]
+        parts[1::2] = [MASK.join(["", *re.findall(r"\r?\n", each), ""]) for each in hidden]
+        return masker.text("".join(parts)), [each for each in hidden if each != MASK]
 
-    before, after = masked(diff.before), masked(diff.after)
-    pattern = re.compile("|".join(map(re.escape, longest_first)))
-    hides_change = (before == after and diff.before != diff.after) or (
-        MASK in before + after and pattern.findall(diff.before) != pattern.findall(diff.after)
-    )
+    (before, old), (after, new) = masked(diff.before), masked(diff.after)
+    hides_change = old != new or (before == after and diff.before != diff.after)
     # An earlier version of a secret would give away all that it shares with this one.
     if diff.after in secrets:
         before, after = before and MASK, MASK
     else:
-        lines = (
-            line.strip() for each in secrets if each in diff.after for line in each.split("\n")
-        )
+        lines = (line.strip() for each in set(new) for line in each.split("\n"))
         before = Masker(line for line in lines if len(line) >= _SHORTEST_SECRET_LINE).text(before)
     update = {"before": before, "after": after, "hides_change": diff.hides_change or hides_change}
     return diff.model_copy(update=update)

@@ -9,6 +9,8 @@ MASK = "••••••"
 # Hiding every "a" or "42" inside other text would garble it, and give the secret away. So one
 # of this length, such as a card's code, is hidden where it stands alone, and a shorter one isn't.
 _SHORTEST_HIDDEN_IN_TEXT = 3
+_SHORTEST_LAID_OUT = 8  # The lines of a shorter one could well be other text's words.
+_BETWEEN_LINES = r"(?:\s|\\++[nrt])++"  # As it is, or escaped in JSON.
 
 
 class Masker:
@@ -27,18 +29,24 @@ class Masker:
                 json.dumps(secret, ensure_ascii=False)[1:-1],
             )
         }
-        patterns = [
-            re.escape(each)
-            if len(each) > _SHORTEST_HIDDEN_IN_TEXT
-            else rf"(?<!\w){re.escape(each)}(?!\w)"
-            for each in sorted(spellings, key=len, reverse=True)
-        ]
-        self._pattern = re.compile("|".join(patterns)) if patterns else None
+        patterns = [(len(each), _exactly(each)) for each in spellings]
+        for secret in self._secrets:
+            # A file may indent a key, change its line ends, or drop the line break after it.
+            lines = list(filter(None, map(str.strip, secret.split("\n"))))
+            if lines != [secret] and (size := sum(map(len, lines))) >= _SHORTEST_LAID_OUT:
+                patterns.append((size, _BETWEEN_LINES.join(map(re.escape, lines))))
+        longest_first = [pattern for _, pattern in sorted(patterns, reverse=True)]
+        self._pattern = re.compile("|".join(longest_first)) if patterns else None
 
     def text(self, text: str) -> str:
         if text in self._secrets:
             return MASK
         return self._pattern.sub(MASK, text) if self._pattern else text
+
+    def split(self, text: str) -> list[str]:
+        """Plain text and secrets by turns. A mask that is in the text already counts as one."""
+        pattern = f"{self._pattern.pattern}|{MASK}" if self._pattern else MASK
+        return re.split(f"({pattern})", text)
 
     def arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Arguments with their values masked. Their names come from the tool, so they stay."""
@@ -60,3 +68,8 @@ class Masker:
         if isinstance(value, list | tuple):
             return [self.value(item) for item in value]
         return MASK if value is not None and str(value) in self._secrets else value
+
+
+def _exactly(spelling: str) -> str:
+    pattern = re.escape(spelling)
+    return pattern if len(spelling) > _SHORTEST_HIDDEN_IN_TEXT else rf"(?<!\w){pattern}(?!\w)"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from signoff.agents.arguments.parameters import JsonObject
+from signoff.agents.journal.diffs import differences
 from signoff.agents.journal.facts import DiffFact, masked_diff
 from signoff.agents.schemas.masking import Masker
 
@@ -41,7 +42,7 @@ def edits_between(
             for key in {**old, **new}:
                 values = old.get(key, ABSENT), new.get(key, ABSENT)
                 yield from within((*path, masker.text(key)), *values)
-        elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        elif isinstance(old, list) and isinstance(new, list) and _are_in_place(old, new):
             for index, values in enumerate(zip(old, new, strict=True)):
                 yield from within((*path, index), *values)
         elif all(isinstance(each, str) or each is ABSENT for each in (old, new)):
@@ -55,6 +56,12 @@ def edits_between(
 
     pairs = ((name, before.get(name, ABSENT), after.get(name, ABSENT)) for name in names)
     return [edit for name, old, new in pairs for edit in within((name,), old, new)]
+
+
+def _are_in_place(old: list[Any], new: list[Any]) -> bool:
+    """Whether no item has shifted, so that each can be compared with the one at its index."""
+    changes, _ = differences(list(map(_json, old)), list(map(_json, new)))
+    return len(old) == len(new) and all(each.old == each.new for each in changes)
 
 
 def _json(value: Any) -> str:

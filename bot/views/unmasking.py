@@ -93,8 +93,7 @@ class Unmasker(Masker):
         return restored
 
     def _restore_text(self, new: str, old: str) -> str:
-        pattern = f"{self._pattern.pattern}|{MASK}" if self._pattern else MASK
-        parts = re.split(f"({pattern})", old)  # A mask that was in the text stands for itself.
+        parts = self.split(old)  # A mask that was in the text stands for itself.
         before, secrets, after = parts[::2], parts[1::2], new.split(MASK)
         bullets = {found for text in before for found in _PART_OF_A_MASK.findall(text)}
         for index, text in enumerate(after if secrets else ()):

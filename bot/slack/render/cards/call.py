@@ -1,11 +1,22 @@
 """What a card shows of a call: the request, the model's reason and arguments, and the facts."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal.facts import DiffFact, Facts
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, joined, quotation, rich
-from signoff.bot.slack.render.cards.values import Data, Value, labelled, that_fit, value_rows
+from signoff.bot.slack.render.cards.values import (
+    Data,
+    Value,
+    documents_in,
+    is_too_long_a_name,
+    labelled,
+    that_fit,
+    value_rows,
+)
 from signoff.bot.views.cards import CardView
 from signoff.bot.views.text import show_json
 from signoff.bot.views.timeline import show_path
@@ -31,12 +42,8 @@ def call_parts(card: CardView, scale: float, allow_table: bool) -> Rendered:
         return context_line(card)
     sources = [(FACTS_HEADING, card.facts), (_CALLERS_HEADING, _current_caller_facts(card))]
     facts = [(title, labelled(each), _facts_budget(each, scale)) for title, each in sources if each]
-    diffs = {
-        fact.after_as_argument: label
-        for _, values, budget in facts
-        for label, fact in that_fit(values, budget).items()
-        if isinstance(fact, DiffFact) and fact.first_line == 1 and not fact.left_out
-    }
+    shown = (each for _, values, budget in facts for each in that_fit(values, budget).items())
+    diffs = _diffs_in_place_of(card.arguments, shown)
     parts = [
         context_line(card),
         request(card, int(_REQUEST_BUDGET * scale)),
@@ -49,6 +56,21 @@ def call_parts(card: CardView, scale: float, allow_table: bool) -> Rendered:
         rows = value_rows(values, budget, "facts", allow_table=is_free)
         parts += [Rendered([_DIVIDER, heading]), rows]
     return joined([*parts, Rendered([_DIVIDER] if facts else []), _outdated_facts(card)])
+
+
+def _diffs_in_place_of(arguments: JsonObject, facts: Iterable[tuple[str, Value]]) -> dict[str, str]:
+    """The labels of the diffs that can stand in for an argument, by the text that each leads to.
+
+    A diff skips what its two texts share, so it can't if the model wrote the first text too.
+    """
+    diffs, written = {}, None
+    for label, fact in facts:
+        if isinstance(fact, DiffFact) and fact.first_line == 1 and not fact.left_out:
+            before, after = fact.as_arguments
+            written = written or Counter(documents_in(arguments))
+            if written[before] <= (1 if before == after else 0):
+                diffs[after] = label
+    return diffs
 
 
 def context_line(card: CardView) -> Rendered:
@@ -101,7 +123,7 @@ def _arguments(card: CardView, budget: int, allow_table: bool, diffs: dict[str, 
         rows.blocks.append(b.section(f"{warning} so {MASK} hides what you would approve."))
     elif masked:
         rows.blocks.append(b.context(f"{MASK} stands for a secret value."))
-    return rows
+    return rows._replace(is_cut=rows.is_cut or any(map(is_too_long_a_name, card.arguments)))
 
 
 def _defaults(card: CardView, budget: int) -> Rendered:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from signoff.agents.journal.diffs import Line, common_ends, differences
+from signoff.agents.journal.diffs import Comparison, Line, common_ends, differences
 from signoff.agents.journal.facts import DiffFact
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.cards.rendered import Rendered, note, rich
@@ -16,6 +16,7 @@ _LONG_CONTEXT_LINE = 80
 _CONTEXT_CHARS = 30
 _SKIP = "⋯"
 _WORD = re.compile(r"\w{1,20}|.", re.DOTALL)
+_UNSPACED = re.compile(r"[^ \t]+")
 
 
 def diff(label: str, fact: DiffFact, budget: int, most_lines: int = _MOST_LINES) -> Rendered:
@@ -68,7 +69,24 @@ def _about_changed_text(fact: DiffFact) -> list[str]:
     notes = lookalike_notes(added)
     if ("\t" in added) != ("\t" in removed):
         notes.append("The added lines have tabs." if "\t" in added else "Tabs are removed.")
+    elif "\t" in added:
+        notes += _retabbed(found)
     return notes
+
+
+def _retabbed(found: Comparison) -> list[str]:
+    """A note on the added lines that could pass for removed ones, since a tab looks like spaces."""
+    removed = {found.old[place] for each in found.changes for place in each.old}
+    words = {tuple(_UNSPACED.findall(line)) for line in removed}
+    numbers = [
+        str(place + found.first_line)
+        for each in found.changes
+        for place in each.new
+        if found.new[place] not in removed and tuple(_UNSPACED.findall(found.new[place])) in words
+    ]
+    lines = f"line{'s' if numbers[1:] else ''} {', '.join(numbers)}"
+    where = f"{len(numbers):,} lines" if numbers[8:] else lines
+    return [f"Only tabs and spaces change in {where}."] if numbers else []
 
 
 def _near_changes(line: Line) -> str:

@@ -7,10 +7,17 @@ from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import as_values, requests
 from signoff.bot.slack.render.cards.rendered import note
-from signoff.bot.slack.render.cards.values import Data, Part, label_of, labelled, whole_parts
+from signoff.bot.slack.render.cards.values import (
+    Data,
+    Part,
+    is_too_long_a_name,
+    label_of,
+    labelled,
+    whole_parts,
+)
 from signoff.bot.slack.render.cards.votes import NOT_SENT, edit_label, grant_limit
 from signoff.bot.views.cards import CardView, VoteView
-from signoff.bot.views.text import one_line, visible
+from signoff.bot.views.text import one_line, show_value, visible
 from signoff.bot.views.timeline import show_path
 from signoff.bot.views.trail import EarlierStep
 from signoff.store.threads.requests import WaitRef
@@ -66,6 +73,8 @@ def whole_call(card: CardView) -> Iterator[Part]:
     yield Part("The choices", "\n".join(map(one_line, card.choices)))
     edits = {edit_label(edit): edit.diff for edit in card.edits if edit.diff}
     yield from whole_parts(edits, "The edit: ")
+    for name in filter(is_too_long_a_name, card.arguments):
+        yield Part("An argument's whole name", show_value(name))
     yield from whole_parts(as_values(card, card.arguments))
     yield from whole_parts(as_values(card, card.defaults), "Left to the server: ")
     yield from whole_parts(labelled(card.facts or {}), "Fetched by code: ")

@@ -16,6 +16,8 @@ CHARS_PER_ROW = 130  # The least room that is worth giving to a name and its val
 _LONGEST_VALUE = 2500
 _MOST_LINES = 40
 _LONGEST_INLINE = 80
+_LONGEST_NAME = 80
+_LONGEST_PATH = 250
 _MOST_KEYS = 50  # Objects with more between them are no table.
 
 
@@ -41,15 +43,22 @@ Value = Data | Fact
 
 def label_of(name: str, *within: str | int) -> str:
     """A name on one line, with the keys and indexes of a part of its value."""
-    label = t.one_line(name if name.isalnum() and name.isascii() else t.show_value(name), 80)
-    return _inside(label, within)
+    return t.cut(_inside(t.one_line(_name(name), _LONGEST_NAME), within), _LONGEST_PATH)
+
+
+def is_too_long_a_name(name: str) -> bool:
+    return t.units(_name(name)) > _LONGEST_NAME
+
+
+def _name(name: str) -> str:
+    return name if name.isalnum() and name.isascii() else t.show_value(name)
 
 
 def _inside(label: str, path: Sequence[str | int]) -> str:
     for key in path:
         is_plain = isinstance(key, str) and key.isidentifier() and key.isascii()
         label += f".{key}" if is_plain else f"[{t.show_data(key)}]"
-    return label if t.units(label) <= 100 else f"{t.head(label, 40)}…{label[-29:]}"
+    return label
 
 
 def labelled(values: Mapping[str, Value]) -> dict[str, Value]:
@@ -110,8 +119,8 @@ def value_row(
         return joined([heading, rows, rich(*note(value.notes), is_cut=bool(value.notes))])
     if isinstance(value, Data):
         data = value.value
-        if isinstance(data, str) and data in diffs and _is_long(data):
-            where = b.span(f"  See the diff “{diffs[data]}”, which leads to this value.", "italic")
+        if diffs and (text := _as_document(data)) in diffs and _is_long(text):
+            where = b.span(f"  See the diff “{diffs[text]}”, which leads to this value.", "italic")
             return rich(b.line(b.span(label, "bold"), where), has_more=True)
         if parts := _parts_with_lines(label, data):
             return value_rows(parts, room, f"parts of {label}", diffs=diffs)
@@ -150,6 +159,22 @@ def whole_parts(values: Mapping[str, Value], prefix: str = "") -> Iterator[Part]
             yield Part(prefix + label, *_as_lines(value, whole=True))
 
 
+def documents_in(arguments: Mapping[str, Any]) -> Iterator[str]:
+    """Each argument, and each text inside one, as a diff would hold it."""
+    for value in arguments.values():
+        yield _as_document(value)
+        pending = [value]
+        while pending:
+            if isinstance(each := pending.pop(), dict | list):
+                pending += each.values() if isinstance(each, dict) else each
+            elif isinstance(each, str) and each is not value:
+                yield each
+
+
+def _as_document(data: Any) -> str:
+    return data if isinstance(data, str) else t.show_value(data, whole=False)
+
+
 def _is_long(text: str) -> bool:
     return "\n" in text or len(text) > _LONGEST_INLINE
 
@@ -170,7 +195,10 @@ def _holds_lines(data: Any) -> bool:
 
 
 def _parts_with_lines(label: str, data: Any) -> dict[str, Value]:
-    """The parts of a list or an object with text of several lines, which JSON would escape."""
+    """The parts of a list or an object with text of several lines, which JSON would escape.
+
+    There are none if a path is too long for a label, since its keys must be seen whole.
+    """
 
     def parts(path: tuple[str | int, ...], value: Any) -> Iterator[tuple[str, Value]]:
         if isinstance(value, dict | list) and _holds_lines(value):
@@ -179,7 +207,8 @@ def _parts_with_lines(label: str, data: Any) -> dict[str, Value]:
         elif path:
             yield _inside(label, path), Data(value)
 
-    return _distinct(list(parts((), data)))
+    found = list(parts((), data))
+    return {} if any(t.units(path) > _LONGEST_PATH for path, _ in found) else _distinct(found)
 
 
 def _is_table(value: Value) -> bool:

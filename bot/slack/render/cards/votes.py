@@ -147,7 +147,7 @@ def _edits(card: CardView, budget: int) -> Rendered:
     return joined([*parts, rich(*b.cut_note(more, "changes"), is_cut=bool(more))])
 
 
-def before_and_after(card: CardView, edit: Edit, limit: int) -> tuple[str, ...]:
+def _before_and_after(card: CardView, edit: Edit, limit: int) -> tuple[str, ...]:
     is_decimal = len(edit.path) == 1 and edit.path[0] in card.decimals
     return tuple(
         NOT_SENT if value is ABSENT else show_inline(value, limit, is_decimal=is_decimal)
@@ -156,7 +156,7 @@ def before_and_after(card: CardView, edit: Edit, limit: int) -> tuple[str, ...]:
 
 
 def _change(card: CardView, edit: Edit) -> Rendered:
-    old, new = before_and_after(card, edit, _CHANGE_CHARS)
+    old, new = _before_and_after(card, edit, _CHANGE_CHARS)
     values = b.span(old, "code", "strike"), b.span(" → "), b.span(new, "code")
     line = b.line(b.span(edit_label(edit), "bold"), b.span("  "), *values)
     hidden = note(["A secret was changed."] if edit.is_hidden else [])

@@ -19,12 +19,13 @@ from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Block
 from signoff.bot.slack.render.forms.boxes import Box, has_blank_edges, split
 from signoff.bot.slack.render.forms.places import at_line
-from signoff.bot.slack.typed_text import straighten_quotes
 from signoff.bot.views.text import show_fact, show_inline, show_json, visible
 
 KEPT_IF_EMPTY = "Leave it empty to keep it."
 NOT_SENT_IF_EMPTY = "If empty, it is not sent."
 _LONGEST_IN_A_HINT = 300
+# The quotes and apostrophes inside a whole string are its text, and stay as they are.
+_STRING_OR_CURLED_QUOTE = re.compile(r'("(?:[^"\\\n]|\\.)*+")|[“”„‟]')
 _JSON_POSITION = re.compile(r": line \d+ column \d+ \(char (\d+)\)$")
 
 
@@ -284,7 +285,7 @@ def typed_json(text: str) -> Any:
         return read_json(text)
     except InvalidArguments as error:
         with suppress(InvalidArguments):  # macOS curls quotes as they are typed.
-            return read_json(straighten_quotes(text))
+            return read_json(_STRING_OR_CURLED_QUOTE.sub(lambda it: it[1] or '"', text))
         if position := _JSON_POSITION.search(problem := str(error)):
             problem = problem[: position.start()].removesuffix(" at").removesuffix(" starting")
             raise Unreadable(problem, int(position[1])) from None

@@ -100,3 +100,13 @@ def test_a_card_says_what_its_grant_allows_and_a_later_card_names_the_grant(lite
     approve(lite, SAM)
     lite.ask()
     assert f"Gate 1: approved by @Morgan's grant {grant.id}\nIncident" in lite.card.text
+
+
+def test_items_that_an_edit_only_shifted_are_not_shown_as_changed(lite):
+    ids = [f"i-{n:05}" for n in range(300)]
+    offer(lite, {"ids": ids})
+
+    card = approve(lite, MORGAN, edit={"ids": [*ids[1:200], "i-new", *ids[200:]]})
+
+    assert "ids  +1 -1" in card.text
+    assert '+ 201    "i-new",' in card.text

@@ -163,3 +163,63 @@ def test_an_editor_sees_the_new_diff_before_the_edit_counts(lite):
 
     assert [each["content"].strip() for each in ran] == ["a = 3"]
     assert "- 1  a = 1\n+ 1  a = 3" in lite.slack.latest(card).text
+
+
+@pytest.mark.parametrize(
+    ("old", "preview"),
+    [
+        (FILE, lambda args: Diff(args.old, args.new)),
+        (CHANGED, lambda args: {"Up": Diff(args.old, args.new), "Down": Diff(args.new, args.old)}),
+    ],
+    ids=["the same text twice", "there and back"],
+)
+def test_a_diff_between_two_arguments_stands_in_for_neither(lite, old, preview):
+    offer(lite, {"old": old, "new": FILE}, approval=Approval(preview=preview))
+
+    assert "new\nsetting_1 " in lite.card.text
+    assert "Approve" in lite.card.confirmations
+
+
+def test_an_object_that_a_diff_leads_to_is_not_repeated(lite):
+    live = {"replicas": 3, "env": [{"name": f"VAR_{n}", "value": "on"} for n in range(40)]}
+    approval = Approval(preview=lambda args: Diff(live, args.spec))
+    offer(lite, {"spec": {**live, "replicas": 5}}, approval=approval)
+
+    assert '"replicas": 5' in lite.card.text
+    assert "VAR_9" not in lite.card.text
+    assert lite.card.confirmations == {}
+    assert "VAR_39" in "".join(read_whole(lite, MORGAN, lite.card))
+
+
+def test_a_tab_that_turns_into_spaces_is_told_among_other_tabs(lite):
+    change(lite, "all:\n\tbuild\n\ttest\n", "all:\n\tbuild -j\n    test\n")
+
+    assert "Only tabs and spaces change in line 3." in lite.card.text
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda key: "tls.key: |\n    " + key.replace("\n", "\n    "),
+        lambda key: key.replace("\n", "\r\n"),
+        lambda key: {"values.yaml": "key: |\n  " + key.replace("\n", "\n  ")},
+        lambda key: f"key = {key.strip()};",
+    ],
+    ids=["indented", "CRLF", "indented in JSON", "trimmed"],
+)
+def test_a_secret_of_several_lines_is_masked_however_a_file_lays_it_out(lite, written):
+    def preview(args):
+        document = written(args.key.get_secret_value())
+        return {"Change": Diff(None, document), "File": document}
+
+    arguments = {"key": KEY + "\n", "note": "x" * 3000}
+    offer(lite, arguments, {"key": SecretStr, "note": str}, approval=Approval(preview=preview))
+
+    assert "TELLTALE" not in lite.card.text + "".join(read_whole(lite, MORGAN, lite.card))
+
+
+def test_a_fact_too_long_to_keep_is_not_cut_inside_a_secret(lite):
+    approval = Approval(preview=lambda args: "x" * 199_990 + args.key.get_secret_value())
+    offer(lite, {"key": "TELLTALE-and-the-rest"}, {"key": SecretStr}, approval=approval)
+
+    assert "TELLTALE" not in "".join(read_whole(lite, MORGAN, lite.card))

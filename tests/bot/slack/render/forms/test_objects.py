@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, SecretStr
 
 from signoff.agents.definitions.api_approvals import schema_like
 from tests.bot.http.kit import ask, read, serve
-from tests.bot.slack.render.forms.kit import fields, label_of, open_edit
+from tests.bot.slack.render.forms.kit import boxes, fields, label_of, open_edit, replace
 from tests.support.world import MORGAN
 
 
@@ -127,3 +127,23 @@ def test_the_caller_of_an_api_approval_gets_an_edit_of_each_kind(lite):
 
     edited = {"script": script.replace("echo 800;", "exit"), "hosts": ["a", "1"]}
     assert read(lite)["arguments"] == {**edited, "env": {"PORT": "81"}}
+
+
+def test_curled_quotes_are_straightened_only_where_they_were_typed_as_json(lite):
+    mails = [{"to": "kim", "body": "It’s done, she said."}, {"to": "lee", "body": "l’été"}]
+    ran = open_edit(lite, {"mails": mails})
+
+    replace(lite, ('"kim"', "“sam”"))
+
+    assert ran == [{"mails": [{**mails[0], "to": "sam"}, mails[1]]}]
+
+
+def test_an_indented_secret_comes_back_as_it_was_laid_out(lite):
+    values = "key: |\r\n  TELLTALE-1\r\n  TELLTALE-2\r\nreplicas: 3\r\n"
+    schema = {"properties": {"key": {"type": "string", "writeOnly": True}, "values": {}}}
+    ran = open_edit(lite, {"key": "TELLTALE-1\nTELLTALE-2", "values": values}, schema=schema)
+    assert "TELLTALE" not in str(boxes(lite))
+
+    replace(lite, ("replicas: 3", "replicas: 5"))
+
+    assert ran[0]["values"] == values.replace("replicas: 3", "replicas: 5")
