@@ -10,6 +10,7 @@ from signoff.store.operations import pruning
 from signoff.store.threads import viewers
 from tests.bot.app.inboxes import DELEGABLE, InHome, deploy, listed, refunds
 from tests.store.threads.test_costs import Meter
+from tests.support import api
 from tests.support.world import ADMIN, FRANKIE, MORGAN, SAM
 
 WITH_GRANTS = Approval(grants=Grants(longest=timedelta(hours=1), same=["number"]))
@@ -34,6 +35,22 @@ def test_home_follows_new_cards_and_decisions_made_elsewhere(world):
     assert listed(home.view) == [1, 2]
     world.click(FRANKIE, "Approve", world.cards()[0])
     assert listed(home.view) == [2]
+
+
+def test_api_approvals_reach_home_and_are_decided_from_their_rows(lite):
+    deploy(lite, SIGNOFF_API_TOKEN=api.TOKEN)
+    home = InHome(lite)
+    home.open()
+    body = {"action": "deploy", "channel": "C0OPS", "facts": {"Commit": "abc123"}}
+    made = [
+        api.call(lite, "POST", "/approvals", {**body, "arguments": {"n": n}}, key=str(n)).json()
+        for n in range(6)
+    ]
+    assert home.view.text.count("The caller's facts") == home.view.text.count("abc123") == 6
+
+    home.click("Approve")
+
+    assert api.call(lite, "GET", f"/approvals/{made[0]['id']}").json()["status"] == "approved"
 
 
 def test_home_follows_a_reassignment_and_a_rota(lite):

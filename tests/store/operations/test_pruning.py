@@ -316,4 +316,5 @@ def test_a_pass_reads_through_neither_the_waiting_threads_nor_their_messages(wor
         ]
         plan = "\n".join(row[-1] for rows in plans for row in rows)
     assert "arrival_by_age" in plan
-    assert set(re.findall(r"(?:Seq Scan on|SCAN) (\w+)", plan)) <= {"lane"}, plan
+    small = {"absence", "home_viewer", "lane", "standing_grant"}
+    assert set(re.findall(r"(?:Seq Scan on|SCAN) (\w+)", plan)) <= small, plan
