@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from signoff.agents.approvals.code_digests import code_digest
 from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.approval import Approval
+from signoff.agents.definitions.code_digests import code_digest
 from signoff.agents.definitions.context import ToolContext, call_policy
 from signoff.agents.definitions.previews import as_facts
 from signoff.agents.journal.entries import GateTerms

@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from signoff.agents.approvals.code_digests import code_digest
 from signoff.agents.definitions.approval import Approval
+from signoff.agents.definitions.code_digests import code_digest
 from signoff.agents.journal.entries import GateTerms
 from signoff.agents.journal.tree import Call
 

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
-from signoff.agents.approvals.code_digests import code_digest
 from signoff.agents.approvals.policy_functions import PolicyFunctions
 from signoff.agents.approvals.recorded_gates import by_index, recorded_gates
 from signoff.agents.approvals.rules import Rule
 from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.catalog import Catalog, policy_parts
+from signoff.agents.definitions.code_digests import code_digest
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.errors import NeedsNewerVersion, Unavailable
 from signoff.agents.journal.entries import GateTerms

@@ -237,7 +237,7 @@ def test_a_skipped_gate_stays_so_with_no_edit_or_under_the_same_code(lite, today
 
 def test_the_same_code_has_the_same_digest_in_another_process():
     code = (
-        "from signoff.agents.approvals.code_digests import code_digest\n"
+        "from signoff.agents.definitions.code_digests import code_digest\n"
         "from signoff import Approval; LIMIT = 100\n"
         "print(code_digest(Approval(when=lambda args: args.n > LIMIT or args.to in {'a', 'b'})))"
     )
