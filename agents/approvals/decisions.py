@@ -224,7 +224,8 @@ def check_entitled(
         verdict != "retry" or None in rules
     )
     if admins_may and catalog.is_admin(person):
-        return Entitlement(Rule((), ()))
+        require_reason = any(rule.require_reason for rule in rules.values())
+        return Entitlement(Rule((), (), require_reason=require_reason))
     listed = [each for rule in rules.values() for each in rule.listed]
     if admins_may:
         listed += catalog.admins

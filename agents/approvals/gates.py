@@ -213,6 +213,8 @@ def ask_about_outcome(
         approvers=as_ids(approvers or catalog.approvers or fallback),
         barred=as_ids([person for rule in rules for person in rule.barred]),
         channel=approvals[0].channel if approvals else None,
+        has_rota=any(terms.has_rota for terms in approvals),
+        allow_delegation=any(terms.allow_delegation for terms in approvals),
         why=why,
     )
     return Paused(wait=terms)

@@ -27,10 +27,14 @@ class GrantLimits(NamedTuple):
     uses: int | None = None
 
 
-def same_values(wait: Wait, offer: GrantOffer) -> JsonObject:
+def _same_values(wait: Wait, offer: GrantOffer) -> JsonObject:
     """The arguments that a later call must repeat. One that isn't sent must not be sent then."""
     arguments = wait.terms.arguments
     return {name: arguments[name] for name in arguments if offer.same is None or name in offer.same}
+
+
+def shown_values(wait: Wait, offer: GrantOffer) -> JsonObject:
+    return dict.fromkeys(offer.same or (), "(not sent)") | _same_values(wait, offer)
 
 
 def _scope(state: State, wait: Wait, offer: GrantOffer) -> str:
@@ -42,7 +46,7 @@ def _scope(state: State, wait: Wait, offer: GrantOffer) -> str:
         tool = [info.asked.action, info.asked.policy]
     gate = [terms.gate, len({each.index for each in terms.gates}), offer.same]
     # A program only claims to act for the requester.
-    scope = [info.requester, info.via_api, tool, gate, same_values(wait, offer)]
+    scope = [info.requester, info.via_api, tool, gate, _same_values(wait, offer)]
     return hashlib.sha256(json.dumps(scope, sort_keys=True).encode()).hexdigest()
 
 
@@ -59,7 +63,18 @@ def offer_to(right: Entitlement, state: State, waits: Sequence[Wait]) -> GrantOf
         raise Refused("This call's policy no longer offers that grant. You can still approve it.")
     if right.on_behalf_of:
         raise Refused("A delegate can approve a call, but can't allow later ones.")
+    if _is_for_this_call_only(right, state, waits[0]):
+        raise Refused("This call was passed to you, and later ones won't be. You can approve it.")
     return offer
+
+
+def _is_for_this_call_only(right: Entitlement, state: State, wait: Wait) -> bool:
+    """Whether the right comes from an escalation or a reassignment, and not from the policy."""
+    terms, progress = wait.terms, state.calls[wait.terms.call or ""].progress
+    gate = terms.gate or 0
+    added = (*progress.escalated.get(gate, ()), *progress.reassigned.get(gate, ()))
+    named = [each for it in terms.gates if it.index == gate for each in it.approvers or ()]
+    return right.via in added and right.via not in named
 
 
 def grant_entry(journal: Journal, wait: Wait, approval: Judged, limits: GrantLimits) -> Granted:
@@ -73,7 +88,7 @@ def grant_entry(journal: Journal, wait: Wait, approval: Judged, limits: GrantLim
         by=approval.decision.by,
         wait=wait.terms.id,
         scope=_scope(journal.state, wait, offer),
-        same=same_values(wait, offer),
+        same=shown_values(wait, offer),
         until=journal.clock() + limits.duration,
         uses=limits.uses,
         reason=approval.decision.reason,

@@ -8,7 +8,7 @@ from typing import Any
 
 from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.approval import Approval
-from signoff.agents.definitions.code_digests import code_digest
+from signoff.agents.definitions.code_digests import code_digest, data_digest
 from signoff.agents.definitions.context import ToolContext, call_policy
 from signoff.agents.definitions.previews import as_facts
 from signoff.agents.journal.entries import GateTerms
@@ -48,6 +48,7 @@ class PolicyFunctions:
             index=index,
             revision=revision,
             code=code_digest(gate),
+            data=data_digest(gate),
             is_outline=True,
             approvers=None if callable(gate.approvers) else tuple(gate.approvers),
             barred=self._barred(gate, () if callable(gate.exclude) else gate.exclude),

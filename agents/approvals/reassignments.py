@@ -32,19 +32,24 @@ def reassignment(
 
 
 def rotation(journal: Journal, catalog: Catalog, wait: Wait) -> Rotated | None:
-    """The entry that moves an approval to those whom its `approvers` function names now, if new.
+    """The entry that moves a wait to those whom its `approvers` function names now, if new.
 
     The function's exceptions propagate. If it names nobody, the card stays where it is.
     """
     terms, gates = wait.terms, gates_of(journal, catalog, wait)
-    if gates is None or terms.gate is None or not gates.follows_rota(terms.gate):
+    if gates is None:
         return None
-    rule, shown = gates.rule(terms.gate), gates.call.approvers_at(terms.gate, terms.approvers)
-    if not rule.listed or set(rule.listed) == set(shown):
+    # An unknown outcome is for the approvers of every gate.
+    indexes = gates.call.gates_opened if terms.gate is None else [terms.gate]
+    if not any(map(gates.follows_rota, indexes)):
         return None
-    return Rotated(
-        wait=terms.id,
-        to=rule.listed,
-        short_by=rule.quorum - len(rule.eligible(gates.directory)),
-        voters=tuple(rule.voters(gates.call, terms.gate, gates.directory)),
-    )
+    rules = [gates.rule(index) for index in indexes]
+    listed = as_ids([each for rule in rules for each in rule.listed])
+    if not listed or set(listed) == set(gates.call.approvers_at(terms.gate, terms.approvers)):
+        return None
+    entry = Rotated(wait=terms.id, to=listed)
+    if terms.gate is not None:
+        (rule,) = rules
+        entry.short_by = rule.quorum - len(rule.eligible(gates.directory))
+        entry.voters = tuple(rule.voters(gates.call, terms.gate, gates.directory))
+    return entry

@@ -15,7 +15,7 @@ from signoff.agents.approvals.recorded_gates import by_index, recorded_gates
 from signoff.agents.approvals.rules import Rule
 from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.catalog import Catalog, policy_parts
-from signoff.agents.definitions.code_digests import code_digest
+from signoff.agents.definitions.code_digests import code_digest, data_digest
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.errors import NeedsNewerVersion, Unavailable
 from signoff.agents.journal.entries import GateTerms
@@ -119,7 +119,9 @@ class RequiredGates:
 
     def _has_rota(self, recorded: GateTerms) -> bool:
         gate = self.policy.get(recorded.index)
-        return gate is not None and callable(gate.approvers) and code_digest(gate) == recorded.code
+        if gate is None or not callable(gate.approvers):
+            return False
+        return (code_digest(gate), data_digest(gate)) == (recorded.code, recorded.data)
 
     def missing_parts(self) -> Iterator[str]:
         """The parts of the recorded policy that this process doesn't have, by `policy_parts`."""
@@ -190,6 +192,9 @@ class RequiredGates:
 
 
 def _sorted(gate: GateTerms) -> GateTerms:
-    """The terms with people sorted, since a function may return a set, whose order varies."""
+    """The terms with people sorted, since a function may return a set, whose order varies.
+
+    Other data that gives the same answers makes no other gate, so its digest is left out.
+    """
     lists = {"approvers": sorted(gate.approvers or ()), "barred": sorted(gate.barred)}
-    return gate.model_copy(update=lists)
+    return gate.model_copy(update={**lists, "data": ""})

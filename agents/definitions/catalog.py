@@ -8,6 +8,7 @@ from dataclasses import replace
 from signoff.agents.definitions.agent import Agent, AgentTool, SubAgentTool
 from signoff.agents.definitions.api_approvals import API, api_agent, api_tool
 from signoff.agents.definitions.approval import Approval
+from signoff.agents.definitions.code_digests import data_digest
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.errors import DefinitionError
 from signoff.agents.journal.entries import Asked
@@ -45,6 +46,8 @@ class Catalog:
             self.agents[agent.name] = agent
         for _, tool in self.tools():
             self._require_approvers(tool)
+        for gate in self._every_gate():
+            data_digest(gate)  # Now, before a rota can change it.
 
     def for_thread(self, state: State) -> "Catalog":
         """A thread's catalog. An API approval has its own agent, toolless if its policy is gone."""
@@ -119,10 +122,13 @@ class Catalog:
             for gate in tool.gates
         ]
 
+    def _every_gate(self) -> list[Approval]:
+        policies = [*(tool.gates for _, tool in self.tools()), *self.policies.values()]
+        return [gate for gates in policies for gate in gates]
+
     def named(self) -> list[str]:
         """Every user and group that the definitions and the defaults name."""
-        policies = [*(tool.gates for _, tool in self.tools()), *self.policies.values()]
-        in_gates = [each for gates in policies for gate in gates for each in gate.named]
+        in_gates = [each for gate in self._every_gate() for each in gate.named]
         requesters = [each for agent in self.agents.values() for each in agent.requesters]
         holders = [each for each in self.grants or () if each != EVERY_MEMBER]
         everyone = [*self.approvers, *self.admins, *in_gates, *requesters, *holders]

@@ -285,6 +285,11 @@ class State:
 
     def _update(self, wait: Wait, entry: e.BaseEntry) -> None:
         progress, gate = self.calls[wait.terms.call or ""].progress, wait.terms.gate or 0
+        if isinstance(entry, e.Reassigned | e.Rotated) and wait.terms.gate is not None:
+            wait.recount(entry.to)
+            progress.votes = [
+                it.among(entry.to) if it.gate == gate else it for it in progress.votes
+            ]
         match entry:
             case e.Voted():
                 progress.votes.append(vote := Vote.of(entry, gate))
@@ -300,7 +305,7 @@ class State:
             case e.Rotated():
                 now = {"approvers": entry.to, "short_by": entry.short_by}
                 wait.terms = wait.terms.model_copy(update=now)
-                wait.keep_votes(of=entry.voters)
+                wait.keep_votes(of=[*entry.voters, *entry.to])
 
     def _decide(self, wait: Wait, decision: e.Decided) -> None:
         wait.resolution = decision

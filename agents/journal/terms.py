@@ -24,7 +24,8 @@ class GateTerms(Stored):
     index: int
     revision: int = 1  # Of the arguments that the policy was given,
     after: tuple[str, ...] = ()  # and those who had approved at earlier gates by then.
-    code: str = ""  # A digest of its functions.
+    code: str = ""  # A digest of its functions,
+    data: str = ""  # and of the lists that its `approvers` function began with.
     is_outline: bool = False  # Its functions gave no answer, so it holds only what is fixed.
     skipped: bool = False  # Its `when` was false.
     approvers: tuple[str, ...] | None = None  # None if a function is still to name them.

@@ -32,6 +32,11 @@ class Vote(e.Stored):
         """Whose vote it is. A delegate casts that of the person who is away."""
         return self.on_behalf_of or self.by
 
+    def among(self, approvers: Collection[str]) -> "Vote":
+        if not (self.on_behalf_of and self.by in approvers):
+            return self
+        return self.model_copy(update={"on_behalf_of": None, "via": self.by})
+
     @property
     def people(self) -> set[str]:
         return {self.by, self.approver}
@@ -60,6 +65,12 @@ class Wait(e.Stored):
     def have_voted(self) -> set[str]:
         """Its voters, and the delegates who voted for them."""
         return {*self.voters, *(vote.by for vote in self.votes)}
+
+    def recount(self, approvers: Collection[str]) -> None:
+        """After a change of approvers, a delegate who is now one has cast their own vote."""
+        own = {vote.approver: vote.among(approvers).approver for vote in self.votes}
+        self.voters = [own.get(each, each) for each in self.voters]
+        self.votes = [vote.among(approvers) for vote in self.votes]
 
     def keep_votes(self, of: Collection[str]) -> None:
         self.voters = [each for each in self.voters if each in of]

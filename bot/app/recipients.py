@@ -34,6 +34,30 @@ def not_in_channel(
     return _first_few(_people(catalog, thread, card, thread.state.awaited_from, is_outside))
 
 
+def delegates(catalog: Catalog, thread: StoredThread, card: str) -> dict[str, str]:
+    """For each of an open card's approvers who is away, the colleague who can decide for them."""
+    waits = [wait for wait in thread.state.on_card(card) if not wait.resolution]
+    return _delegates(catalog, thread, waits, thread.state.awaited_from)
+
+
+def _delegates(
+    catalog: Catalog,
+    thread: StoredThread,
+    waits: list[Wait],
+    listed: Callable[[Wait], Sequence[str]],
+) -> dict[str, str]:
+    directory, requester, found = catalog.directory, thread.row.requester, {}
+    waits = [wait for wait in waits if wait.terms.allow_delegation]
+    for away, delegate in thread.history.delegates().items() if waits else ():
+        for wait in (each for each in waits if each.have_voted.isdisjoint((away, delegate))):
+            rule = Rule(tuple(listed(wait)), wait.terms.barred, allow_delegation=True)
+            if rule.admits(away, directory) and rule.admits_delegate(
+                delegate, requester, directory
+            ):
+                found[away] = delegate
+    return found
+
+
 def _people(
     catalog: Catalog,
     thread: StoredThread,
@@ -45,13 +69,9 @@ def _people(
     directory, state = catalog.directory, thread.state
     waits = state.on_card(card)
     waits = [wait for wait in waits if not wait.resolution] or waits
-    delegates = thread.history.delegates() if waits[0].terms.allow_delegation else {}
+    yield from _delegates(catalog, thread, waits, listed).values()
     for wait in waits:
-        rule = Rule(tuple(listed(wait)), wait.terms.barred, allow_delegation=True)
-        for away, delegate in delegates.items():
-            is_theirs = away not in wait.have_voted and rule.admits(away, directory)
-            if is_theirs and rule.admits_delegate(delegate, state.info.requester, directory):
-                yield delegate
+        rule = Rule(tuple(listed(wait)), wait.terms.barred)
         for person in directory.expand(sorted(rule.approvers, key=directory.is_group)):
             if needs_a_copy(person) and rule.admits(person, directory):
                 yield person

@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    PositiveInt,
     Tag,
     ValidationError,
 )
@@ -70,6 +71,7 @@ class Decide(Part):
     decide: Verdict
     by: str
     tool: str | None = None
+    nth: PositiveInt = 1
     edit: Data | None = None
     reason: str = ""
     refused: str | None = None
@@ -107,6 +109,7 @@ class Retry(Part):
 class Reassign(Part):
     reassign: Texts
     tool: str | None = None
+    nth: PositiveInt = 1
 
 
 class Facts(Part):

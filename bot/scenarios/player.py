@@ -161,20 +161,23 @@ class _Player:
             case f.Retry():
                 actions.retry(database, self._id, admin, item.retry)
             case f.Reassign():
-                ref = self._wait(item.tool)
+                ref = self._wait(item.tool, item.nth)
                 decide.reassign(self._deployment, Actor(admin), ref, item.reassign)
             case f.Expect():
                 if problems := list(self._differences(item.expect)):
                     raise Refused(" ".join(problems))
 
-    def _wait(self, tool: str | None) -> WaitRef:
-        for wait in self._thread.state.open_waits:
-            if wait.is_for_people and tool in (None, wait.terms.tool):
-                return WaitRef.of(self._id, wait)
+    def _wait(self, tool: str | None, nth: int) -> WaitRef:
+        for_people = (wait for wait in self._thread.state.open_waits if wait.is_for_people)
+        waits = [wait for wait in for_people if tool in (None, wait.terms.tool)]
+        if len(waits) >= nth:
+            return WaitRef.of(self._id, waits[nth - 1])
+        if waits:
+            raise Refused(f"nth is {nth}, and only {len(waits)} such call(s) wait.")
         raise Refused(f"{tool or 'nothing'} waits for {'no one' if tool else 'a person'}.")
 
     def _decide(self, item: f.Decide) -> None:
-        ref, edit = self._wait(item.tool), to_jsonable_python(item.edit)
+        ref, edit = self._wait(item.tool, item.nth), to_jsonable_python(item.edit)
         try:
             decide.decide(self._deployment, Actor(item.by), ref, item.decide, item.reason, edit)
         except Refused as refusal:

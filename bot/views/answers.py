@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple, Self
 
-from signoff.agents.approvals.grants import same_values
+from signoff.agents.approvals.grants import shown_values
 from signoff.agents.approvals.rules import Rule
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal.state import State
@@ -36,7 +36,7 @@ class GrantOfferView(NamedTuple):
 
     @classmethod
     def of(cls, state: State, waits: list[Wait], offer: GrantOffer, rule: Rule) -> Self:
-        terms, same = waits[0].terms, same_values(waits[0], offer)
+        terms, same = waits[0].terms, shown_values(waits[0], offer)
         return cls(
             tool=terms.tool or "",
             requester=state.info.requester,

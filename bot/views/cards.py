@@ -107,6 +107,7 @@ class CardView:
     is_unmeetable: bool
     escalated: bool
     reassigned: bool
+    is_asked_again: bool  # A vote on these arguments, at this gate, no longer counts.
 
     @classmethod
     def of(
@@ -163,7 +164,15 @@ class CardView:
             is_unmeetable=wait.is_unmeetable,
             escalated=wait.escalated,
             reassigned=wait.reassigned,
+            is_asked_again=_is_asked_again(state, wait),
         )
+
+
+def _is_asked_again(state: State, wait: Wait) -> bool:
+    if (gate := wait.terms.gate) is None:
+        return False
+    votes = state.calls[wait.terms.call or ""].progress.votes
+    return any(vote.gate == gate and vote.approver not in wait.voters for vote in votes)
 
 
 def _votes(wait: Wait, masker: Masker) -> list[VoteView]:

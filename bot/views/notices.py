@@ -28,7 +28,7 @@ class GrantUse(NamedTuple):
 
 @dataclass(frozen=True)
 class Notice:
-    kind: str  # The entry's.
+    kind: str  # The entry's, or what it means.
     text: str = ""  # Signoff's own words.
     detail: str = ""  # Anyone's.
     name: str = ""  # Of the agent that answered, or the tool that was late.
@@ -52,7 +52,9 @@ class Notice:
                 return cls(entry.kind, detail=mask(entry.content), name=tool, attempt=entry.attempt)
             case e.Noted(text=text) | e.Cancelled(why=text):
                 return cls(entry.kind, text)
-            case e.Paused(wait=e.WaitTerms(id=id)) | e.Reminded(wait=id) | e.Escalated(wait=id):
+            case e.Paused(wait=e.WaitTerms(id=id)) | e.Rotated(wait=id):
+                return cls("unmeetable", wait=WaitView.of(state, state.waits[id]))
+            case e.Reminded(wait=id) | e.Escalated(wait=id):
                 return cls(entry.kind, wait=WaitView.of(state, state.waits[id]))
             case e.Voted() | e.Decided():
                 return cls(

@@ -103,10 +103,13 @@ def _stub(call: Call, end: e.Returned | e.Doubted) -> Data:
 
 
 def _timeline(state: State, entries: list[e.Entry]) -> Iterator[Data]:
-    now = entries[0].at
-    for entry in entries:
+    now, so_far = entries[0].at, State.after(entries[:1])
+    for entry in entries[1:]:
         is_timed = isinstance(entry, e.Escalated) or (isinstance(entry, e.Decided) and not entry.by)
         item = _item(state, entry)
+        if item and isinstance(entry, e.Answered | e.Reassigned):
+            item |= _which(so_far, entry.wait)
+        so_far.apply(entry)
         if is_timed or (item and not isinstance(entry, e.Replied) and entry.at - now > _NOTICEABLE):
             # Rounded up, or a deadline that was only just met would be missed.
             days, seconds = divmod(int((entry.at - now).total_seconds()) + 1, 86400)
@@ -114,6 +117,14 @@ def _timeline(state: State, entries: list[e.Entry]) -> Iterator[Data]:
             now = entry.at
         if item:
             yield item
+
+
+def _which(state: State, wait_id: str) -> Data:
+    """Names a wait by its place among its tool's open ones, unless it is the first."""
+    tool = state.waits[wait_id].terms.tool
+    alike = (it for it in state.open_waits if it.is_for_people and tool in (None, it.terms.tool))
+    nth = [wait.terms.id for wait in alike].index(wait_id) + 1
+    return {"nth": nth} if nth > 1 else {}
 
 
 def _item(state: State, entry: e.Entry) -> Data | None:

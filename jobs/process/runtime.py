@@ -20,7 +20,7 @@ from signoff.jobs.process.watchdog import Watchdog
 from signoff.jobs.telemetry.observer import Observer
 from signoff.jobs.threads.advance import Advancer
 from signoff.jobs.threads.queue import ThreadQueue
-from signoff.jobs.threads.rotas import follow_rotas
+from signoff.jobs.threads.rotas import RotaChecks
 from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.derived import counters
@@ -65,7 +65,7 @@ class Runtime:
         self.lanes = Lanes(database, self.drain.drain_lane)
         self.watchdog = Watchdog(database, grace=2 * (tuning.lease + tuning.sweep))
         rota_interval = _SWEEPS_PER_ROTA_CHECK * tuning.sweep
-        self.follow_rotas = partial(follow_rotas, database, catalog, rota_interval)
+        self.follow_rotas = RotaChecks(database, catalog, rota_interval).check_once
         self.summarize = partial(summaries.write_missing, database, {})
 
         sweep_seconds = tuning.sweep.total_seconds()

@@ -134,6 +134,8 @@ class Projection:
             if isinstance(entry, e.Returned) and entry.outcome in DID_NOT_SUCCEED:
                 # A card also says so when the call that it approved did not succeed.
                 stale += [wait.terms.id for wait in self._state.calls[entry.call].progress.waits]
+            if isinstance(entry, e.Revoked):
+                stale.append(entry.wait)
             if entry.reveals_secrets:
                 stale += self._state.waits  # They quote the request, which may hold the secret.
         if self._settles_an_api_approval():
@@ -169,6 +171,8 @@ class Projection:
                 yield "card", wait.card, outbox.each_of(wait.terms.escalate_to)
             case e.Reassigned() | e.Rotated():
                 yield "card", self._state.waits[entry.wait].card, outbox.each_of(entry.to)
+                if isinstance(entry, e.Rotated):
+                    yield from self._if_unmeetable(number, self._state.waits[entry.wait], home)
             case e.Failed() | e.Noted():
                 yield from (("notice", number, target) for target in (home, OPERATORS))
             case e.ReturnedLate():
@@ -183,8 +187,12 @@ class Projection:
         yield "card", wait.card, terms.channel or home
         if terms.kind == "unknown_outcome":
             yield "card", wait.card, OPERATORS
-        unmeetable = (each for each in self._state.on_card(wait.card) if each.terms.short_by)
-        if terms.short_by and next(unmeetable) is wait:
+        yield from self._if_unmeetable(number, wait, home)
+
+    def _if_unmeetable(self, number: str, wait: Wait, home: str) -> Iterator[_Message]:
+        """A notice that too few people can approve, once for a card."""
+        waits = (each for each in self._state.on_card(wait.card) if not each.resolution)
+        if wait.terms.short_by and next((it for it in waits if it.terms.short_by), wait) is wait:
             yield from (("notice", number, target) for target in (home, OPERATORS))
 
     def _follows_a_use(self, number: str) -> bool:

@@ -20,7 +20,7 @@ def test_a_batch_is_edited_picked_from_and_rejected(world, thread):
     world.click(MORGAN, "Edit", world.slack.modal(MORGAN))
     world.submit(MORGAN, invoice="edited")
     thread.click(MORGAN, "Pick some")
-    world.submit(MORGAN, **{"Calls 3 to 5": ["4. batch-4"]})
+    world.submit(MORGAN, **{"Calls 3 to 5": ["4. invoice=batch-4"], "Decision": "Approve them"})
     thread.click(MORGAN, "Reject all")
     world.submit(MORGAN)
     assert (paid(), thread.status) == (["edited", "batch-4"], "done")

@@ -217,7 +217,7 @@ def open_batch(world):
     """Of its five calls, the second is rejected."""
     world.ask("batching Pay them")
     world.click(MORGAN, "Pick some", newest_card(world))
-    world.submit(MORGAN, **{"Calls 1 to 5": ["2. batch-2"], "Decision": "Reject them"})
+    world.submit(MORGAN, **{"Calls 1 to 5": ["2. invoice=batch-2"], "Decision": "Reject them"})
 
 
 @case

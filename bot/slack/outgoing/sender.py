@@ -1,5 +1,6 @@
 """Sends one outbox message to Slack, drawn from the thread as it stands now."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
@@ -7,6 +8,7 @@ from slack_sdk.errors import SlackApiError
 
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import LookupFailed
+from signoff.bot.app.recipients import delegates
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, cause_of, header
 from signoff.bot.slack.outgoing.routing import Router, in_thread
 from signoff.bot.slack.render import away, batches, messages
@@ -43,6 +45,7 @@ _PERMANENT = (
 class SlackSender:
     def __init__(self, slack: Slack, catalog: Catalog, ops_channel: str | None) -> None:
         self._slack = slack
+        self._catalog = catalog
         self._admins = catalog.admins
         self._router = Router(slack, catalog, ops_channel)
 
@@ -80,7 +83,10 @@ class SlackSender:
         if outgoing.kind == "root":
             return [messages.root(ThreadView.of(thread, self._admins))]
         if outgoing.kind == "card":
-            return [batches.any_card(card_view(thread, outgoing.subject, self._admins))]
+            card = batches.any_card(card_view(thread, outgoing.subject, self._admins))
+            with suppress(LookupFailed):  # A card doesn't wait for that.
+                card = away.with_delegates(card, delegates(self._catalog, thread, outgoing.subject))
+            return [card]
         view, news = ThreadView.of(thread), Notice.of(thread, int(outgoing.subject))
         if outgoing.kind == "answer":
             return messages.answer(view, news)

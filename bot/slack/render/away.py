@@ -9,6 +9,7 @@ from signoff.bot.views.grants import Delegations
 
 _ONLY_SOME = "It applies only where a policy allows delegation."
 _MOST_PEOPLE = 10
+_MOST_ON_A_CARD = 4
 
 
 def away_message(delegations: Delegations) -> Message:
@@ -44,6 +45,17 @@ def away_form(today: date, metadata: str) -> Block:
 def read_away(view: Block) -> tuple[str, date]:
     last_day = date.fromisoformat(state_of(view, "until")["selected_date"])
     return state_of(view, "delegate")["selected_user"], last_day
+
+
+def with_delegates(card: Message, delegates: dict[str, str]) -> Message:
+    """An open card with a line above its buttons that says who decides for those who are away."""
+    if not delegates:
+        return card
+    pairs = [f"{b.mention(to)} can decide for {b.mention(who)}" for who, to in delegates.items()]
+    if more := len(pairs[_MOST_ON_A_CARD:]):
+        pairs[_MOST_ON_A_CARD:] = [f"{more} more"]
+    *body, buttons = card.blocks
+    return card._replace(blocks=[*body, b.context(f"🌴 {'  ·  '.join(pairs)}"), buttons])
 
 
 def handed_over(person: str, until: datetime) -> Message:

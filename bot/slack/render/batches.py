@@ -1,32 +1,27 @@
 """The card of a batch: what its calls share, a table of what they don't, and how each stands."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
-from signoff.agents.journal.facts import NO_CELL, DiffFact, Fact, TableFact
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render import cards
+from signoff.bot.slack.render.batch_columns import ENDS, columns_of, shared_by
 from signoff.bot.slack.render.blocks import Action, Block, Message
 from signoff.bot.slack.render.cards import Rendered, joined, pages, votes
 from signoff.bot.slack.render.cards.call import call_parts
-from signoff.bot.slack.render.cards.rendered import rich
-from signoff.bot.slack.render.cards.values import label_of
+from signoff.bot.slack.render.cards.rendered import quotation, rich
 from signoff.bot.views.batches import BatchView
 from signoff.bot.views.cards import CardView
-from signoff.bot.views.text import show_fact, show_inline, show_json
+from signoff.bot.views.text import show_json
 
 _ROOM = 10_500  # Slack refuses a message somewhere past 11,000 characters.
 _MOST_BLOCKS = 48
 _SCALES = (1, 0.7, 0.4, 0.2, 0.1)
 _TABLE_BUDGET = 8000
-_CELL_CHARS = 600  # More than a table shows, so it is the table that cuts them and says so.
 _MOST_GROUPS = 8
-
-Columns = dict[str, list[str | None]]
 
 
 def any_card(card: CardView | BatchView) -> Message:
@@ -63,12 +58,12 @@ def _headline(batch: BatchView) -> str:
     if batch.open:
         left = f", {len(batch.open)} still open" if len(batch.open) < len(calls) else ""
         return f"✋ *Approval needed*: {subject}{left}"
-    match list({call.decision.verdict: call.decision for call in calls if call.decision}.values()):
-        case [only] if only.verdict == "approve":
-            return f"✅ *Approved*: {subject}"
-        case [only]:
-            return f"⛔ *{only.verb.capitalize()}*: {subject}"
-    return f"☑️ *Decided*: {subject}"
+    ends = Counter(ENDS[call.decision.verdict] for call in calls if call.decision)
+    if len(ends) == 1:
+        ((icon, word),) = ends
+        return f"{icon} *{word}*: {subject}"
+    counts = ", ".join(f"{count} {word.lower()}" for (_, word), count in ends.most_common())
+    return f"☑️ *Decided*: {subject}, {counts}"
 
 
 def _buttons(batch: BatchView, is_cut: bool) -> list[Block]:
@@ -88,10 +83,10 @@ def _buttons(batch: BatchView, is_cut: bool) -> list[Block]:
 def _body(batch: BatchView, allow_table: bool) -> Rendered:
     """Its parts shrink together until it fits."""
     calls = batch.calls
-    columns, has_more = _columns(calls)
+    columns, has_more = columns_of(calls)
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     for scale in _SCALES:
-        shared = call_parts(_shared_by(calls), scale / 2, allow_table=False)
+        shared = _above_the_table(shared_by(calls), scale / 2)
         standing = joined(_standing(batch, scale / 2))
         room = min(_TABLE_BUDGET, _ROOM - 500 - shared.size - standing.size)
         table = cards.table(list(columns), rows, max(room, 1000), as_text=not allow_table)
@@ -101,85 +96,21 @@ def _body(batch: BatchView, allow_table: bool) -> Rendered:
     return body
 
 
-def _shared(values: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    first, *others = values
-    # As text, since 1 equals True. A mask may stand for different values.
-    same = (
-        name for name in first if all(repr(it.get(name, ...)) == repr(first[name]) for it in others)
-    )
-    return {name: first[name] for name in same if MASK not in repr(first[name])}
-
-
-def _shared_by(calls: list[CardView]) -> CardView:
-    """A call that has only what all of these have."""
-    return replace(
-        calls[0],
-        arguments=_shared([call.arguments for call in calls]),
-        facts=_shared([call.facts or {} for call in calls]),
-        defaults={name: value for call in calls for name, value in call.defaults.items()},
-    )
-
-
-def _differences(calls: list[CardView]) -> tuple[Columns, bool]:
-    """The arguments and facts that differ, and whether a diff or a table is among them."""
-    shared, has_more = _shared_by(calls), False
-    columns: Columns = {}
-    for name in dict.fromkeys(it for call in calls for it in call.arguments):
-        if name not in shared.arguments:
-            columns[_unique(label_of(name), columns)] = [_argument(call, name) for call in calls]
-    for name in dict.fromkeys(it for call in calls for it in call.facts or ()):
-        if name not in (shared.facts or ()):
-            facts = [(call.facts or {}).get(name) for call in calls]
-            has_more |= any(isinstance(each, DiffFact | TableFact) for each in facts)
-            columns[_unique(f"Fact: {label_of(name)}", columns)] = list(map(_fact, facts))
-    return columns, has_more
-
-
-def _columns(calls: list[CardView]) -> tuple[Columns, bool]:
-    differences, has_more = _differences(calls)
-    # These come first, since a table that is too wide loses its last columns.
-    columns: Columns = {"#": [str(call.wait.number) for call in calls]}
-    if any(call.decision or call.votes for call in calls):
-        columns["Its status"] = list(map(_status, calls))
-    if len({call.gate for call in calls}) > 1:
-        columns["Its gate"] = ["{} of {}".format(*call.gate) for call in calls]
-    for label, cells in differences.items():
-        columns[_unique(label, columns)] = cells
-    return columns, has_more
-
-
-def _unique(label: str, columns: Columns) -> str:
-    return _unique(f"{label} ({len(columns)})", columns) if label in columns else label
-
-
-def _argument(call: CardView, name: str) -> str | None:
-    if name not in call.arguments:
-        return None
-    shown = show_inline(call.arguments[name], _CELL_CHARS, is_decimal=name in call.decimals)
-    return show_json(shown) if shown == NO_CELL else shown
-
-
-def _fact(fact: Fact | None) -> str | None:
-    if isinstance(fact, DiffFact):
-        return f"A diff, {fact.comparison.counts}"
-    if isinstance(fact, TableFact):
-        return f"A table of {b.counted(len(fact.rows), 'row')}"
-    return fact and show_fact(fact, whole=False)
-
-
-def _status(call: CardView) -> str:
-    if (decision := call.decision) is None:
-        return f"Open, {len(call.voters)} of {call.quorum}" if call.quorum > 1 else "Open"
-    return decision.verb.capitalize() + (", but failed" if decision.failure is not None else "")
+def _above_the_table(shared: CardView, scale: float) -> Rendered:
+    parts = [call_parts(shared, scale, allow_table=False)]
+    if shared.arguments or shared.facts or shared.defaults:
+        parts.append(
+            Rendered([b.context("Those values are the same for every call. These differ:")])
+        )
+    if shared.why:  # Such as that a fork repeats them.
+        parts.insert(0, quotation(shared.why, max(int(1200 * scale), 300)))
+    return joined(parts)
 
 
 def _table_notes(calls: list[CardView], has_more: bool) -> list[Block]:
     notes = []
-    shared = _shared_by(calls)
-    if shared.arguments or shared.facts:
-        notes.append("The values above the table are the same for every call.")
     if has_more:
-        notes.append("Cut: the diffs and tables, which *View all* shows.")
+        notes.append("Cut: what can't be shown in a cell, such as a diff.")
     masked = [
         (it, n) for it in calls for n, value in it.arguments.items() if MASK in show_json(value)
     ]
@@ -228,15 +159,6 @@ def _grouped(
 def _ranges(numbers: list[int]) -> str:
     runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda it: it[1] - it[0]))
     return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-
-
-def call_lines(calls: list[CardView]) -> list[str]:
-    """Each call on a line: its number, and what sets it apart."""
-    columns, _ = _differences(calls)
-    return [
-        f"{call.wait.number}. " + "  ·  ".join(it[at] or NO_CELL for it in columns.values())
-        for at, call in enumerate(calls)
-    ]
 
 
 def whole_batch(batch: BatchView, page: int) -> Block:

@@ -81,7 +81,7 @@ def notice(thread: ThreadView, news: Notice, *, in_thread: bool) -> Message:
     to = f"{requester} " if in_thread else ""
     detail, footer = news.detail, []
     match news.kind, news.wait:
-        case "paused", WaitView() as wait:
+        case "unmeetable", WaitView() as wait:
             why = unmeetable(wait, thread.requester)
             return plain_message(f"⚠️ {to}`{wait.tool}`: {why}{about}")
         case "reminded", WaitView() as wait:

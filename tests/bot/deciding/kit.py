@@ -55,7 +55,7 @@ class Ops:
                 values[block["label"]["text"]] = [
                     label for label in labels if int(label.partition(".")[0]) in numbers
                 ]
-        return self.world.submit(user, **values, **more)
+        return self.world.submit(user, **values, **{"Decision": "Approve them", **more})
 
     def dms(self, user):
         return self.slack.messages(self.slack.dm(user))

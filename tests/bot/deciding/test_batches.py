@@ -5,8 +5,12 @@ from datetime import timedelta
 
 import pytest
 from pydantic import SecretStr
+from ruamel.yaml import YAML
 
 from signoff import Agent, Approval, Diff
+from signoff.agents.arguments.json_schema import SchemaParameters
+from signoff.agents.definitions.tools import Tool
+from signoff.bot.views.scenario import as_scenario
 from signoff.testing import Call
 from tests.bot.deciding.kit import BY_SERVICE, HOSTS, HOUR, Ops, table_of
 from tests.bot.slack.offers import gated
@@ -91,7 +95,12 @@ def test_picked_calls_are_decided_and_the_rest_stay_open(ops, lite):
 
     card = lite.card
     assert "20 still open" in card.text
-    assert [row[1] for row in table_of(card)[1:5]] == ["Rejected", "Approved", "Rejected", "Open"]
+    assert [row[1] for row in table_of(card)[1:5]] == [
+        "⛔ Rejected",
+        "✅ Approved",
+        "⛔ Rejected",
+        "Open",
+    ]
     assert "Calls 1, 3\nRejected by @Frankie" in card.text
     assert "Calls 4–10, 12–24\n@Morgan or @Frankie can decide" in card.text
     assert "Pick at least one" in ops.pick(MORGAN, set()).text
@@ -106,6 +115,7 @@ def test_a_stale_click_covers_only_the_calls_that_are_still_as_it_showed_them(op
     lite.click(MORGAN, "Approve all", stale)
 
     assert ops.restarted == HOSTS[1:6]
+    assert "6 calls of restart, 5 approved, 1 rejected" in lite.slack.latest(stale).text
     assert "These 6 calls are no longer open" in lite.told(MORGAN)
 
 
@@ -233,7 +243,7 @@ def test_a_call_that_fails_is_marked_in_its_row(ops, lite):
     card = lite.card
     lite.click(MORGAN, "Approve all")
 
-    assert table_of(lite.slack.latest(card))[2][1] == "Approved, but failed"
+    assert table_of(lite.slack.latest(card))[2][1] == "⚠️ Failed"
     assert "It is frozen" in lite.slack.latest(card).text
 
 
@@ -247,6 +257,47 @@ def test_allow_is_offered_only_if_one_grant_covers_every_call(ops, lite):
     ops.ask("db")
 
     assert ops.restarted[5:] == ["db"] * 6
+
+
+def test_a_forks_batch_warns_of_what_has_already_run(ops, lite):
+    ops.deploy().ask(*HOSTS[:5])
+    lite.click(MORGAN, "Approve all")
+
+    lite.ask(f"fork {lite.thread.row.id} at 1 {' '.join(HOSTS[:5])}")
+
+    assert "already run" in lite.card.text
+
+
+def test_a_default_that_only_some_calls_leave_to_the_server_is_in_their_rows(lite):
+    schema = {"properties": {"n": {"type": "integer"}, "dry": {"type": "boolean", "default": True}}}
+    purge = Tool(dict, name="purge", approval=True, parameters=SchemaParameters("purge", schema))
+    calls = [*(Call("purge", {"n": n, "dry": False}) for n in range(4)), Call("purge", {"n": 4})]
+    lite.deploy(Agent("desk", tools=[purge]), script=plays(calls)).ask()
+
+    assert [row[2] for row in table_of(lite.card)[4:]] == ["false", "(not sent, so true)"]
+    assert "the same for every call" not in lite.card.text
+
+
+def test_the_forms_name_each_calls_arguments_even_for_the_last_one(ops, lite):
+    ops.deploy(preview=lambda args: {"Up since": args.service[-1]}).ask(*HOSTS[:5])
+    lite.click(MORGAN, "Edit one")
+    assert "4. service=web-4\n" in lite.slack.modal(MORGAN).text
+    ops.pick(MORGAN, {1, 2, 3, 4})
+
+    lite.click(MORGAN, "Edit one")
+
+    assert "5. service=web-5, force=false" in lite.slack.modal(MORGAN).text
+
+
+def test_a_scenario_replays_the_calls_that_were_picked(ops, lite):
+    ops.deploy().ask(*HOSTS[:5])
+    ops.pick(MORGAN, {2, 4})
+    lite.click(MORGAN, "Reject all")
+    lite.submit(MORGAN)
+    scenario = YAML().load(as_scenario(lite.thread))
+    decisions = [(it["decide"], it.get("nth", 1)) for it in scenario["timeline"] if "decide" in it]
+
+    assert decisions == [("approve", 2), ("approve", 3), *[("reject", 1)] * 3]
 
 
 def batch_of(lite, hints, arguments, **options):

@@ -4,9 +4,10 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from signoff import Approval, Refused
+from signoff import Approval, OutcomeUnknown, Refused
 from signoff.bot.slack.typed_dates import last_day
 from tests.bot.deciding.kit import BY_SERVICE, HOSTS, Ops
+from tests.faults.kit import raises
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
 
 LEE = "U0LEGAL"
@@ -23,6 +24,7 @@ def test_the_delegate_hears_of_it_decides_and_the_record_names_both(world):
     news, copy = ops.dms(SAM)
     assert "@Morgan has handed their approvals to you" in news.text
     card = world.card
+    assert "@Sam can decide for @Morgan" in copy.text
 
     world.click(SAM, "Approve", copy)
 
@@ -99,6 +101,32 @@ def test_a_second_delegate_gets_no_second_vote(ops, lite):
         lite.click(user, "Approve")
 
     assert ops.restarted == []
+
+
+def test_a_delegate_who_is_made_an_approver_has_cast_their_own_vote(ops, lite):
+    away(ops.deploy(quorum=2, allow_delegation=True).world, MORGAN, "sam")
+    ops.ask("web")
+    lite.click(SAM, "Approve")
+    lite.ask(f"thread {lite.thread.row.id}", ADMIN)
+    lite.click(ADMIN, "Reassign", lite.slack.private(ADMIN)[-1])
+    lite.submit(ADMIN, Approvers=[MORGAN, SAM])
+
+    lite.click(SAM, "Approve")
+    assert ops.restarted == []
+    lite.click(MORGAN, "Approve")
+
+    assert ops.approvers == [(SAM, MORGAN)]
+
+
+def test_an_unknown_outcome_reaches_the_delegate_too(lite, bank):
+    away(bank.deploy(lite, approval=Approval(allow_delegation=True)), MORGAN, "sam")
+    bank.then(raises(OutcomeUnknown()))
+    lite.ask()
+    lite.click(SAM, "Approve")
+
+    lite.click(SAM, "Mark done", Ops(lite).dms(SAM)[-1])
+
+    assert lite.thread.row.status == "done"
 
 
 def test_there_are_no_chains(ops, lite):

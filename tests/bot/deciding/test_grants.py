@@ -8,6 +8,8 @@ from pydantic import SecretStr
 
 from signoff import Agent, Approval, DefinitionError, Grants, Refused, tool
 from signoff.agents.approvals.grants import GrantLimits
+from signoff.agents.arguments.json_schema import SchemaParameters
+from signoff.agents.definitions.tools import Tool
 from signoff.bot.app import decide
 from signoff.bot.app.actor import Actor
 from signoff.store.threads.requests import WaitRef
@@ -245,8 +247,10 @@ def test_the_giver_the_requester_and_admins_see_it_and_revoke_it(ops, lite, user
     assert "Morgan allows restart for @Riley" in message.text
     assert 'With service="web"' in message.text
 
+    (card,) = [each for each in lite.replies if "allowed later calls" in each.text]
     lite.click(user, "Revoke", message)
     ops.ask("web")
+    assert "since revoked" in lite.slack.latest(card).text
 
     assert "is revoked" in lite.slack.latest(message).text
     assert (ops.restarted, len(lite.cards())) == ([], 1)
@@ -274,6 +278,32 @@ def test_the_list_has_pages(ops, lite):
 
     assert first.buttons == [*["Revoke"] * 10, "Next"]
     assert re.findall(r"web-\d+", lite.slack.latest(first).text) == ["web-1", "web-0"]
+
+
+def test_someone_to_whom_one_call_was_escalated_cannot_allow_later_ones(ops, lite):
+    ops.deploy(grants=BY_SERVICE, escalate_after=HOUR, escalate_to=[SAM, MORGAN]).ask("web")
+    lite.wait(hours=1)
+
+    lite.click(SAM, "Allow…")
+    ops.allow(MORGAN)
+
+    assert "was passed to you" in lite.told(SAM)
+    assert [record.by for record in ops.audit("granted")] == [MORGAN]
+
+
+def test_an_argument_that_was_not_sent_must_stay_unsent_and_the_list_says_so(lite):
+    parameters = SchemaParameters("pay", {"properties": {"to": {"type": "string"}}})
+    pay = Tool(
+        dict, name="pay", approval=Approval(grants=Grants(HOUR, "to")), parameters=parameters
+    )
+    calls = [Call("pay", {}), Call("pay", {}), Call("pay", {"to": "(not sent)"})]
+    lite.deploy(Agent("desk", tools=[pay]), script=plays(*calls)).ask()
+
+    Ops(lite).allow()
+
+    assert len(lite.cards()) == 1
+    assert "Uses: 1" in listed(lite, MORGAN).text
+    assert 'With to="(not sent)"' in listed(lite, MORGAN).text
 
 
 def test_a_required_reason_is_given_once_and_goes_with_each_use(ops):

@@ -1,11 +1,15 @@
 """A card reaches those who can decide it: outside its channel, and as a rota changes."""
 
+import threading
+from datetime import timedelta
+
 import pytest
 
-from signoff import Approval
+from signoff import Approval, OutcomeUnknown
 from signoff.bot.app.recipients import MOST_COPIES
 from signoff.store.threads import deliveries, leases
 from tests.bot.deciding.kit import HOSTS, Ops
+from tests.faults.kit import raises
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
 
 
@@ -168,6 +172,7 @@ def test_a_handover_to_the_requester_is_shown_as_stuck(ops, lite, rota):
 
     assert ops.restarted == []
     assert "is the only approver" in lite.card.text
+    assert ["is the only approver" in each for each in lite.ops()] == [True]
     assert lite.thread.row.id in lite.ask("inbox", ADMIN).text
 
 
@@ -180,3 +185,71 @@ def test_a_rewritten_function_is_a_changed_policy_and_not_a_rota(ops, lite, rota
 
     assert ops.restarted == []
     assert "@Morgan can decide" in lite.card.text
+
+
+@pytest.mark.parametrize("kind", [list, set, dict.fromkeys])
+def test_nor_is_a_list_that_a_deploy_changed(ops, lite, kind):
+    def policy(team):
+        return Approval(approvers=lambda args: [*team])
+
+    ops.deploy(policy(kind([SAM]))).ask("web")
+    ops.deploy(policy(kind([MORGAN])))  # The old process, in a rollout.
+    lite.wait(61)
+
+    lite.click(MORGAN, "Approve")
+
+    assert ops.restarted == []
+    assert "@Sam can decide" in lite.card.text
+
+
+def test_a_process_that_started_alike_follows_the_rota_too(ops, lite, rota):
+    on_call(ops, dict(rota)).ask("web")
+    on_call(ops, rota)
+    rota["on call"] = [SAM]
+
+    lite.click(SAM, "Approve")
+
+    assert ops.restarted == ["web"]
+
+
+def test_a_gate_that_had_passed_is_asked_again_after_a_handover_and_says_why(ops, lite, rota):
+    ops.deploy(Approval(lambda args: rota["on call"]), Approval([FRANKIE])).ask("web")
+    lite.click(MORGAN, "Approve")
+    assert "Asked again" not in lite.card.text
+    rota["on call"] = [SAM]
+
+    lite.click(FRANKIE, "Approve")
+
+    assert "Asked again" in lite.card.text
+    lite.click(SAM, "Approve")
+    assert ops.restarted == ["web"]
+
+
+def test_an_unknown_outcome_follows_the_rota(lite, bank, rota):
+    bank.deploy(lite, approval=Approval(lambda args: rota["on call"])).ask()
+    bank.then(raises(OutcomeUnknown()))
+    lite.click(MORGAN, "Approve")
+    rota["on call"] = [SAM]
+    lite.wait(61)
+
+    assert "@Sam or @Alex can decide" in lite.card.text
+    lite.click(SAM, "Mark done", *Ops(lite).dms(SAM))
+    assert lite.thread.row.status == "done"
+
+
+def test_a_rota_that_hangs_is_asked_ever_less_often(ops, lite):
+    answering, asked = threading.Event(), []
+
+    def who(args):
+        asked.append(args)
+        return answering.wait(30) and [MORGAN]
+
+    answering.set()
+    ops.deploy(approvers=who, timeout=timedelta(seconds=0.5)).ask(*HOSTS[:5])
+    answering.clear()
+    asked.clear()
+    for _ in range(6):
+        lite.wait(61)
+    answering.set()
+
+    assert 0 < len(asked) <= 4

@@ -10,7 +10,7 @@ from signoff.bot.slack.listeners import ack_deadline
 from tests.bot.deciding.kit import HOSTS, script
 from tests.bot.slack.offers import offer
 from tests.faults.kit import die, dies
-from tests.support.world import FRANKIE, MORGAN
+from tests.support.world import ADMIN, FRANKIE, MORGAN
 
 
 @pytest.mark.parametrize(("button", "runs"), [("Approve", 1), ("Edit", 1), ("Reject", 0)])
@@ -57,6 +57,8 @@ def test_a_retry_is_a_decision_too(lite, bank):
         lite.submit(MORGAN, Reason="Owed")
     lite.wait()
 
+    lite.click(ADMIN, "Mark failed")
+    assert lite.slack.modal(ADMIN).fields == {"Reason": None}
     lite.click(MORGAN, "Retry")
     assert bank.paid == [250]
     lite.submit(MORGAN, Reason="The bank has no trace of it")

@@ -50,6 +50,7 @@ def prompt(card: CardView) -> list[Block]:
     notes = [
         ("Self-approval is allowed", requester not in wait.barred),
         ("Edited, so earlier approvals no longer count", wait.revision > 1),
+        ("Asked again, since the approvers have changed", card.is_asked_again),
         ("Escalated", card.escalated),
         ("Reassigned by an admin", card.reassigned),
     ]
@@ -144,7 +145,8 @@ def _edits(card: CardView, budget: int) -> Rendered:
         for edit in shown
     ]
     more = len(card.edits) - len(shown)
-    return joined([*parts, rich(*b.cut_note(more, "changes"), is_cut=bool(more))])
+    heading = Rendered([b.context("*The edit*")] if any(edit.diff for edit in shown) else [])
+    return joined([heading, *parts, rich(*b.cut_note(more, "changes"), is_cut=bool(more))])
 
 
 def _before_and_after(card: CardView, edit: Edit, limit: int) -> tuple[str, ...]:

@@ -34,7 +34,8 @@ def allow_form(offer: GrantOfferView, metadata: str) -> Block:
         input_block("uses", "Later calls", _menu(uses, "any")),
     ]
     if offer.require_reason:
-        blocks.append(input_block(WORDS, "Reason", TEXT_BOX))
+        hint = b.plain("It goes with each use, so it is seen in the requester's other threads.")
+        blocks.append({**input_block(WORDS, "Reason", TEXT_BOX), "hint": hint})
     return form("Allow later calls", "Allow", Action.ALLOW, metadata, blocks)
 
 

@@ -4,7 +4,7 @@ from itertools import chain
 
 from signoff.agents.journal.entries import Verdict
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.batches import call_lines
+from signoff.bot.slack.render.batch_columns import call_lines
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.forms.answers import reason_input
 from signoff.bot.slack.render.forms.inputs import INPUT, form, input_block, state_of
@@ -18,7 +18,8 @@ _VERDICTS: dict[str, Verdict] = {"Approve them": "approve", "Reject them": "reje
 
 
 def pick_form(answer: AnswerView, metadata: str, is_cut: bool) -> Block:
-    intro = "The calls that you don't pick stay open. Their numbers are the card's."
+    tool = answer.calls[0].wait.tool
+    intro = f"These calls of `{tool}` are numbered as on the card. Those you don't pick stay open."
     if is_cut:
         intro += "\n⚠️ *Some of the card is cut.* Its *View all* shows each call whole."
     blocks, lines = [b.section(intro)], call_lines(answer.calls)
@@ -33,7 +34,7 @@ def pick_form(answer: AnswerView, metadata: str, is_cut: bool) -> Block:
         boxes = {"type": "checkboxes", "options": options}
         blocks.append(input_block(f"{_CALLS}{start}", label, boxes, optional=True))
     verdicts = [{"text": b.plain(label), "value": label} for label in _VERDICTS]
-    choice = {"type": "radio_buttons", "options": verdicts, "initial_option": verdicts[0]}
+    choice = {"type": "radio_buttons", "options": verdicts}
     blocks += [input_block("verdict", "Decision", choice), reason_input(answer)]
     return form("Pick some", "Decide", Action.PICK, metadata, blocks)
 
@@ -55,5 +56,5 @@ def edit_one_view(answer: AnswerView, metadata: str) -> Block:
         }
         for call, line in zip(answer.calls, call_lines(answer.calls), strict=True)
     ]
-    intro = b.section("Choose the call to edit and approve. The others stay open.")
+    intro = b.section(f"Choose a call of `{answer.calls[0].wait.tool}`. The others stay open.")
     return b.modal("Edit one", [intro, *rows], private_metadata=metadata)

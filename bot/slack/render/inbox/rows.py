@@ -5,7 +5,8 @@ from typing import Any
 
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render import cards
-from signoff.bot.slack.render.batches import batch_blocks, call_lines
+from signoff.bot.slack.render.batch_columns import call_lines
+from signoff.bot.slack.render.batches import batch_blocks
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import call_parts
 from signoff.bot.slack.render.cards.rendered import quotation
