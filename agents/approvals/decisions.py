@@ -1,4 +1,4 @@
-"""Whether a person may answer a wait, and the entry that their answer becomes."""
+"""Judges an answer to a wait, and makes the entry that it becomes."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from signoff.agents.approvals.edit_facts import FactsChanged, facts_after_edit
+from signoff.agents.approvals.entitlements import Entitlement, check_entitled
 from signoff.agents.approvals.recorded_gates import by_index, recorded_gates
 from signoff.agents.approvals.required_gates import TRANSIENT_ERRORS, RequiredGates
 from signoff.agents.approvals.rules import Rule
@@ -14,14 +15,13 @@ from signoff.agents.arguments.edits import apply_edit
 from signoff.agents.arguments.parameters import Arguments
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.tools import AnyTool
-from signoff.agents.errors import InvalidArguments, LookupFailed, NoAnswer, Refused
+from signoff.agents.errors import InvalidArguments, NoAnswer, Refused
 from signoff.agents.journal.entries import Answered, Decided, Verdict, Voted, WaitKind
 from signoff.agents.journal.facts import Facts
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.state import changes
 from signoff.agents.journal.tree import Wait
 from signoff.agents.limits import accept_request
-from signoff.agents.people import as_ids
 from signoff.agents.schemas.masking import Masker
 from signoff.agents.user_code.calls import FAILURES
 
@@ -33,21 +33,8 @@ VERDICTS: dict[WaitKind, tuple[Verdict, ...]] = {
     "signal": (),
     "timer": (),
 }
-ONLY_APPROVER_REMEDY = (
-    "Add another approver to SIGNOFF_APPROVERS or to the tool's Approval. "
-    "To try Signoff alone, set SIGNOFF_ALLOW_SELF=true. "
-    "Then cancel this request and send it again, or have an admin reassign it."
-)
 _NEEDS_ANOTHER = "It needs someone else's approval too."
 _QUOTES = re.compile("[\"'“”„‟‘’‚‛]")  # Keyboards swap one kind for another.
-
-
-class NotEntitled(Refused):
-    """This person may not give this answer. `entitled` are those who may."""
-
-    def __init__(self, message: str, entitled: list[str]) -> None:
-        super().__init__(message)
-        self.entitled = entitled
 
 
 class AlreadyDecided(Refused):
@@ -80,14 +67,6 @@ class Answer:
     # Which facts the edit's author has seen: "" for the card's. None where nobody is shown any.
     saw: str | None = None
     grant: str | None = None  # The id of the grant of theirs that answers for them.
-
-
-@dataclass(frozen=True)
-class Entitlement:
-    rule: Rule
-    gate: int | None = None
-    via: str | None = None
-    on_behalf_of: str | None = None
 
 
 @dataclass(frozen=True)
@@ -208,84 +187,6 @@ def _expiry(journal: Journal, catalog: Catalog, wait: Wait) -> datetime | None:
         gate = by_index(catalog.gates(tool), recorded).get(terms.gate)
     today = wait.opened_at + gate.expires_after if gate and gate.expires_after else None
     return min(filter(None, (today, terms.expires_at)), default=None)
-
-
-def check_entitled(
-    journal: Journal, catalog: Catalog, wait: Wait, person: str, verdict: Verdict
-) -> Entitlement:
-    directory, rules = catalog.directory, rules_of(journal, catalog, wait)
-    for index, rule in rules.items():
-        if via := rule.admits(person, directory):
-            return Entitlement(rule, index, via)
-    if right := _as_delegate(journal, catalog, wait, person, rules):
-        return right
-    # Admins keep threads moving, but a gated tool runs only on its approvers' word.
-    admins_may = wait.terms.kind in ("unknown_outcome", "suspension") and (
-        verdict != "retry" or None in rules
-    )
-    if admins_may and catalog.is_admin(person):
-        require_reason = any(rule.require_reason for rule in rules.values())
-        return Entitlement(Rule((), (), require_reason=require_reason))
-    listed = [each for rule in rules.values() for each in rule.listed]
-    if admins_may:
-        listed += catalog.admins
-    barred = {person, *(each for rule in rules.values() for each in rule.barred)}
-    others = [each for each in as_ids(listed) if each not in barred]
-    if not any(rule.lists(person, directory) for rule in rules.values()):
-        raise NotEntitled("You aren't one of the people who can decide this.", others)
-    if person != journal.state.info.requester:
-        raise NotEntitled("This call's policy excludes you from deciding it.", others)
-    if others:
-        raise NotEntitled("You can't decide on your own request.", others)
-    only = "You can't decide on your own request, and you are its only approver."
-    raise NotEntitled(f"{only} {ONLY_APPROVER_REMEDY}", [])
-
-
-def _as_delegate(
-    journal: Journal, catalog: Catalog, wait: Wait, person: str, rules: dict[int | None, Rule]
-) -> Entitlement | None:
-    """The right of someone who is away. Only their own counts, so delegation makes no chains."""
-    directory, requester = catalog.directory, journal.state.info.requester
-    for index, rule in rules.items():
-        if rule.admits_delegate(person, requester, directory):
-            away = [who for who, to in journal.history.delegates().items() if to == person]
-            for approver in sorted(away, key=lambda each: each in wait.have_voted):
-                if via := rule.admits(approver, directory):
-                    return Entitlement(rule, index, via, on_behalf_of=approver)
-    return None
-
-
-def rules_of(journal: Journal, catalog: Catalog, wait: Wait) -> dict[int | None, Rule]:
-    """The rules that govern a wait, by gate."""
-    terms = wait.terms
-    call = journal.state.calls[terms.call] if terms.call else None
-    if call is None or terms.kind == "question" or not call.gates_opened:
-        return {None: Rule.shown(terms, None)}
-    indexes = call.gates_opened if terms.gate is None else [terms.gate]
-    if (gates := gates_of(journal, catalog, wait)) is None:
-        return dict.fromkeys(indexes, Rule.shown(terms, call))
-    try:
-        return {index: gates.rule(index) for index in indexes}
-    except TRANSIENT_ERRORS:
-        raise
-    except NoAnswer as error:
-        raise LookupFailed(f"{error}.") from None
-    except FAILURES as error:
-        problem = f"This call's approval rule raised {type(error).__name__}, so nothing changed."
-        raise Refused(problem) from error
-
-
-def gates_of(journal: Journal, catalog: Catalog, wait: Wait) -> RequiredGates | None:
-    """The gates of a wait's call, or None if its tool is gone or refuses those arguments."""
-    terms, catalog = wait.terms, catalog.for_thread(journal.state)
-    call = journal.state.calls[terms.call or ""]
-    if (tool := catalog.tool_at(terms.path, call.name)) is None:
-        return None
-    try:
-        arguments = tool.parameters.restore(terms.arguments)
-    except InvalidArguments:
-        return None
-    return RequiredGates(journal, catalog, call, tool, arguments)
 
 
 def editable_tool(catalog: Catalog, wait: Wait) -> AnyTool:

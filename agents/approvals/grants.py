@@ -9,7 +9,8 @@ from datetime import timedelta
 from functools import cache
 from typing import NamedTuple
 
-from signoff.agents.approvals.decisions import Answer, Entitlement, Judged, judge
+from signoff.agents.approvals.decisions import Answer, Judged, judge
+from signoff.agents.approvals.entitlements import Entitlement
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import InvalidArguments, LookupFailed, Refused

@@ -1,6 +1,6 @@
 """Changes of who may decide an open approval: an admin's, and a rota's."""
 
-from signoff.agents.approvals.decisions import gates_of, rules_of
+from signoff.agents.approvals.entitlements import gates_of, rules_of
 from signoff.agents.approvals.rules import Rule
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import InvalidArguments, Refused

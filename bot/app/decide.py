@@ -7,14 +7,9 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from signoff.agents.approvals import decisions, grants, reassignments
-from signoff.agents.approvals.decisions import (
-    VERDICTS,
-    AlreadyDecided,
-    Answer,
-    NotEntitled,
-    ReasonRequired,
-)
+from signoff.agents.approvals import decisions, entitlements, grants, reassignments
+from signoff.agents.approvals.decisions import VERDICTS, AlreadyDecided, Answer, ReasonRequired
+from signoff.agents.approvals.entitlements import NotEntitled
 from signoff.agents.approvals.grants import GrantLimits
 from signoff.agents.errors import InvalidArguments, Refused
 from signoff.agents.journal.entries import Verdict
@@ -23,7 +18,6 @@ from signoff.agents.user_code.calls import in_thread
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.views.answers import AnswerView, GrantOfferView
 from signoff.bot.views.arguments import EditView, unmasked
-from signoff.bot.views.batches import BatchView
 from signoff.store.threads import actions, deliveries, journals
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import WaitRef
@@ -87,18 +81,13 @@ def decide(
     return Covered(len(recorded), len(waits) - len(judged))
 
 
-def card_to_answer(deployment: Deployment, actor: Actor, ref: WaitRef) -> AnswerView:
-    """The open calls of a card that this person may answer."""
-    thread, rights = _rights(deployment, actor, ref)
+def card_to_answer(
+    deployment: Deployment, actor: Actor, ref: WaitRef, verdict: Verdict | None = None
+) -> AnswerView:
+    """The open calls of a card that this person may answer, by default with its main verdict."""
+    thread, rights = _rights(deployment, actor, ref, verdict)
     require_reason = any(right.rule.require_reason for _, right in rights)
     return AnswerView.of(thread, [wait for wait, _ in rights], require_reason)
-
-
-def whole_batch(deployment: Deployment, actor: Actor, ref: WaitRef) -> BatchView:
-    """A batch, open or decided, for any member who can see its buttons."""
-    actor.require("person")
-    thread = journals.load(deployment.database, ref.thread_id)
-    return BatchView.of(thread, actions.find_waits(thread, ref)[0].card)
 
 
 def grant_to_give(deployment: Deployment, actor: Actor, ref: WaitRef) -> GrantOfferView:
@@ -116,7 +105,7 @@ def arguments_to_edit(
     wait, catalog = actions.find_wait(thread, ref), deployment.catalog.for_thread(thread.state)
     rule = None
     if with_rule:
-        rule = decisions.check_entitled(thread.journal, catalog, wait, actor.id, "approve").rule
+        rule = entitlements.check_entitled(thread.journal, catalog, wait, actor.id, "approve").rule
     return EditView.of(thread.state, wait, decisions.editable_tool(catalog, wait), rule)
 
 
@@ -159,12 +148,12 @@ def _as_seen(ref: WaitRef, wait: Wait) -> WaitRef:
 
 
 def _rights(
-    deployment: Deployment, actor: Actor, ref: WaitRef
-) -> tuple[StoredThread, list[tuple[Wait, decisions.Entitlement]]]:
+    deployment: Deployment, actor: Actor, ref: WaitRef, verdict: Verdict | None = None
+) -> tuple[StoredThread, list[tuple[Wait, entitlements.Entitlement]]]:
     thread, waits = _open_waits(deployment, actor, ref)
-    verdict = VERDICTS[waits[0].terms.kind][0]
-    check = partial(decisions.check_entitled, thread.journal, deployment.catalog)
-    return thread, _where_entitled(waits, lambda wait: check(wait, actor.id, verdict))
+    wanted = verdict or VERDICTS[waits[0].terms.kind][0]
+    check = partial(entitlements.check_entitled, thread.journal, deployment.catalog)
+    return thread, _where_entitled(waits, lambda wait: check(wait, actor.id, wanted))
 
 
 def _where_entitled(waits: list[Wait], judge: Callable[[Wait], T]) -> list[tuple[Wait, T]]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from signoff.agents.approvals import decisions
+from signoff.agents.approvals import decisions, entitlements
 from signoff.agents.errors import Refused
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
 from signoff.bot.app.actor import Actor, Deployment
+from signoff.bot.views.batches import BatchView
 from signoff.bot.views.cards import CardView
 from signoff.bot.views.trail import EarlierStep, trail
 from signoff.store.threads import actions, journals
@@ -21,6 +22,13 @@ def whole_card(deployment: Deployment, actor: Actor, ref: WaitRef) -> CardView:
     return CardView.of(thread, actions.find_wait(thread, ref))
 
 
+def whole_batch(deployment: Deployment, actor: Actor, ref: WaitRef) -> BatchView:
+    """A batch, open or decided, for any member who can see its buttons."""
+    actor.require("person")
+    thread = journals.load(deployment.database, ref.thread_id)
+    return BatchView.of(thread, actions.find_waits(thread, ref)[0].card)
+
+
 def what_led_here(deployment: Deployment, actor: Actor, ref: WaitRef) -> list[EarlierStep]:
     """The calls and results before a card's call, for the thread's approvers only."""
     actor.require("person")
@@ -29,7 +37,7 @@ def what_led_here(deployment: Deployment, actor: Actor, ref: WaitRef) -> list[Ea
     for gate in _gates(thread.state, wait):
         with suppress(Refused):
             verdict = decisions.VERDICTS[gate.terms.kind][0]
-            decisions.check_entitled(journal, deployment.catalog, gate, actor.id, verdict)
+            entitlements.check_entitled(journal, deployment.catalog, gate, actor.id, verdict)
             return trail(journal, wait)
     raise Refused("Only this thread's approvers can see the calls and results that led here.")
 

@@ -13,7 +13,8 @@ from functools import cache, partial
 from itertools import islice
 from math import ceil
 
-from signoff.agents.approvals.decisions import VERDICTS, check_entitled
+from signoff.agents.approvals.decisions import VERDICTS
+from signoff.agents.approvals.entitlements import check_entitled
 from signoff.agents.errors import LookupFailed, Refused
 from signoff.agents.user_code.calls import in_thread
 from signoff.bot.app.actor import Deployment
@@ -27,6 +28,7 @@ from signoff.store.threads.summaries import Summary
 
 PAGE_SIZE = 10
 MOST_WAITS = 10_000
+AT_A_GLANCE = 300  # For the plain first page, which then costs the same however many wait.
 MOST_SUMMARIZED = 200  # Threads, by one request. Workers do the rest in the background.
 _SUMMARIZING_SECONDS = 1
 _MOST_PAGES_SKIPPED = 10
@@ -77,7 +79,7 @@ class WaitingList:
             self._gaps.append(Gap("lookup_failed"))
 
     def page(self, query: InboxQuery) -> WaitingPage:
-        candidates, filters = self._candidates(query.newest_first), query.filters
+        candidates, filters = self._candidates(query), query.filters
         choices: dict[str, Counter[str]] = {name: Counter() for name in FILTERS}
         matching = []
         for each in candidates:
@@ -111,14 +113,15 @@ class WaitingList:
         """What the list is made from, as it is stored."""
         return list(islice(inbox.waiting_for(self._database, self._people_by_owner()), MOST_WAITS))
 
-    def _candidates(self, newest_first: bool) -> list[_Candidate]:
-        people = self._people_by_owner()
-        found = inbox.waiting_for(self._database, people, newest_first=newest_first)
-        waits = list(islice(found, MOST_WAITS))
-        if next(found, None):
-            self._gaps.append(Gap("too_many", f"{MOST_WAITS:,}"))
+    def _candidates(self, query: InboxQuery) -> list[_Candidate]:
+        people, is_glance = self._people_by_owner(), query.page == 1 and not query.filters
+        found = inbox.waiting_for(self._database, people, newest_first=query.newest_first)
         cards: dict[tuple[str, str], _Candidate] = {}
-        for wait, summary in self._with_summaries(waits):
+        for count, (wait, summary) in enumerate(self._with_summaries(found)):
+            has_enough = is_glance and count >= AT_A_GLANCE and len(cards) > PAGE_SIZE
+            if has_enough or count == MOST_WAITS:
+                self._gaps.append(Gap("at_a_glance" if has_enough else "too_many", f"{count:,}"))
+                break
             through = {person for owner in wait.owners for person in people[owner]}
             if summary is None or any(self._may_answer(summary, each) for each in through):
                 key = wait.thread_id, (summary and summary.batch) or wait.id
@@ -140,7 +143,7 @@ class WaitingList:
         return {owner: whose for owner, whose in owners.items() if whose}
 
     def _with_summaries(
-        self, waits: list[inbox.OpenWait]
+        self, waits: Iterator[inbox.OpenWait]
     ) -> Iterator[tuple[inbox.OpenWait, Summary | None]]:
         """Leaves out the waits that turn out to be over, or unreadable."""
         written: dict[str, dict[str, Summary]] = {}

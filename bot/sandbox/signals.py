@@ -32,8 +32,11 @@ class Sender:
     def _read(self) -> list[dict[str, Any]]:
         found = []
         for thread_id in lookup.unfinished(self.database):
-            owner = self.catalog.agents[journals.load(self.database, thread_id).state.root.agent]
-            for signal in (signal for step in owner.steps for signal in step.signals):
+            owner = self.catalog.agents.get(
+                journals.load(self.database, thread_id).state.root.agent
+            )
+            steps = owner.steps if owner else ()  # An API approval has no agent.
+            for signal in (signal for step in steps for signal in step.signals):
                 found.append({"thread": thread_id, "name": signal.name, "data": _example(signal)})
         return found
 

@@ -45,7 +45,13 @@ class Gap(NamedTuple):
     """Stands in a list for what it leaves out."""
 
     why: Literal[
-        "unreadable", "lookup_failed", "not_theirs", "unsorted", "too_many", "more_threads"
+        "unreadable",
+        "lookup_failed",
+        "not_theirs",
+        "unsorted",
+        "too_many",
+        "at_a_glance",
+        "more_threads",
     ]
     detail: str = ""  # Names the unreadable threads, or gives a number.
 

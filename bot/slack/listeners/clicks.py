@@ -8,7 +8,7 @@ from signoff.agents.approvals.decisions import AlreadyDecided, ReasonRequired
 from signoff.agents.approvals.edit_facts import FactsChanged
 from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal.entries import Verdict
-from signoff.bot.app import decide
+from signoff.bot.app import decide, reading
 from signoff.bot.app.actor import Actor
 from signoff.bot.slack.listeners.context import ListenerContext, Payload, is_from_home
 from signoff.bot.slack.listeners.inbox import HOME, Place, place_of, refresh
@@ -56,7 +56,7 @@ def answer(context: ListenerContext, body: Payload) -> None:
                 deployment, click.actor, click.ref, ONE_CLICK[action], choice=choice
             )
         except ReasonRequired:
-            card = decide.card_to_answer(deployment, click.actor, click.ref)
+            card = decide.card_to_answer(deployment, click.actor, click.ref, ONE_CLICK[action])
             context.show(body, answers.words_form(Action(action), card, click.metadata))
             return
     if left := _left_open(covered):
@@ -78,7 +78,7 @@ def _form_for(context: ListenerContext, action: Action, click: _Click) -> Block:
         return allow.allow_form(decide.grant_to_give(*asked), metadata)
     card = decide.card_to_answer(*asked)
     if action == Action.PICK:
-        return picks.pick_form(card, metadata, batches.is_cut(decide.whole_batch(*asked)))
+        return picks.pick_form(card, metadata, batches.is_cut(reading.whole_batch(*asked)))
     if action == Action.EDIT_ONE:
         return picks.edit_one_view(card, metadata)
     return answers.words_form(action, card, metadata)
@@ -147,12 +147,6 @@ def submit_reassignment(context: ListenerContext, body: Payload) -> None:
     with _form(context, body) as (actor, ref, inbox):
         decide.reassign(context.deployment, actor, ref, *answers.read_reassignment(body["view"]))
     refresh(context, actor, inbox)
-
-
-def view_batch(context: ListenerContext, body: Payload) -> None:
-    ref, _, page = body["actions"][0]["value"].partition("#")
-    batch = decide.whole_batch(context.deployment, context.clicker(body), WaitRef.parse(ref))
-    context.show(body, batches.whole_batch(batch, int(page)))
 
 
 def _button(context: ListenerContext, body: Payload) -> AbstractContextManager[_Click]:

@@ -2,7 +2,8 @@
 
 import logging
 
-from signoff.agents.approvals.decisions import AlreadyDecided, NotEntitled
+from signoff.agents.approvals.decisions import AlreadyDecided
+from signoff.agents.approvals.entitlements import NotEntitled
 from signoff.agents.errors import LookupFailed, SignoffError
 from signoff.agents.journal.journal import new_id
 from signoff.bot.slack.render import blocks as b

@@ -52,6 +52,8 @@ class _Crowd:
         self._sweep = self._store.sweeper(deployment.redis.url)
         self._slack.card(original := self._slack.ask())
         deployment.wait_until_sent()
+        unsorted = "SELECT 1 FROM inbox WHERE summary = ''"  # Or workers would sort every copy.
+        eventually(lambda: not self._store.sql.execute(unsorted).fetchone(), what="a summary")
         deployment.stop()
         deployment.redis.client.flushall()  # Of the killed process's keys.
         self._store.settle()

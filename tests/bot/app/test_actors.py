@@ -42,7 +42,7 @@ USE_CASES = [
     (decide.card_to_reassign, [REF], {"admin"}),
     (decide.reassign, [REF, [SAM]], {"admin"}),
     (reading.whole_card, [REF], PEOPLE),
-    (decide.whole_batch, [REF], PEOPLE),
+    (reading.whole_batch, [REF], PEOPLE),
     (grants.list_grants, [], PEOPLE | ADMINS),
     (away.delegations, [], PEOPLE),
     (start.write, [ID, "And hurry", "key"], {"requester"}),

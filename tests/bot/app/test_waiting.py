@@ -345,6 +345,18 @@ def test_rows_without_summaries_are_listed_while_they_are_being_sorted(world, mo
     assert "sorted" not in third.text
 
 
+def test_the_plain_first_page_stops_counting_early_and_the_others_go_on(lite, monkeypatch):
+    monkeypatch.setattr(waiting, "AT_A_GLANCE", 12)
+    deploy(lite)
+    refunds(lite, range(25))
+
+    first = lite.ask("inbox", MORGAN)
+
+    assert listed(first) == list(range(10))
+    assert "More wait than the 12 calls counted here" in first.text
+    assert listed(lite.ask("inbox page:3", MORGAN)) == list(range(20, 25))
+
+
 def test_a_list_too_long_to_count_says_so(lite, monkeypatch):
     monkeypatch.setattr(waiting, "MOST_WAITS", 6)
     deploy(lite)

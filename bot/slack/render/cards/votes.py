@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from signoff.agents.approvals.decisions import ONLY_APPROVER_REMEDY
+from signoff.agents.approvals.entitlements import ONLY_APPROVER_REMEDY
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Block
 from signoff.bot.slack.render.cards.call import as_values

@@ -34,6 +34,7 @@ _GAPS = {
     "lookup_failed": "⚠️ Slack couldn't look a person or a group up, so some may be missing.",
     "not_theirs": "{} more are counted here but not shown, since you can't decide them now.",
     "unsorted": "⚠️ {} of these aren't sorted yet, so counts and filters may be off for a moment.",
+    "at_a_glance": "More wait than the {} calls counted here. Filters and later pages go further.",
     "too_many": "⚠️ More wait than this. Counts and filters cover the first {} calls in this order.",
     "more_threads": "There is more: `/signoff threads` lists every thread.",
 }
