@@ -14,7 +14,8 @@ from signoff.agents.errors import NeedsNewerVersion, Refused
 from signoff.agents.journal.entries import FORMAT_VERSION, Stored
 from signoff.agents.journal.journal import EarlierCall, Journal
 from signoff.agents.journal.messages import Message, function_call
-from signoff.agents.journal.state import State, ThreadInfo
+from signoff.agents.journal.state import State
+from signoff.agents.journal.thread_info import ThreadInfo
 from signoff.agents.journal.tree import Call, Frame, Progress, Wait
 
 _WAITING = {

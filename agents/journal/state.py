@@ -4,55 +4,17 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.messages import calls_in, text_in, tool_message, user_message
+from signoff.agents.journal.thread_info import Rejection, ThreadInfo
 from signoff.agents.journal.tree import Call, Frame, Vote, Wait
 from signoff.agents.schemas.masking import Masker
 
-Ending = Literal["done", "failed", "cancelled"]
 _FROM_SIGNOFF = "[From Signoff, not from the requester]"
 _CUT_NOTICE = "\n\n(The answer was cut off at the model's output limit.)"
-
-
-class Rejection(e.Stored):
-    """A call that people turned down, and what the model was told."""
-
-    tool: str
-    fingerprint: str  # Of its schema: another agent may have another tool of the same name.
-    written: str  # The arguments as the model wrote them.
-    arguments: JsonObject
-    content: str
-
-
-class ThreadInfo(e.Stored):
-    """What belongs to the whole thread, not to one frame."""
-
-    requester: str
-    request: str
-    first_owner: str
-    via_api: bool = False
-    asked: e.Asked | None = None
-    length: int = 1  # Of the journal.
-    handoffs: int = 0  # Since a person last wrote.
-    signals: list[e.Signalled] = []  # Kept until they are due.
-    source: str | None = None  # The thread that this is a fork of.
-    ran_before: dict[str, str] = {}
-    follow_up: str | None = None
-    scopes: tuple[str, ...] = ()
-    acted_at: datetime  # When a person last did something, or a wait ended.
-    ending: Ending | None = None
-    answer: str | None = None
-    error: str | None = None
-    unread: list[e.Wrote] = []
-    rejections: list[Rejection] = []
-    parked: list[e.Parked] = []  # Since the model last replied.
-    restored: bool = False
-    erased: bool = False
-    valid_secrets: list[str] = []
-    stray_secrets: list[str] = []
 
 
 @dataclass

@@ -378,7 +378,9 @@ def test_what_a_release_left_waiting_is_listed_and_filtered(world, file):
             return read_inbox(world.service.deployment, Actor(MORGAN), query).waiting
 
         pages = map(read, range(1, read(1).pages + 1))
-        return [(it.card.thread.id, it.card.wait.tool) for page in pages for it in page.items]
+        cards = (it.card for page in pages for it in page.items)
+        calls = (call for card in cards for call in getattr(card, "open", [card]))
+        return [(call.thread.id, call.wait.tool) for call in calls]
 
     payments, everything = every_page(tool="pay"), every_page()
 
