@@ -1,13 +1,16 @@
 """Compares two texts by line, in bounded time. difflib can take minutes on repetitive lines."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
 GAP = "⋮"
 _LEAST_STEPS, _MOST_STEPS = 100_000, 500_000
+_SECTION = re.compile(r"\s*\[\[?[A-Za-z_][^\[\],]*\]\]?\s*([#;].*)?")
+_MARKDOWN_HEADING = re.compile(r"#{1,6} +\S")
 
 
 class Change(NamedTuple):
@@ -51,12 +54,28 @@ class Comparison:
     def number_width(self) -> int:
         return len(str(max(len(self.old), len(self.new)) + self.first_line - 1))
 
-    def lines(self, context: int) -> Iterator[Line]:
+    @cached_property
+    def _headings(self) -> list[int | None]:
+        """For each change, the position in the new text of the heading that it comes under."""
+        outline, found = _Outline(), []
+        for old, new in self.changes:
+            outline.read(self.new, new.start)
+            changed = self.new[new.start : new.stop] + self.old[old.start : old.stop]
+            found.append(outline.heading_of(next(filter(str.strip, changed), "")))
+        return found
+
+    def lines(self, context: int, *, with_headings: bool = False) -> Iterator[Line]:
         """The changed lines, with up to `context` unchanged ones on each side."""
         shown = 0
         for index, (old, new) in enumerate(self.changes):
             start = max(shown, new.start - context)
-            if index and start > shown:
+            heading = self._headings[index] if with_headings else None
+            if heading is not None and shown <= heading < start:
+                if shown and heading > shown:
+                    yield Line(GAP)
+                yield from self._side(" ", self.new, range(heading, heading + 1))
+                shown = heading + 1
+            if (index or shown) and start > shown:
                 yield Line(GAP)
             yield from self._side(" ", self.new, range(start, new.start))
             yield from self._side("-", self.old, old, self.new[new.start : new.stop])
@@ -72,6 +91,42 @@ class Comparison:
         for index, place in enumerate(places):
             other = others[index] if index < len(others) else None
             yield Line(sign, place + self.first_line, lines[place], other)
+
+
+class _Outline:
+    """The headings that are in force after the lines that it has read."""
+
+    def __init__(self) -> None:
+        self._next = 0
+        self._parents: list[tuple[int, int]] = []  # Indentation and position, outermost first.
+        self._section: int | None = None
+        self._title: int | None = None
+
+    def read(self, lines: list[str], end: int) -> None:
+        for place in range(self._next, end):
+            if _SECTION.fullmatch(line := lines[place]):
+                self._section = place
+            elif _MARKDOWN_HEADING.match(line):
+                self._title = place
+            if line.strip() and not line.lstrip().startswith(("#", "//")):
+                depth = _indentation(line)
+                while self._parents and self._parents[-1][0] >= depth:
+                    self._parents.pop()
+                self._parents.append((depth, place))
+        self._next = end
+
+    def heading_of(self, line: str) -> int | None:
+        if _SECTION.fullmatch(line):
+            return None
+        depth = _indentation(line)
+        parent = next((place for it, place in reversed(self._parents) if it < depth), None)
+        if found := [place for place in (parent, self._section) if place is not None]:
+            return max(found)
+        return self._title  # Last, since most formats would take it for a comment.
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 @lru_cache(maxsize=16)  # A card is drawn again with less room, until it fits.

@@ -1,7 +1,7 @@
 """A call's arguments as an Edit form may show them, and the way back from what the form sends."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from signoff.agents.approvals.rules import Rule
@@ -32,6 +32,9 @@ class EditView:
     quorum: int
     require_reason: bool
     fills_in_defaults: bool  # As type hints do. A JSON Schema's defaults are never sent.
+    number: int | None = None  # The call's, if it is in a batch.
+    undeclared: dict[str, Any] = field(default_factory=dict)  # Sent, but not in the schema.
+    decimals: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, state: State, wait: Wait, tool: AnyTool, rule: Rule | None) -> Self:
@@ -49,7 +52,18 @@ class EditView:
             )
         quorum, require_reason = (rule.quorum, rule.require_reason) if rule else (1, False)
         fills_in = not parameters.can_leave_out("")  # With type hints, no name can be left out.
-        return cls(tool.name, parameters.subschemas, arguments, quorum, require_reason, fills_in)
+        others = {name: it for name, it in wait.terms.arguments.items() if name not in arguments}
+        return cls(
+            tool.name,
+            parameters.subschemas,
+            arguments,
+            quorum,
+            require_reason,
+            fills_in,
+            number=wait.place if wait.batch else None,
+            undeclared=masker.arguments(others),
+            decimals=wait.terms.decimals,
+        )
 
 
 def unmasked(edit: Mapping[str, Any], state: State, wait: Wait, tool: AnyTool) -> dict[str, Any]:

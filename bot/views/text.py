@@ -101,6 +101,12 @@ def without_outer_breaks(text: str) -> Lines:
     return Lines(text.strip("\n"), notes)
 
 
+def first_line_shown(text: str) -> int:
+    """The number of the line that `without_outer_breaks` starts at."""
+    breaks = "\r\n" if line_endings(text) == "CRLF" else "\n"
+    return 1 + text.count("\n", 0, len(text) - len(text.lstrip(breaks)))
+
+
 def show_lines(value: str, *, whole: bool = True) -> Lines:
     """An argument of several lines. With its notes, it looks like no other value."""
     text, notes = without_outer_breaks(value)

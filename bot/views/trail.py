@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from signoff.agents.arguments.parameters import read_json
+from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.messages import calls_in, text_in
@@ -18,7 +21,7 @@ class EarlierStep:
     said: str  # By the model, as it made the call.
     tool: str
     arguments: Any  # Text, if the model wrote no valid JSON.
-    result: str | None  # None if it had none yet.
+    result: Any  # Text, or the list or object that it holds as JSON. None if it had none yet.
     outcome: e.Outcome | None = None
 
 
@@ -48,7 +51,7 @@ def trail(journal: Journal, wait: Wait) -> list[EarlierStep]:
                 result = None
             arguments = masker.value(_parsed(call.written) if seen is None else seen)
             content, outcome = (
-                (masker.text(result.content), result.outcome) if result else (None, None)
+                (_result(result.content, masker), result.outcome) if result else (None, None)
             )
             name = masker.text(call.name)
             steps.append(EarlierStep(call.caller.path, said, name, arguments, content, outcome))
@@ -73,8 +76,17 @@ def _inherited(fork: e.Forked, masker: Masker) -> Iterator[EarlierStep]:
             later = fork.messages[index:]
             results = (it["content"] for it in later if it.get("tool_call_id") == slot.provider_id)
             name, arguments = slot.function["name"], _parsed(slot.function["arguments"])
-            yield EarlierStep((), said, *masker.value([name, arguments, next(results, None)]))
+            result = next((_result(each, masker) for each in results), None)
+            yield EarlierStep((), said, masker.text(name), masker.value(arguments), result)
             said = ""
+
+
+def _result(content: str, masker: Masker) -> Any:
+    text = masker.text(content)
+    with suppress(InvalidArguments):  # As for a repeated key, which parsing would hide.
+        if isinstance(data := read_json(text), list | dict):
+            return masker.value(data)  # An escape may have kept a secret from the first pass.
+    return text
 
 
 def _parsed(written: str) -> Any:

@@ -92,6 +92,8 @@ def test_25_hosts_share_a_card_and_each_gets_its_own_decision(ops):
 
     ops.click(MORGAN, "Edit one")
     ops.slack.click(MORGAN, ops.slack.modal(MORGAN), "Edit", nth=3)
+    for shown in ("call 4 of the batch", "host  billing-1"):
+        assert shown in ops.slack.modal(MORGAN).text
     ops.submit(MORGAN, openssl="3.0.16")
     ops.click(MORGAN, "Approve all")
 

@@ -1,6 +1,6 @@
 """The card of a wait, open or decided, and the parts that other messages share with it."""
 
-from signoff.bot.slack.render.cards.call import context_line, model_reason, request
+from signoff.bot.slack.render.cards.call import context_line
 from signoff.bot.slack.render.cards.card import (
     card_blocks,
     card_message,
@@ -11,7 +11,7 @@ from signoff.bot.slack.render.cards.card import (
 from signoff.bot.slack.render.cards.notification import main_arguments
 from signoff.bot.slack.render.cards.rendered import Rendered, joined
 from signoff.bot.slack.render.cards.tables import table
-from signoff.bot.slack.render.cards.votes import earlier_votes, prompt, unmeetable, voter_names
+from signoff.bot.slack.render.cards.votes import earlier_votes, prompt, unmeetable
 
 __all__ = [
     "Rendered",
@@ -24,10 +24,7 @@ __all__ = [
     "earlier_votes",
     "joined",
     "main_arguments",
-    "model_reason",
     "prompt",
-    "request",
     "table",
     "unmeetable",
-    "voter_names",
 ]

@@ -21,10 +21,18 @@ _UNSPACED = re.compile(r"[^ \t]+")
 
 def diff(label: str, fact: DiffFact, budget: int, most_lines: int = _MOST_LINES) -> Rendered:
     """It counts as cut only if a change is missing, not for the unchanged text that it skips."""
+    drawn = _diff(label, fact, budget, most_lines, with_headings=True)
+    # Headings must not take the room of changes.
+    return _diff(label, fact, budget, most_lines, with_headings=False) if drawn.is_cut else drawn
+
+
+def _diff(
+    label: str, fact: DiffFact, budget: int, most_lines: int, *, with_headings: bool
+) -> Rendered:
     found, notes = fact.comparison, fact.notes
     shown: list[str] = []
     missing, skips, is_partial = found.added + found.removed, False, False
-    for line in found.lines(_CONTEXT_LINES):
+    for line in found.lines(_CONTEXT_LINES, with_headings=with_headings):
         if len(shown) >= most_lines or budget <= 0:
             break
         text, is_change = _near_changes(line), line.sign in "+-"
@@ -52,7 +60,8 @@ def diff(label: str, fact: DiffFact, budget: int, most_lines: int = _MOST_LINES)
 def diff_as_text(fact: DiffFact) -> tuple[str, list[str]]:
     """Every changed line whole, and the notes."""
     found = fact.comparison
-    lines = (line.numbered(found.number_width) for line in found.lines(_CONTEXT_LINES + 1))
+    shown = found.lines(_CONTEXT_LINES + 1, with_headings=True)
+    lines = (line.numbered(found.number_width) for line in shown)
     # A line with no text would otherwise end in the blanks after its number.
     text = re.sub(r"(?m)^([-+ ] +\d+)  $", r"\1", "\n".join(lines))
     return show_code(text), [*fact.notes, *_about_changed_text(fact)]

@@ -59,12 +59,26 @@ def boxes(part: Part) -> Iterator[Block]:
     who = [b.span(" by "), b.person(part.by)] if part.by else []
     if not part.text and (part.notes or who):
         yield b.rich(b.line(b.span(part.label, "bold"), *who), *note(part.notes))
-    for index, piece in enumerate(b.pieces(part.text, _BOX_CHARS, "\n")):
-        heading = b.span(f"{part.label} (continued)" if index else part.label, "bold")
+    for index, (label, piece) in enumerate(_labelled_pieces(part)):
+        heading = b.span(label, "bold")
         yield b.rich(b.line(heading, *who), b.boxed(piece), *note([] if index else part.notes))
 
 
+def _labelled_pieces(part: Part) -> Iterator[tuple[str, str]]:
+    first, is_continued = part.first_line, False
+    for piece in b.pieces(part.text, _BOX_CHARS, "\n"):
+        label = part.label
+        if first and piece != part.text:
+            last = first + piece.count("\n", 0, -1)
+            label += f", line {first}" if first == last else f", lines {first}–{last}"
+            first += piece.count("\n")
+        yield f"{label} (continued)" if is_continued else label, piece
+        is_continued = not (first and piece.endswith("\n"))
+
+
 def whole_call(card: CardView) -> Iterator[Part]:
+    if card.wait.tool and card.wait.kind != "question":
+        yield Part("The tool", visible(card.wait.tool))
     for verb, text in requests(card).items():
         yield Part(f"What the requester {verb}", visible(text))
     yield Part("The agent", show_path(card.path))
@@ -119,4 +133,5 @@ def _step_parts(step: EarlierStep) -> Iterator[Part]:
     if step.result is None:
         yield Part("Result", "", ["It had none yet."])
     else:
-        yield from whole_parts({_RESULTS.get(step.outcome, "It didn't run"): step.result})
+        result = step.result if isinstance(step.result, str) else Data(step.result)
+        yield from whole_parts({_RESULTS.get(step.outcome, "It didn't run"): result})

@@ -28,6 +28,7 @@ class Part(NamedTuple):
     text: str
     notes: Sequence[str] = ()
     by: str | None = None  # Whose words they are.
+    first_line: int | None = None  # Set if the lines of `text` are the value's own.
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ def value_row(
     if isinstance(value, Data):
         data = value.value
         if diffs and (text := _as_document(data)) in diffs and _is_long(text):
-            where = b.span(f"  See the diff “{diffs[text]}”, which leads to this value.", "italic")
+            what = "text" if isinstance(data, str) else "value"
+            where = b.span(f"  The new {what}, shown as the diff “{diffs[text]}” below.", "italic")
             return rich(b.line(b.span(label, "bold"), where), has_more=True)
         if parts := _parts_with_lines(label, data):
             return value_rows(parts, room, f"parts of {label}", diffs=diffs)
@@ -156,7 +158,9 @@ def whole_parts(values: Mapping[str, Value], prefix: str = "") -> Iterator[Part]
         elif isinstance(value, Data) and (keys := _keys(value.value)):
             yield Part(prefix + label, table_as_text(*_cells(keys, value.value)))
         else:
-            yield Part(prefix + label, *_as_lines(value, whole=True))
+            held = value.value if isinstance(value, Data) else value
+            first = t.first_line_shown(held) if t.has_lines(held) else None
+            yield Part(prefix + label, *_as_lines(value, whole=True), first_line=first)
 
 
 def documents_in(arguments: Mapping[str, Any]) -> Iterator[str]:

@@ -19,7 +19,10 @@ _ROOMY, _FULL = (2400, 1400), (2700, 2400)
 _MOST_ROOMY_BOXES = 70
 _LINE_END = re.compile(r"\r\n?|\n")
 # Where to end a box, best first. A line that isn't indented has nothing for a client to trim.
-_SEAMS = [regex.compile(rf"(?r){seam}") for seam in (r"[\r\n](?=\S)", r"\n|\r(?!\n)", r" (?=\S)")]
+_SEAMS = [
+    regex.compile(rf"(?r){seam}")
+    for seam in (r"\n\r?\n(?=\S)", r"[\r\n](?=\S)", r"\n|\r(?!\n)", r" (?=\S)")
+]
 _UNBREAKABLE = regex.compile(rf"{MASK}|\X")
 _EDGE = re.compile(r"[\s\ufeff]*")  # What any client might trim.
 

@@ -19,7 +19,7 @@ from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Block
 from signoff.bot.slack.render.forms.boxes import Box, has_blank_edges, split
 from signoff.bot.slack.render.forms.places import at_line
-from signoff.bot.views.text import show_fact, show_inline, show_json, visible
+from signoff.bot.views.text import CUT, show_fact, show_inline, show_json, visible
 
 KEPT_IF_EMPTY = "Leave it empty to keep it."
 NOT_SENT_IF_EMPTY = "If empty, it is not sent."
@@ -40,6 +40,7 @@ class Input:
     place: str = ""  # Follows the label, in brackets.
     path: tuple[str, ...] = ()  # The keys that lead to it, inside the argument.
     description: str = ""
+    is_cut: bool = False  # It shows less than the whole of its value.
 
 
 class Mistakes(ValueError):
@@ -88,7 +89,9 @@ class Choice(Field):
         element: Block = {"type": "static_select", "options": options}
         if (chosen := option(self.value)) in options:
             element["initial_option"] = chosen
-        return [Input("choice", element, required=True)]  # None and LEFT_OUT are among the choices.
+        is_cut = chosen["text"]["text"].endswith(CUT)
+        # It is required, since None and LEFT_OUT are among the choices.
+        return [Input("choice", element, required=True, is_cut=is_cut)]
 
     def read(self, states: Sequence[Block]) -> Any:
         picked = (states[0].get("selected_option") or {}).get("value")
@@ -151,10 +154,12 @@ class Typed(Field):
 
     def _inputs(self) -> list[Input]:
         kind, inputs = type(self).__name__.lower(), list[Input]()
+        is_cut = not self.has_room and self.value != MASK and bool(self.initial)
         for box in self.boxes:
             hint = " ".join([*([] if inputs else self._hints()), *_box_hints(box)])
             its_kind = kind + "+" if box.starts_mid_line else kind
-            inputs.append(Input(its_kind, self._element(box), self.required, hint, box.place))
+            element = self._element(box)
+            inputs.append(Input(its_kind, element, self.required, hint, box.place, is_cut=is_cut))
         return inputs
 
     def _hints(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
-from signoff.bot.slack.render.forms.places import locate
+from signoff.bot.slack.render.forms.places import is_changed, locate
 from signoff.bot.views.text import one_line
 
 INPUT = "value"  # The action id of every input but the Edit form's fields.
@@ -30,8 +30,11 @@ def form(title: str, submit: str, action: Action, metadata: str, blocks: list[Bl
 
 
 def errors_at_fields(problems: dict[str, str], view: Block) -> dict[str, str]:
-    """Each problem at its field, and at the first field those that have none."""
-    present = [block["block_id"] for block in view["blocks"] if block["type"] == "input"]
+    """Each problem at its field, or else at the first: in an edit, the first that was changed."""
+    inputs = [block for block in view["blocks"] if block["type"] == "input"]
+    if view["callback_id"] == Action.EDIT:
+        inputs.sort(key=lambda block: not is_changed(block, view))
+    present = [block["block_id"] for block in inputs]
     errors: dict[str, str] = {}
     for name, problem in problems.items():
         if name in present:

@@ -1,5 +1,7 @@
 """A diff shows every change and little else, for a preview and for an edit."""
 
+import re
+
 import pytest
 from pydantic import SecretStr
 
@@ -223,3 +225,45 @@ def test_a_fact_too_long_to_keep_is_not_cut_inside_a_secret(lite):
     offer(lite, {"key": "TELLTALE-and-the-rest"}, {"key": SecretStr}, approval=approval)
 
     assert "TELLTALE" not in "".join(read_whole(lite, MORGAN, lite.card))
+
+
+@pytest.mark.parametrize(
+    ("above", "indent", "shown"),
+    [
+        ("[a]\n[b.c]\n# A comment\n", "", "2  [b.c]\n⋮\n"),
+        ("[[a]]\r\n", "", "1  [[a]]<U+000D>\n⋮\n"),
+        ("jobs:\n  build:\n# A comment\n\n", "    ", "2    build:\n⋮\n"),
+        ("# Title\n\n## Limits\n", "", "3  ## Limits\n⋮\n"),
+        ("plain\n", "", "+1 -1\n"),
+    ],
+    ids=["TOML", "mixed line ends", "YAML", "Markdown", "none"],
+)
+def test_a_change_is_shown_under_its_heading(lite, above, indent, shown):
+    before = above + "".join(indent + line for line in FILE.splitlines(keepends=True))
+    change(lite, before, before.replace("number 190", "changed"))
+
+    first = 188 + above.count("\n")
+    assert f"{shown}  {first}  " in lite.card.text
+    assert "content  The new text, shown as the diff “Change” below." in lite.card.text
+    assert len(lite.card.text) < 2500
+
+
+@pytest.mark.parametrize(("changes", "headings"), [(3, 3), (8, 0)])
+def test_each_change_has_its_heading_unless_that_would_cut_the_card(lite, changes, headings):
+    before = "".join(f"[s{n}]\n" + "a\n" * 5 + f"old{n}\n" + "b\n" * 5 for n in range(changes))
+    change(lite, before, before.replace("old", "new"))
+
+    assert (lite.card.text.count("new"), lite.card.text.count("[s")) == (changes + 1, headings)
+    assert lite.card.confirmations == {}
+
+
+def test_view_all_names_the_tool_and_the_lines_of_each_piece(lite):
+    change(lite, f"\n\n{FILE}", f"\n\n{CHANGED}")
+
+    (page,) = read_whole(lite, MORGAN, lite.card)
+
+    assert page.index("The tool\nact") < page.index("What the requester")
+    pieces = re.findall(r"content, lines (\d+)–(\d+)\nsetting_(\d+)", page)
+    firsts, lasts, settings = ([int(n) for n in column] for column in zip(*pieces, strict=True))
+    assert firsts == [n + 2 for n in settings]
+    assert lasts == [*(n - 1 for n in firsts[1:]), 202]

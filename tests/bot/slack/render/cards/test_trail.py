@@ -1,5 +1,7 @@
 """A card gives the model's reason to all, and the calls that led to it to approvers only."""
 
+import json
+
 import pytest
 from pydantic import SecretStr
 
@@ -127,3 +129,28 @@ def test_a_fork_shows_the_calls_that_it_inherited(lite):
 
     assert "Before the fork, the agent called look_up" in page
     assert "A17 cost 500, says ••••••" in page
+
+
+@pytest.mark.parametrize(
+    ("result", "shown"),
+    [
+        ('[{"name":"db-1","up":true},{"name":"a","up":"true"}]', 'db-1 │ true\na    │ "true"'),
+        (json.dumps([f"host-{n}" for n in range(500)]), '  "host-498",\n  "host-499"\n'),
+        (json.dumps({"hosts": list(range(50))}), "    48,\n    49\n"),
+        ('[{"key":"\\u0054ELLTALE"}]', "key\n───\n••••••"),
+        ('[{"a":1,"a":2}]', '[{"a":1,"a":2}]'),
+    ],
+    ids=["objects", "list", "object", "escaped secret", "repeated key"],
+)
+def test_a_json_result_is_laid_out_with_nothing_lost_or_unmasked(lite, result, shown):
+    @tool
+    def fetch(key: SecretStr):
+        return result
+
+    agent = Agent("clerk", tools=[fetch, gated([], {"amount": int})])
+    lite.deploy(agent, script=plays(Call("fetch", {"key": "TELLTALE"}), ACT)).ask()
+
+    (page,) = read_trail(lite, MORGAN)
+
+    assert shown in page
+    assert "TELLTALE" not in page

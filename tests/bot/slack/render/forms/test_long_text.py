@@ -1,7 +1,9 @@
 """Long text is there to edit, and only what the person changed is changed."""
 
+from typing import Annotated
+
 import pytest
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
 from signoff import Approval
 from tests.bot.slack.render.forms.kit import MASK, boxes, fields, label_of, open_edit, replace
@@ -191,3 +193,32 @@ def test_new_facts_that_the_form_has_no_room_for_approve_nothing(lite):
 
     assert ["too full" in problem for problem in errors.values()] == [True]
     assert ran == []
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_boxes_end_at_a_blank_line_which_survives_trimming(lite, end):
+    text = "".join(f"[part{n}]\n" + "key = 'some value'\n" * 9 + "\n" for n in range(50))
+    ran = open_edit(lite, {"text": text.replace("\n", end)})
+    assert {box[:5] for box in boxes(lite).values()} == {"[part"}
+
+    replace(lite, ("part", "piece"))
+
+    assert ran == [{"text": text.replace("\n", end).replace("part", "piece")}]
+
+
+@pytest.mark.parametrize(
+    ("hint", "check"),
+    [
+        (str, lambda args: "It is bad." if "!" in args.text else None),
+        (Annotated[str, Field(pattern="^[^!]*$")], None),
+    ],
+    ids=["check", "schema"],
+)
+def test_an_error_about_a_whole_text_is_at_the_first_box_that_was_changed(lite, hint, check):
+    written = {"path": "app.conf", "text": config(400, "\r\n")}
+    open_edit(lite, written, {"path": str, "text": hint}, approval=Approval(check=check))
+    label = label_of(lite, "setting_200 ")
+
+    errors = replace(lite, ("setting_200 ", "!"), ("setting_400 ", "!")).errors
+
+    assert list(errors) == [label]
