@@ -57,7 +57,7 @@ def test_a_pattern_that_backtracks_is_a_refusal_for_the_model_and_for_an_editor(
     sentence = "Please deploy the new version of the web service to production today!"
     ask(lite, DESK + TOY, Call("file", {"title": sentence}), Call("file", {"code": "aa"}))
 
-    assert "took over 0.1 s" in lite.edit(MORGAN, code="a" * 80 + "!").errors["title"]
+    assert "took over 0.1 s" in lite.edit(MORGAN, code="a" * 80 + "!").errors["code"]
     lite.submit(MORGAN, code="aaa")
 
     assert "does not match" in lite.answer
