@@ -87,13 +87,8 @@ class Lines(Typed):
         if self.nullable and whole == "null":
             return None
         if whole.startswith("["):
-            try:
-                written = typed_json(whole)
-            except Unreadable:
-                return self._parse(text)
-            if written in ([], [None]):
-                return written
-            raise Unreadable("Put one item on each line, with no brackets or commas.")
+            with suppress(Unreadable):  # People paste JSON too.
+                return typed_json(whole)
         return self._parse(text)
 
     def _parse(self, text: str) -> Any:

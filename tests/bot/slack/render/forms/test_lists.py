@@ -58,7 +58,6 @@ def test_a_schemas_list_can_be_emptied_left_out_or_added(lite):
         (list[Annotated[int, Field(le=9)]], "1\n\n10", "Line 3: Input should be less than"),
         (list[Literal["r", "w"]], "r\nx", "Line 2: Input should be 'r' or 'w'"),
         (list[str], 'a\n"b",', 'Line 2: Text that starts with "'),
-        (list[str], '["a", "b"]', "Put one item on each line"),
     ],
 )
 def test_a_wrong_item_is_named_by_its_line(lite, hint, typed, problem):
@@ -90,3 +89,15 @@ def test_secrets_in_a_list_survive_an_addition_but_not_a_guess(lite):
     lite.submit(MORGAN, keys=f"new\n{MASK}\n{MASK}")
 
     assert [key.get_secret_value() for key in ran[0]["keys"]] == ["new", "TELLTALE-1", "TELLTALE-2"]
+
+
+def test_a_pasted_json_array_is_read_as_the_list_that_it_spells(lite):
+    hints = {"names": list[str], "sizes": list[Annotated[int, Field(le=9)]]}
+    ran = open_edit(lite, {"names": [], "sizes": []}, hints)
+
+    errors = lite.submit(MORGAN, names='["a", "b"]', sizes="[1, 2, 10]").errors
+    lite.submit(MORGAN, names='["a", "b"]', sizes="[1, 2]")
+
+    assert "less than" in errors["sizes"]
+    assert "Line" not in errors["sizes"]
+    assert ran == [{"names": ["a", "b"], "sizes": [1, 2]}]
