@@ -161,7 +161,8 @@ def _arguments(state: State, call: Call | None, entry: e.Entry) -> tuple[Any, An
 
 def write_json_lines(found: Iterable[Record], file: TextIO) -> None:
     for record in found:
-        print(json.dumps({**asdict(record), "at": record.at.isoformat()}), file=file)
+        given = {name: it for name, it in asdict(record).items() if it or name in _COLUMNS}
+        print(json.dumps({**given, "at": record.at.isoformat()}), file=file)
 
 
 def write_csv(found: Iterable[Record], file: TextIO) -> None:

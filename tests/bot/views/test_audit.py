@@ -133,6 +133,17 @@ def test_secrets_are_masked_in_both_formats(lite, audit, sheet):
     assert "TELLTALE" not in str(audit()) + str(sheet())
 
 
+def test_only_a_delegates_record_has_the_field_that_names_the_approver(lite, audit, sheet):
+    offer(lite, approval=Approval(allow_delegation=True))
+    lite.slack.command(MORGAN, "away @sam tomorrow")
+    lite.click(SAM, "Approve")
+
+    assert [(it["by"], it["on_behalf_of"]) for it in audit() if "on_behalf_of" in it] == [
+        (SAM, MORGAN)
+    ]
+    assert [row[-1] for row in sheet() if "approved" in row] == [f"On behalf of {MORGAN}."]
+
+
 def test_the_sheet_has_the_same_records(lite, audit, sheet):
     offer(lite)
     lite.reject(MORGAN, 'Zoë said "no",\nsorry')
