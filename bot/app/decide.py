@@ -16,8 +16,8 @@ from signoff.agents.journal.entries import Verdict
 from signoff.agents.journal.tree import Wait
 from signoff.agents.user_code.calls import in_thread
 from signoff.bot.app.actor import Actor, Deployment
-from signoff.bot.views.answers import AnswerView, GrantOfferView
-from signoff.bot.views.arguments import EditView, unmasked
+from signoff.bot.views.calls.answers import AnswerView, GrantOfferView
+from signoff.bot.views.calls.arguments import EditView, unmasked
 from signoff.store.threads import actions, deliveries, journals
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import WaitRef

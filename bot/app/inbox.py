@@ -5,7 +5,7 @@ from itertools import chain
 
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.waiting import WaitingList
-from signoff.bot.views.batches import card_view
+from signoff.bot.views.calls.batches import card_view
 from signoff.bot.views.inbox import Gap, Inbox, InboxQuery, Review, StuckThread
 from signoff.bot.views.threads import ThreadSummary, ThreadView
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable

@@ -8,9 +8,9 @@ from signoff.agents.errors import Refused
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
 from signoff.bot.app.actor import Actor, Deployment
-from signoff.bot.views.batches import BatchView
-from signoff.bot.views.cards import CardView
-from signoff.bot.views.trail import EarlierStep, trail
+from signoff.bot.views.calls.batches import BatchView
+from signoff.bot.views.calls.cards import CardView
+from signoff.bot.views.calls.trail import EarlierStep, trail
 from signoff.store.threads import actions, journals
 from signoff.store.threads.requests import WaitRef
 

@@ -12,7 +12,7 @@ from signoff.agents.workflows.forks import fork_point
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.lookup import find_thread
 from signoff.bot.config.ids import is_direct
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.store.threads import actions, journals
 from signoff.store.threads.requests import Origin
 

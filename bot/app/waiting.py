@@ -18,7 +18,7 @@ from signoff.agents.approvals.entitlements import check_entitled
 from signoff.agents.errors import LookupFailed, Refused
 from signoff.agents.user_code.calls import in_thread
 from signoff.bot.app.actor import Deployment
-from signoff.bot.views.batches import card_view
+from signoff.bot.views.calls.batches import card_view
 from signoff.bot.views.inbox import FILTERS, PART, Gap, InboxQuery, WaitingItem, WaitingPage
 from signoff.store.database.tables import ADMINS
 from signoff.store.database.unreadable import Skipped, describe_skipped, skip_if_unreadable

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple, Self, get_args
 
 from signoff.agents.journal.terms import Risk
-from signoff.bot.views.batches import BatchView
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.batches import BatchView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.grants import Delegations, GrantList
 from signoff.bot.views.threads import ThreadSummary, ThreadView
 

@@ -13,7 +13,7 @@ from signoff.bot.slack.client import NETWORK_ERRORS, Slack, cause_of, header
 from signoff.bot.slack.outgoing.routing import Router, in_thread
 from signoff.bot.slack.render import away, batches, messages
 from signoff.bot.slack.render.blocks import Message
-from signoff.bot.views.batches import card_view
+from signoff.bot.views.calls.batches import card_view
 from signoff.bot.views.notices import Notice
 from signoff.bot.views.threads import ThreadView
 from signoff.jobs.outbox.drain import MoreToCome, Outcome, RateLimited, Redirect, TryAgain

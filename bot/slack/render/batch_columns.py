@@ -9,7 +9,7 @@ from signoff.agents.journal.facts import NO_CELL, DiffFact, Fact, TableFact
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.cards.values import is_too_long_a_name, label_of
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import one_line, show_fact, show_inline, show_json
 
 _CELL_CHARS = 600  # More than a table shows, so it is the table that cuts them and says so.

@@ -13,8 +13,8 @@ from signoff.bot.slack.render.blocks import Action, Block, Message
 from signoff.bot.slack.render.cards import Rendered, joined, pages, votes
 from signoff.bot.slack.render.cards.call import call_parts
 from signoff.bot.slack.render.cards.rendered import quotation, rich
-from signoff.bot.views.batches import BatchView
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.batches import BatchView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import show_json
 
 _ROOM = 10_500  # Slack refuses a message somewhere past 11,000 characters.

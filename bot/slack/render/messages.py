@@ -6,7 +6,7 @@ from signoff.bot.slack.render import grants
 from signoff.bot.slack.render.blocks import Message, plain_message
 from signoff.bot.slack.render.cards import choice_labels, unmeetable
 from signoff.bot.slack.render.markdown import markdown_messages
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.notices import Notice
 from signoff.bot.views.text import visible
 from signoff.bot.views.threads import ThreadView, WaitView

@@ -7,7 +7,7 @@ import pytest
 from pydantic import SecretStr
 
 from signoff.agents.arguments.edits import LEFT_OUT
-from signoff.bot.views.arguments import EditView
+from signoff.bot.views.calls.arguments import EditView
 from tests.bot.slack.offers import gated, offer
 from tests.support.world import MORGAN
 

@@ -17,7 +17,7 @@ from signoff.bot.slack.render.cards.values import (
     that_fit,
     value_rows,
 )
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import show_json
 from signoff.bot.views.timeline import show_path
 

@@ -7,7 +7,7 @@ from signoff.bot.slack.render.cards import votes
 from signoff.bot.slack.render.cards.call import call_parts
 from signoff.bot.slack.render.cards.notification import main_arguments
 from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, joined, quotation
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import one_line, units
 
 _ROOM = 10_500  # Slack refuses a message somewhere past 11,000 characters.

@@ -3,7 +3,7 @@
 import re
 
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import head, one_line, show_inline, units
 
 _MOST_ARGUMENTS = 4

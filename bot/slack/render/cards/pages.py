@@ -16,10 +16,10 @@ from signoff.bot.slack.render.cards.values import (
     whole_parts,
 )
 from signoff.bot.slack.render.cards.votes import NOT_SENT, edit_label, grant_limit
-from signoff.bot.views.cards import CardView, VoteView
+from signoff.bot.views.calls.cards import CardView, VoteView
+from signoff.bot.views.calls.trail import EarlierStep
 from signoff.bot.views.text import one_line, show_value, visible
 from signoff.bot.views.timeline import show_path
-from signoff.bot.views.trail import EarlierStep
 from signoff.store.threads.requests import WaitRef
 
 _PAGE_CHARS = 18_000  # At its worst in JSON, still under a view's 250 kB.

@@ -13,8 +13,8 @@ from signoff.bot.slack.render.cards.values import (
     label_of,
     value_rows,
 )
-from signoff.bot.views.cards import CardView, DecisionView, GrantNote, VoteView
-from signoff.bot.views.edits import ABSENT, Edit
+from signoff.bot.views.calls.cards import CardView, DecisionView, GrantNote, VoteView
+from signoff.bot.views.calls.edits import ABSENT, Edit
 from signoff.bot.views.text import CUT, one_line, show_inline
 from signoff.bot.views.threads import WaitView
 

@@ -6,7 +6,7 @@ from signoff.agents.approvals.grants import MOST_USES, GrantLimits
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.forms.inputs import TEXT_BOX, WORDS, form, input_block, state_of
-from signoff.bot.views.answers import GrantOfferView
+from signoff.bot.views.calls.answers import GrantOfferView
 from signoff.bot.views.text import one_line, show_arguments
 
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}

@@ -4,7 +4,7 @@ from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards import choice_labels
 from signoff.bot.slack.render.forms.inputs import TEXT_BOX, WORDS, form, input_block, state_of
-from signoff.bot.views.answers import AnswerView
+from signoff.bot.views.calls.answers import AnswerView
 from signoff.bot.views.text import visible
 
 _PEOPLE = "people"

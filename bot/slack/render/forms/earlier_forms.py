@@ -17,7 +17,7 @@ from signoff.bot.slack.render.forms.fields import (
     option_value,
 )
 from signoff.bot.slack.render.forms.kinds import plain_field
-from signoff.bot.views.arguments import ArgumentView, EditView
+from signoff.bot.views.calls.arguments import ArgumentView, EditView
 from signoff.bot.views.text import CUT, units
 
 OUT_OF_DATE = "This form is out of date. Click Edit again."

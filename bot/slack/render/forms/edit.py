@@ -18,7 +18,7 @@ from signoff.bot.slack.render.forms.fields import Field, Input, Mistakes
 from signoff.bot.slack.render.forms.inputs import INPUT, TEXT_BOX, form, input_block, state_of
 from signoff.bot.slack.render.forms.kinds import fields_for
 from signoff.bot.slack.render.forms.places import INITIAL, action_id, sent_for
-from signoff.bot.views.arguments import EditView
+from signoff.bot.views.calls.arguments import EditView
 from signoff.bot.views.text import one_line, show_json, units
 
 REASON = " "  # A block id that no field has, since an argument with a blank name gets none.

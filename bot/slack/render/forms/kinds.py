@@ -14,7 +14,7 @@ from signoff.agents.schemas.subschemas import REFERENCES, Schema, by_name, item_
 from signoff.bot.slack.render.forms.fields import Choice, Date, Field, Json, Number, Text, Typed
 from signoff.bot.slack.render.forms.lists import SIMPLE_TYPES, Lines, json_type
 from signoff.bot.slack.render.forms.objects import Member, Members
-from signoff.bot.views.arguments import ArgumentView, EditView
+from signoff.bot.views.calls.arguments import ArgumentView, EditView
 from signoff.bot.views.text import show_json
 
 _MOST_OPTIONS = 100

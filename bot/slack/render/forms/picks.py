@@ -8,7 +8,7 @@ from signoff.bot.slack.render.batch_columns import call_lines
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.forms.answers import reason_input
 from signoff.bot.slack.render.forms.inputs import INPUT, form, input_block, state_of
-from signoff.bot.views.answers import AnswerView
+from signoff.bot.views.calls.answers import AnswerView
 from signoff.bot.views.text import cut
 
 _CALLS = "calls "

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render.blocks import Block
 from signoff.bot.slack.render.forms.boxes import with_newlines
-from signoff.bot.views.unmasking import MaskProblem
+from signoff.bot.views.calls.unmasking import MaskProblem
 
 _LONGEST_PATH = 500
 # The keys of an input's state, and the keys of its element that fill it in.

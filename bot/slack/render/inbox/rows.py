@@ -11,8 +11,8 @@ from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import call_parts
 from signoff.bot.slack.render.cards.rendered import quotation
 from signoff.bot.slack.render.cards.values import label_of
-from signoff.bot.views.batches import BatchView
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.batches import BatchView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.inbox import WaitingItem
 from signoff.bot.views.text import cut, has_lines, one_line, show_inline
 

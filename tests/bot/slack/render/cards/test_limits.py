@@ -12,10 +12,10 @@ from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.cards import card_blocks, card_message
 from signoff.bot.slack.render.cards.pages import trail_view, whole_view
 from signoff.bot.slack.render.forms.facts import facts_for_a_form
-from signoff.bot.views.cards import CardView, DecisionView, GrantNote, VoteView
-from signoff.bot.views.edits import edits_between
+from signoff.bot.views.calls.cards import CardView, DecisionView, GrantNote, VoteView
+from signoff.bot.views.calls.edits import edits_between
+from signoff.bot.views.calls.trail import EarlierStep
 from signoff.bot.views.text import units
-from signoff.bot.views.trail import EarlierStep
 from tests.bot.slack.offers import offer
 
 PIECES = [

@@ -9,8 +9,8 @@ from signoff.agents.definitions.api_approvals import schema_like
 from signoff.agents.schemas.subschemas import Subschemas
 from signoff.bot.sandbox.slack import forms, limits
 from signoff.bot.slack.render.forms.edit import EditForm
-from signoff.bot.views.arguments import ArgumentView, EditView
-from signoff.bot.views.unmasking import Unmasker
+from signoff.bot.views.calls.arguments import ArgumentView, EditView
+from signoff.bot.views.calls.unmasking import Unmasker
 
 SECRET = "tell\ntale"
 BITS = [*'a1."[\\ \t\n\r\0\xa0\ufeff\u2028\x85“😀•', "\r\n", "\n\n", "  ", "null", f"={SECRET};"]

@@ -13,10 +13,10 @@ from signoff.agents.journal.state import State, changes
 from signoff.agents.journal.tree import Vote, Wait
 from signoff.agents.schemas.masking import Masker
 from signoff.bot.config.ids import is_direct
-from signoff.bot.views.edits import Edit, edits_between
+from signoff.bot.views.calls.edits import Edit, edits_between
+from signoff.bot.views.calls.trail import has_trail, reply_behind
 from signoff.bot.views.threads import ThreadView, WaitView
 from signoff.bot.views.timeline import verb_of
-from signoff.bot.views.trail import has_trail, reply_behind
 from signoff.store.derived.projections import DID_NOT_SUCCEED
 from signoff.store.threads.journals import StoredThread
 

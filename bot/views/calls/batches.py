@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 from signoff.agents.approvals.grants import common_offer
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.threads import ThreadView
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import WaitRef

@@ -11,7 +11,7 @@ from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
 from signoff.agents.schemas.subschemas import IN_PLACE, Schema, Subschemas
-from signoff.bot.views.unmasking import UnclearMask, Unmasker
+from signoff.bot.views.calls.unmasking import UnclearMask, Unmasker
 
 
 @dataclass(frozen=True)

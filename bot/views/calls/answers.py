@@ -9,7 +9,7 @@ from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal.state import State
 from signoff.agents.journal.terms import GrantOffer
 from signoff.agents.journal.tree import Wait
-from signoff.bot.views.cards import CardView
+from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.threads import ThreadView
 from signoff.store.threads.journals import StoredThread
 

@@ -1,0 +1,1 @@
+"""What cards and their forms may show of a call."""
