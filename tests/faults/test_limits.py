@@ -180,7 +180,7 @@ def test_odd_text_anywhere_in_a_thread_does_not_wedge_it(world, odd, place):
     assert len(runs) == (place not in ("rule", "reason", "answer"))
     assert "Done" in world.root.text
     assert world.answer
-    assert "Times are UTC" in world.ask(f"thread {world.thread.row.id}").text
+    assert "Lines start with their checkpoint" in world.ask(f"thread {world.thread.row.id}").text
     if place in ("result", "error", "rule", "reason"):
         assert stored(odd) in results(world)[0]
 

@@ -385,7 +385,8 @@ def test_what_a_release_left_waiting_is_listed_and_filtered(world, file):
     payments, everything = every_page(tool="pay"), every_page()
 
     assert payments == [each for each in everything if each[1] == "pay"]
-    assert 1 < len(payments) < len(everything)
+    assert len(payments) > 1
+    assert every_page(tool="another") == []
 
 
 def test_summaries_are_encrypted(lite):

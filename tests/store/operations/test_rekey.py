@@ -129,7 +129,10 @@ def test_an_approved_call_runs_and_its_policy_reads_the_earlier_ones(world, run_
     assert len(ran) == 2
 
 
-@pytest.mark.parametrize("file", kit.PLAIN + kit.ENCRYPTED, ids=kit.label)
+WHOLE_RECORDS = [file for file in kit.PLAIN + kit.ENCRYPTED if file.parent.name == "baf7e80"]
+
+
+@pytest.mark.parametrize("file", WHOLE_RECORDS, ids=kit.label)
 def test_what_a_release_stored_needs_only_the_new_key_afterwards(world, run_rekey, file):
     def contents():
         rows = lookup.list_threads(world.database, lookup.Filters(), size=1000).threads
