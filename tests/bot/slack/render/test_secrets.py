@@ -126,9 +126,11 @@ def test_secrets_of_every_shape_survive_an_edit_around_them(lite, on_show):
 def test_the_mask_is_never_passed_to_the_tool_as_if_it_were_the_secret(lite):
     ran = offer(lite, {"keys": ["TELLTALE"]}, {"keys": list[SecretStr]})
 
-    errors = lite.edit(MORGAN, keys=f'["{MASK}", "another"]').errors
-
+    errors = lite.edit(MORGAN, keys=f'["{MASK}", "{MASK}2"]').errors
     assert (list(errors), ran) == (["keys"], [])
+
+    lite.submit(MORGAN, keys=f'["{MASK}", "another"]')
+    assert ran == [{"keys": [SecretStr("TELLTALE"), SecretStr("another")]}]
 
 
 def test_a_call_that_never_ran_cannot_hide_the_arguments_of_a_later_one(lite):
