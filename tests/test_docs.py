@@ -95,7 +95,7 @@ def test_the_readme_links_to_every_page():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_paths_that_are_named_exist(page):
-    paths = re.findall(r"[` ]((?:agents|bot|jobs|store|src|tests)/[\w./-]*)`", TEXT[page])
+    paths = re.findall(r"[` ]((?:agents|bot|client|jobs|store|src|tests)/[\w./-]*)`", TEXT[page])
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
@@ -110,7 +110,7 @@ def test_the_docs_the_examples_and_the_starter_use_only_the_new_name():
 
 
 def test_every_folder_is_on_the_map():
-    packages = ["agents", "bot", "jobs", "store"]
+    packages = ["agents", "bot", "client", "jobs", "store"]
     folders = [file.parent for name in packages for file in ROOT.glob(f"{name}/*/__init__.py")]
     names = [folder.relative_to(ROOT).as_posix() for folder in folders]
     assert left_out(names, TEXT["architecture"]) == []

@@ -8,6 +8,9 @@ from typing import Annotated
 from pydantic import Field
 
 from signoff.agents.journal.kinds.base import BaseEntry as BaseEntry
+from signoff.agents.journal.kinds.callers import ClientCall as ClientCall
+from signoff.agents.journal.kinds.callers import Collected as Collected
+from signoff.agents.journal.kinds.callers import TokenName as TokenName
 from signoff.agents.journal.kinds.calls import Attempted as Attempted
 from signoff.agents.journal.kinds.calls import Delegated as Delegated
 from signoff.agents.journal.kinds.calls import Doubted as Doubted
@@ -93,6 +96,7 @@ Entry = Annotated[
     | Cancelled
     | Restored
     | Noted
+    | Collected
     | Erased,
     Field(discriminator="kind"),
 ]

@@ -34,6 +34,8 @@ class State:
             first_owner=request.agent,
             via_api=request.via_api,
             asked=request.asked,
+            token=request.token,
+            client_call=request.client_call,
             valid_secrets=list(request.secrets),
             scopes=request.scopes,
             acted_at=request.at,
@@ -149,6 +151,8 @@ class State:
                 info.ending = info.error = None
                 info.parked.clear()
                 self._reset_counters()
+            case e.Collected():
+                info.collected_by = entry.claim
             case e.Erased():
                 info.erased = True
             case e.Restored():

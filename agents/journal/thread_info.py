@@ -28,6 +28,9 @@ class ThreadInfo(e.Stored):
     first_owner: str
     via_api: bool = False
     asked: e.Asked | None = None
+    token: e.TokenName | None = None
+    client_call: e.ClientCall | None = None
+    collected_by: str | None = None
     length: int = 1  # Of the journal.
     handoffs: int = 0  # Since a person last wrote.
     signals: list[e.Signalled] = []  # Kept until they are due.

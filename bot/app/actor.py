@@ -8,6 +8,7 @@ from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import Refused
 from signoff.store.database.database import Database
 from signoff.store.threads.actions import REQUESTS_PER_HOUR
+from signoff.store.tokens import Token
 
 ActorKind = Literal["person", "operator", "program", "bot"]
 
@@ -17,12 +18,13 @@ class Actor:
     """Someone who has been authenticated.
 
     A person is a member of the Slack workspace. An operator is at a terminal that reaches the
-    database. A program has the API's token, and its `id` is only the requester that it names.
+    database. A program has a token, and its `id` is only the requester that it names.
     A bot is a workflow or an app in Slack. It can only write to agents that list it.
     """
 
     id: str
     kind: ActorKind = "person"
+    token: Token | None = None  # A program's. SIGNOFF_API_TOKEN has no limits, and is None.
 
     def require(self, kind: ActorKind) -> None:
         if self.kind != kind:

@@ -2,13 +2,13 @@
 
 import sys
 
-from dotenv import load_dotenv
-
-from signoff.agents.errors import SignoffError
-
 
 def main() -> None:
+    from dotenv import load_dotenv
+
+    from signoff.agents.errors import SignoffError
     from signoff.bot.cli.commands import app
+    from signoff.client.errors import ClientError
 
     try:
         load_dotenv(".env", encoding="utf-8-sig")  # Into the environment, since tools read it too.
@@ -16,5 +16,5 @@ def main() -> None:
         sys.exit("signoff: .env can't be read. Save it as UTF-8.")
     try:
         app(prog_name="signoff")
-    except SignoffError as error:
+    except (SignoffError, ClientError) as error:
         sys.exit(f"signoff: {error}")

@@ -30,5 +30,8 @@ def sealed(**column: Any) -> Any:
     return any_text(sa_column_kwargs={"info": {"sealed": True}, **column})
 
 
-def index_where(name: str, column: str, condition: str) -> Index:
-    return Index(name, column, postgresql_where=text(condition), sqlite_where=text(condition))
+def index_where(
+    name: str, columns: str | tuple[str, ...], condition: str, *, unique: bool = False
+) -> Index:
+    names, where = [columns] if isinstance(columns, str) else columns, text(condition)
+    return Index(name, *names, unique=unique, postgresql_where=where, sqlite_where=where)

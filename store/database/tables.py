@@ -43,6 +43,8 @@ class ThreadRow(Table):
     updated_at: datetime
     step: str | None = any_text(default=None)
     length: int = 0  # Of the journal.
+    token: str | None = any_text(default=None)  # The id of the one that started it.
+    session: str | None = any_text(default=None)  # Shared by the calls of one client session.
 
     channel: str | None = any_text(default=None)
     root: str | None = any_text(default=None)  # The message that its replies go under.
@@ -64,6 +66,8 @@ class Thread(ThreadRow, table=True):
         Index("thread_by_requester", "requester", "created_at"),
         Index("thread_by_status", "status", "created_at"),
         Index("thread_by_root", "root"),
+        index_where("thread_by_token", ("token", "created_at"), "token IS NOT NULL"),
+        index_where("thread_by_session", "session", "session IS NOT NULL"),
         index_where("thread_untallied", "id", _HAS_UNTALLIED),
     )
 
@@ -297,6 +301,22 @@ class Operation(Table, table=True):
     actor: str = any_text()
     action: str = any_text()
     reason: str = any_text()
+
+
+class ApiToken(Table, table=True):
+    """A caller's token. The row outlives its revocation."""
+
+    __tablename__ = "token"
+    __table_args__ = (index_where("token_by_name", "name", "revoked_at IS NULL", unique=True),)
+
+    id: str = any_text(primary_key=True)
+    name: str = any_text()
+    digest: str = any_text(unique=True)  # SHA-256. The token itself is never stored.
+    rights: str = any_text()  # JSON: what it can do, and its limits.
+    created_at: datetime
+    expires_at: datetime | None = None
+    last_used_at: datetime | None = None
+    revoked_at: datetime | None = None
 
 
 class Process(Table, table=True):

@@ -21,8 +21,11 @@ from signoff.store.threads.journals import StoredThread, editing
 from signoff.store.threads.requests import KeyReused, Origin, WaitRef
 
 REQUESTS_PER_HOUR = 1000
-_REQUESTS_SINCE = select(func.count()).where(
-    col(Thread.requester) == bindparam("requester"), col(Thread.created_at) > bindparam("since")
+_REQUESTS_SINCE = select(func.count()).where(col(Thread.created_at) > bindparam("since"))
+# A token has an allowance of its own, so that a runaway script locks nobody else out.
+_OF_TOKEN = _REQUESTS_SINCE.where(col(Thread.token) == bindparam("whose"))
+_OF_REQUESTER = _REQUESTS_SINCE.where(
+    col(Thread.requester) == bindparam("whose"), col(Thread.token).is_(None)
 )
 _FLIP_IF_STILL_OPEN = update(WaitFlag).filter_by(
     thread_id=bindparam("thread"), id=bindparam("wait"), revision=bindparam("seen"), processed=False
@@ -32,14 +35,15 @@ _FLIP_IF_STILL_OPEN = update(WaitFlag).filter_by(
 def create(database: Database, journal: Journal, origin: Origin, per_hour: int) -> str:
     """Commit a new thread and return its id, or that of the one that its origin already made."""
     agent, requester = journal.state.info.first_owner, journal.state.info.requester
-    now = journal.entries[0].at
+    now, token = journal.entries[0].at, journal.state.info.token
     if origin.source:
         journal.record(e.Attached(message=storable(origin.source)))
     with database.transaction() as connection:
         if earlier := arrived_before(connection, origin.key, journal.thread_id, now, origin.digest):
             return earlier
-        recent = {"requester": requester, "since": now - timedelta(hours=1)}
-        if connection.execute(_REQUESTS_SINCE, recent).scalar_one() >= per_hour:
+        recent = {"whose": token.id if token else requester, "since": now - timedelta(hours=1)}
+        count = connection.execute(_OF_TOKEN if token else _OF_REQUESTER, recent).scalar_one()
+        if count >= per_hour:
             raise OverLimit(
                 f"You have made {per_hour:,} requests in the last hour, which is the limit. "
                 "Try again later."
@@ -54,6 +58,8 @@ def create(database: Database, journal: Journal, origin: Origin, per_hour: int) 
             status=status,
             created_at=now,
             updated_at=now,
+            token=token.id if token else None,
+            session=origin.session,
             channel=origin.channel,
             root=origin.root,
             reply_url=origin.reply_url,

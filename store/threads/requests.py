@@ -44,6 +44,7 @@ class Origin:
     via_api: bool = False
     digest: str = ""  # Of the request, where the sender chooses the key.
     source: JsonObject | None = None  # For the catalog's reader, if there is more than the text.
+    session: str | None = None  # Threads that share one share a Slack thread.
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,7 @@ class KeyReused(Refused):
 class NoSuchThread(Refused):
     def __init__(self, thread_id: str) -> None:
         super().__init__(f"There is no thread {thread_id}.")
+
+
+class Spent(Refused):
+    """The outcome was collected by another, or went stale. The call must be made again."""

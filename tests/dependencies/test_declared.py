@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from tests.dependencies.declared import DEV, EXTRAS, PINS, RANGES, ROOT, bound, not_at_lower_bound
 
-SOURCE = ["agents", "bot", "jobs", "store"]
+SOURCE = ["agents", "bot", "client", "jobs", "store"]
 # We use or override names of these that their makers may change in any minor release. To allow a
 # newer one, raise its range and its pin together, and run the tests.
 PRIVATE_NAMES = {

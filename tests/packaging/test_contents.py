@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 from tests.support.installs import Environment, run
 
-PACKAGES = ("agents", "bot", "jobs", "store")
+PACKAGES = ("agents", "bot", "client", "jobs", "store")
 
 
 def tracked(built, *folders):

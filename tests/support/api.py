@@ -7,6 +7,7 @@ from openapi_core import OpenAPI
 from openapi_core.contrib.requests import RequestsOpenAPIRequest, RequestsOpenAPIResponse
 
 from signoff.bot.http.api.routes import openapi_document
+from signoff.store import tokens
 
 TOKEN = "token-for-the-tests"
 
@@ -32,3 +33,8 @@ def call(world, method, path, body=None, *, key=None, token=TOKEN, headers=(), *
 def signal(world, name, data=None, *, key="first", to=None, **body):
     path = f"/threads/{to or world.thread.row.id}/signals/{name}"
     return call(world, "POST", path, {"data": data or {}, **body}, key=key)
+
+
+def new_token(world, *can, name="laptop", **limits):
+    """A token's secret. The limits are lists, such as channels=["C0OPS"]."""
+    return tokens.create(world.database, name, tokens.Rights(can=can, **limits))

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal.facts import Facts
 from signoff.agents.journal.kinds.base import BaseEntry
+from signoff.agents.journal.kinds.callers import ClientCall, TokenName
 from signoff.agents.journal.material import FileInfo, Quote
 from signoff.agents.journal.stored import Stored
 
@@ -28,6 +29,8 @@ class Requested(BaseEntry):
     scopes: tuple[str, ...] = ()
     via_api: bool = False  # So the requester is only who the caller says.
     asked: Asked | None = None
+    token: TokenName | None = None  # None for SIGNOFF_API_TOKEN too.
+    client_call: ClientCall | None = None
 
 
 class Wrote(BaseEntry):

@@ -6,7 +6,7 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import Any
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, abort, g, request
 from flask.typing import ResponseReturnValue
 from ruamel.yaml import YAML
 from werkzeug.exceptions import HTTPException
@@ -16,19 +16,25 @@ from signoff.agents.errors import NeedsNewerVersion, OverLimit, Refused, Signoff
 from signoff.agents.journal.entries import Asked
 from signoff.agents.journal.journal import new_id
 from signoff.agents.workflows.transitions import UnknownSignal
-from signoff.bot.app import programs, start
+from signoff.bot.app import start
 from signoff.bot.app.actor import Actor, Deployment
+from signoff.bot.app.callers import programs
+from signoff.bot.app.callers.rights import Forbidden
 from signoff.bot.config.settings import Settings
 from signoff.bot.http.api import bodies
-from signoff.bot.http.api.auth import CHALLENGE, SEND_TOKEN, has_token, is_signed
-from signoff.store.threads.requests import KeyReused, NoSuchThread, Origin
+from signoff.bot.http.api.auth import CHALLENGE, SEND_TOKEN, authenticate, has_token, is_signed
+from signoff.bot.http.api.hooks import hooks_routes
+from signoff.bot.http.api.long_poll import once_settled
+from signoff.bot.http.api.mcp import mcp_routes
+from signoff.store.threads.requests import KeyReused, NoSuchThread, Origin, Spent
 
 _CALLER = Actor(API, "program")
 _LONGEST_KEY = 255
 _SIGNAL_CODES = {"accepted": 202, "duplicate": 200, "refused": 409}
 _ERROR_CODES: list[tuple[Any, int]] = [
     ((NoSuchThread, UnknownSignal), 404),
-    (KeyReused, 409),
+    (Forbidden, 403),
+    ((KeyReused, Spent), 409),
     (OverLimit, 429),
     ((Unavailable, NeedsNewerVersion), 503),
     (SignoffError, 422),
@@ -37,7 +43,14 @@ _ERROR_CODES: list[tuple[Any, int]] = [
 
 @cache
 def openapi_document() -> dict[str, Any]:
-    return dict(YAML(typ="safe").load((files(__package__) / "openapi.yaml").read_bytes()))
+    document, *parts = (
+        YAML(typ="safe").load((files(__package__) / f"openapi{part}.yaml").read_bytes())
+        for part in ("", "_hooks", "_mcp")
+    )
+    for part in parts:
+        document["paths"] |= part["paths"]
+        document["components"]["schemas"] |= part["schemas"]
+    return dict(document)
 
 
 class Api:
@@ -55,6 +68,8 @@ class Api:
         routes.post("/threads")(self.start_thread)
         routes.get("/threads/<id>")(self.read_thread)
         routes.post("/threads/<path:address>/signals/<name>")(self.send_signal)
+        routes.register_blueprint(hooks_routes(self._deployment))
+        routes.register_blueprint(mcp_routes(self._deployment))
         routes.register_error_handler(SignoffError, _explain)
         routes.app_errorhandler(HTTPException)(_explain)  # A wrong path reaches no blueprint.
         return routes
@@ -62,7 +77,8 @@ class Api:
     def _authenticate(self) -> ResponseReturnValue | None:
         is_open = request.endpoint == "api.openapi_document"
         is_signal = request.endpoint == "api.send_signal"
-        if is_open or has_token(self._settings) or (is_signal and is_signed(self._settings)):
+        g.caller = authenticate(self._deployment, self._settings)
+        if is_open or g.caller or (is_signal and is_signed(self._settings)):
             return None
         return {"error": f"{SEND_TOKEN} Or sign it." if is_signal else SEND_TOKEN}, 401, CHALLENGE
 
@@ -80,10 +96,10 @@ class Api:
         actor, origin = Actor(body.requester or API, "program"), _origin("approval", body)
         text = (body.description or "").strip() or body.action
         id = programs.ask_for_approval(self._deployment, actor, asked, body.arguments, text, origin)
-        return self.read_approval(id), 201
+        return programs.read_approval(self._deployment, _CALLER, id), 201
 
-    def read_approval(self, id: str) -> dict[str, Any]:
-        return programs.read_approval(self._deployment, _CALLER, id)
+    def read_approval(self, id: str) -> ResponseReturnValue:
+        return once_settled(programs.read_approval(self._deployment, _CALLER, id))
 
     def cancel_approval(self, id: str) -> ResponseReturnValue:
         reason = bodies.Cancellation.read(request.get_data()).reason.strip()

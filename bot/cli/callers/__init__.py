@@ -1,0 +1,1 @@
+"""The commands for other programs: their tokens, `ask`, `hook` and `mcp`."""

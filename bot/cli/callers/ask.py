@@ -1,0 +1,5 @@
+"""`signoff ask`."""
+
+import typer
+
+app = typer.Typer()

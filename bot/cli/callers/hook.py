@@ -1,0 +1,5 @@
+"""`signoff hook`."""
+
+import typer
+
+app = typer.Typer()

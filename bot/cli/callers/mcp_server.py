@@ -1,0 +1,5 @@
+"""`signoff mcp`."""
+
+import typer
+
+app = typer.Typer()

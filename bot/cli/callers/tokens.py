@@ -1,0 +1,5 @@
+"""`signoff tokens`."""
+
+import typer
+
+app = typer.Typer()
