@@ -8,9 +8,15 @@ FILESYSTEM_SERVER := .node/filesystem-$(FILESYSTEM_VERSION)
 EMULATOR_VERSION := 0.12.2
 EMULATOR := .node/emulator/installed-$(EMULATOR_VERSION)
 
+# The coding agents that the hooks and `signoff mcp` are tried in.
+CLAUDE_VERSION := 2.1.358
+CODEX_VERSION := 0.177.3
+GEMINI_VERSION := 0.72.0
+CLIENTS := .node/clients/installed-$(CLAUDE_VERSION)-$(CODEX_VERSION)-$(GEMINI_VERSION)
+
 NODE_PACKAGES := $(if $(shell command -v npm),$(FILESYSTEM_SERVER))
 
-.PHONY: demo test test-lowest lint chaos bench emulator pins
+.PHONY: demo test test-lowest lint chaos bench emulator clients pins
 
 demo: .venv/installed
 	@$(BIN)/signoff demo
@@ -39,6 +45,9 @@ bench: .venv/installed-dev
 
 emulator: .venv/installed-dev $(EMULATOR)
 	$(BIN)/pytest -q tests/deployment/slack_emulator.py
+
+clients: .venv/installed-dev $(CLIENTS)
+	$(BIN)/pytest -q tests/clients/real_*.py
 
 pins:
 	rm -rf .venv
@@ -76,4 +85,13 @@ $(FILESYSTEM_SERVER):
 $(EMULATOR):
 	npm install --prefix .node/emulator --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
 		--loglevel=error emulate@$(EMULATOR_VERSION)
+	@touch $@
+
+# Of the install scripts, only Claude Code's is needed. It puts this platform's binary in place.
+$(CLIENTS):
+	rm -f .node/clients/installed-*
+	npm install --prefix .node/clients --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
+		--loglevel=error @anthropic-ai/claude-code@$(CLAUDE_VERSION) @openai/codex@$(CODEX_VERSION) \
+		@google/gemini-cli@$(GEMINI_VERSION)
+	node .node/clients/node_modules/@anthropic-ai/claude-code/install.cjs
 	@touch $@
