@@ -12,13 +12,16 @@ from slack_bolt.adapter.socket_mode import SocketModeHandler
 
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import MissingExtra
+from signoff.agents.journal.journal import Journal
 from signoff.bot.app.actor import Deployment
 from signoff.bot.config import slash_command
 from signoff.bot.config.loading import cautions
 from signoff.bot.config.settings import SettingError, Settings
 from signoff.bot.http.api.callbacks import call_back
+from signoff.bot.http.api.long_poll import note_position
 from signoff.bot.http.routes import build_routes
 from signoff.bot.http.server import Server
+from signoff.bot.http.waiting_room import WaitingRoom
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, explain
 from signoff.bot.slack.directory import SlackDirectory
 from signoff.bot.slack.listeners.ack_deadline import AckDeadline
@@ -36,6 +39,7 @@ from signoff.jobs.threads import queue
 from signoff.store.database import schema
 from signoff.store.database.database import Database
 from signoff.store.database.tables import Outgoing
+from signoff.store.threads import positions
 from signoff.store.threads.journals import StoredThread
 
 _REQUESTS_AT_ONCE = 64
@@ -82,6 +86,7 @@ class Service:
             ),
             self.observer,
         )
+        self.waiting_room = _waiting_room(self.database)
         per_hour, prices = settings.signoff_requests_per_hour, settings.signoff_prices
         self.deployment = Deployment(self.database, catalog, self.runtime.wake, per_hour)
         deadline = AckDeadline(self.database, self.runtime.lanes.request_in_progress)
@@ -136,14 +141,17 @@ class Service:
 
     def routes(self, app: App) -> Flask:
         routes = build_routes(self.deployment, self._settings)
+        routes.before_request(note_position)
         has_secret = bool(self._settings.slack_signing_secret)
         routes.register_blueprint(events_route(app, has_secret=has_secret))
         return routes
 
     def _bind(self, app: App) -> Server:
-        settings = self._settings
+        settings, routes = self._settings, self.routes(app)
         with listening(settings):
-            return Server(self.routes(app), settings.host, settings.port, _REQUESTS_AT_ONCE)
+            return Server(
+                routes, settings.host, settings.port, _REQUESTS_AT_ONCE, room=self.waiting_room
+            )
 
     def _connect_socket(self, app: App, cleanup: ExitStack) -> None:
         token = self._settings.secret("slack_app_token", "")
@@ -153,6 +161,17 @@ class Service:
             handler.connect()  # type: ignore[no-untyped-call]
         except NETWORK_ERRORS as error:
             raise explain(error, "SLACK_APP_TOKEN", "Basic Information") from None
+
+
+def _waiting_room(database: Database) -> WaitingRoom:
+    room, observe = WaitingRoom(partial(positions.read, database)), database.on_commit
+
+    def committed(journal: Journal, since: int) -> None:
+        room.wake(journal.thread_id)
+        observe(journal, since)
+
+    database.on_commit = committed
+    return room
 
 
 def _observer(settings: Settings, catalog: Catalog) -> Observer:

@@ -8,6 +8,7 @@ from wsgiref.types import WSGIApplication
 from waitress import wasyncore
 
 from signoff.bot.http.connections import Listener
+from signoff.bot.http.waiting_room import WaitingRoom
 
 
 class Server:
@@ -20,6 +21,7 @@ class Server:
         port: int = 0,
         threads: int = 16,
         max_body_bytes: int = 4 * 2**20,
+        room: WaitingRoom | None = None,
     ) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -27,15 +29,22 @@ class Server:
         self.url = f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
         self._channels: dict[int, Any] = {}
         options = {"asyncore_use_poll": True, "max_request_body_size": max_body_bytes}
-        self._server: Any = Listener(app, self._channels, listener, threads=threads, **options)
+        self._room = room
+        self._server: Any = Listener(
+            app, self._channels, listener, room, threads=threads, **options
+        )
         self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
 
     def start(self) -> Self:
+        if self._room:
+            self._room.open(self._server.long_polls)
         self._thread.start()
         return self
 
     def stop(self) -> None:
         """Let the requests in hand finish, then close every socket."""
+        if self._room:
+            self._room.close()
         self._server.task_dispatcher.shutdown()
         pulled = threading.Event()
 

@@ -85,7 +85,7 @@ class World:
         self.service = self.process(*agents, **options)
         self.service.context.after_ack = Inline()
         routes = self.service.routes(self.service.bolt_app())
-        self._server = Server(routes, threads=8).start()
+        self._server = Server(routes, threads=8, room=self.service.waiting_room).start()
         self.url = self._server.url
         self.slack.request_url = f"{self._server.url}/slack/events"
         return self
