@@ -1,30 +1,23 @@
 """Requests to /v1/, tried again through an outage. A hook has time for no library but Python's."""
 
-import json
-import os
+import threading
 import time
 from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib import request
 
-from signoff.client.errors import ClientError, RequestRefused, Unreachable
+from signoff.client.endpoint import Endpoint
+from signoff.client.exchange import LONGEST_POLL, PATIENCE, Exchange, Outage
 
-PATIENCE = 25.0  # Seconds of outage that one request outlasts.
-LONGEST_POLL = 25  # Seconds. Routers such as Heroku's give a request 30.
-_REPLY_SECONDS = 10
-_OUTAGES = (500, 502, 503, 504)
+__all__ = ["LONGEST_POLL", "PATIENCE", "Connection"]
 
-
-class _NoRedirects(HTTPRedirectHandler):
-    def redirect_request(self, *details: Any) -> None:
-        return None  # The token would follow it.
+_Reply = tuple[int, str | None, bytes]  # The status, Retry-After and the content.
 
 
 class Connection:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        self.url = _given(url, "SIGNOFF_URL").rstrip("/")
-        self._token = _given(token, "SIGNOFF_TOKEN")
+        self._endpoint = Endpoint(url, token)
+        self.url = self._endpoint.url
 
     def send(
         self,
@@ -37,39 +30,42 @@ class Connection:
         patience: float = PATIENCE,
     ) -> Any:
         """The reply's JSON. The request must be safe to repeat. `wait` makes it a long poll."""
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        if key:
-            headers["Idempotency-Key"] = key
-        query = f"?wait={wait:.1f}" if wait else ""
-        data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-        request = Request(f"{self.url}/v1{path}{query}", data, headers, method=method)
-        gives_up, pause = time.monotonic() + wait + patience, 0.1
+        exchange = Exchange(self._endpoint, path, body, key, wait, patience)
         while True:
-            seconds = max(min(wait + _REPLY_SECONDS, gives_up - time.monotonic()), 0.1)
+            sent = request.Request(exchange.url, exchange.data, exchange.headers, method=method)
             try:
-                with build_opener(_NoRedirects).open(request, timeout=seconds) as reply:
-                    return json.load(reply)
-            except HTTPError as error:
-                if error.code not in _OUTAGES:
-                    raise RequestRefused(_explanation(error), error.code) from None
-                cause = _explanation(error)
-            except (OSError, HTTPException, ValueError) as error:
-                cause = str(getattr(error, "reason", error))
-            gives_up = min(gives_up, time.monotonic() + patience)
-            if time.monotonic() + pause >= gives_up:
-                raise Unreachable(f"Signoff at {self.url} can't be reached ({cause}).")
+                return exchange.read(*_reply_within(exchange.seconds, sent))
+            except (Outage, OSError, HTTPException, ValueError) as error:
+                pause = exchange.pause_after(error)
             time.sleep(pause)
-            pause = min(pause * 2, 2)
 
 
-def _given(value: str | None, variable: str) -> str:
-    if not (found := (value or os.environ.get(variable, "")).strip()):
-        raise ClientError(f"{variable} is not set.")
-    return found
+def _reply_within(seconds: float, sent: request.Request) -> _Reply:
+    """In a thread, as a socket's timeout covers neither a name's look-up nor a reply that drips."""
+    outcomes: list[_Reply | Exception] = []
+
+    def fetch() -> None:
+        try:
+            with _opener(sent).open(sent, timeout=seconds) as reply:
+                outcomes.append((reply.status, reply.headers["Retry-After"], reply.read()))
+        except Exception as error:
+            outcomes.append(error)
+
+    thread = threading.Thread(target=fetch, name="signoff-request", daemon=True)
+    thread.start()
+    thread.join(seconds)
+    outcome = outcomes[0] if outcomes else TimeoutError()
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
-def _explanation(error: HTTPError) -> str:
-    try:
-        return str(json.load(error)["error"])
-    except (OSError, HTTPException, ValueError, LookupError, TypeError):
-        return f"HTTP {error.code}"
+def _opener(sent: request.Request) -> request.OpenerDirector:
+    """It follows no redirect, which would take the token along."""
+    opener, proxies = request.OpenerDirector(), request.getproxies()
+    handlers = [request.ProxyHandler(proxies), request.HTTPHandler(), request.UnknownHandler()]
+    if sent.type == "https" or "http" in proxies:  # Loading the certificates takes a while.
+        handlers.append(request.HTTPSHandler())
+    for handler in handlers:
+        opener.add_handler(handler)
+    return opener

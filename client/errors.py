@@ -15,3 +15,7 @@ class RequestRefused(ClientError):
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
+
+
+class NotSignoff(Unreachable):
+    """What answers at the address isn't Signoff, or can't prove it. Waiting wouldn't help."""
