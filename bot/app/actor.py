@@ -6,6 +6,7 @@ from typing import Literal
 
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import Refused
+from signoff.agents.journal.entries import TokenName
 from signoff.store.database.database import Database
 from signoff.store.threads.actions import REQUESTS_PER_HOUR
 from signoff.store.tokens import Token
@@ -25,6 +26,10 @@ class Actor:
     id: str
     kind: ActorKind = "person"
     token: Token | None = None  # A program's. SIGNOFF_API_TOKEN has no limits, and is None.
+
+    @property
+    def token_name(self) -> TokenName | None:
+        return TokenName(id=self.token.id, name=self.token.name) if self.token else None
 
     def require(self, kind: ActorKind) -> None:
         if self.kind != kind:

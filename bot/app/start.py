@@ -7,7 +7,7 @@ from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.api_approvals import API
 from signoff.agents.definitions.catalog import Catalog, is_private
 from signoff.agents.errors import Refused
-from signoff.agents.journal.entries import Wrote
+from signoff.agents.journal.entries import TokenName, Wrote
 from signoff.agents.journal.journal import Journal, new_id
 from signoff.agents.workflows.forks import fork_point
 from signoff.bot.app.actor import Actor, Deployment
@@ -34,7 +34,8 @@ def start(deployment: Deployment, actor: Actor, agent: str, text: str, origin: O
         raise Refused(f"requester: {agent} is private, so its thread needs someone's DMs")
     if private and actor.kind == "bot":
         raise Refused(f"{agent} is private, and a bot has no direct messages for its thread.")
-    return _create(deployment, _begin(deployment, actor.id, agent, text, origin), origin, private)
+    journal = _begin(deployment, actor.id, agent, text, origin, actor.token_name)
+    return _create(deployment, journal, origin, private)
 
 
 def fork(
@@ -96,9 +97,18 @@ def startable(deployment: Deployment, actor: Actor) -> list[str]:
     return [agent.name for agent in catalog.entry_agents if catalog.may_start(agent, actor.id)]
 
 
-def _begin(deployment: Deployment, person: str, agent: str, text: str, origin: Origin) -> Journal:
+def _begin(
+    deployment: Deployment,
+    person: str,
+    agent: str,
+    text: str,
+    origin: Origin,
+    token: TokenName | None = None,
+) -> Journal:
     clock, scopes = deployment.database.clock, _scopes(deployment.catalog, agent, person)
-    return Journal.begin(agent, text, person, clock, scopes=scopes, via_api=origin.via_api)
+    return Journal.begin(
+        agent, text, person, clock, scopes=scopes, via_api=origin.via_api, token=token
+    )
 
 
 def _create(deployment: Deployment, journal: Journal, origin: Origin, private: bool) -> Started:

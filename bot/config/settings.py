@@ -162,6 +162,7 @@ class Settings(BaseSettings):
         slash_command.DEFAULT
     )
     signoff_agents: str | None = None
+    signoff_hooks: str | None = None
     signoff_approvers: People = ()
     signoff_admins: People = ()
     signoff_scopes: Scopes = None

@@ -44,6 +44,7 @@ def signal(
     data: JsonObject,
     key: str,
     happened_at: datetime | None = None,
+    by: str | None = None,
 ) -> Receipt:
     thread_id, now = resolve(database, address), database.clock()
     with editing(database, thread_id) as (connection, thread):
@@ -55,5 +56,6 @@ def signal(
             counters.add(connection, thread_id, now, DUPLICATES.of("signal"))
             return Receipt(thread_id, "duplicate")
         arrival = receive(thread.state, catalog, name, data, f"{name}:{key}", happened_at or now)
+        arrival.by = by
         thread.journal.record(arrival)
     return Receipt(thread_id, "refused" if arrival.refused else "accepted", arrival.refused)

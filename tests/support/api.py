@@ -37,4 +37,4 @@ def signal(world, name, data=None, *, key="first", to=None, **body):
 
 def new_token(world, *can, name="laptop", **limits):
     """A token's secret. The limits are lists, such as channels=["C0OPS"]."""
-    return tokens.create(world.database, name, tokens.Rights(can=can, **limits))
+    return tokens.create(world.database, name, tokens.Rights(can=can, **limits), "cli:root")

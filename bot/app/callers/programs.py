@@ -1,4 +1,4 @@
-"""What only a program does: ask for an approval and run the action itself, read, and signal."""
+"""What the HTTP API does: ask for an approval, start and read a thread, and signal one."""
 
 from datetime import datetime
 from typing import Any
@@ -8,9 +8,11 @@ from signoff.agents.definitions.api_approvals import API, api_call_entry, status
 from signoff.agents.journal.entries import Asked, Cancelled
 from signoff.agents.journal.journal import Journal
 from signoff.agents.limits import accept_request
+from signoff.bot.app import start
 from signoff.bot.app.actor import Actor, Deployment
+from signoff.bot.app.callers import rights
 from signoff.bot.views.api import approval_view, thread_view
-from signoff.store.threads import actions, journals, signals
+from signoff.store.threads import actions, journals, lookup, signals
 from signoff.store.threads.requests import Origin
 
 
@@ -23,17 +25,20 @@ def ask_for_approval(
     origin: Origin,
 ) -> str:
     """Commit an approval and return its id."""
-    actor.require("program")
+    rights.require(actor, "approvals")
+    policy = rights.choose("policy", asked.policy, rights.limits_of(actor).policies)
+    asked, origin = asked.model_copy(update={"policy": policy}), rights.placed(actor, origin)
     database, tool = deployment.database, deployment.catalog.api_tool(asked)
     call = api_call_entry(tool, arguments)
-    journal = Journal.begin(API, text, actor.id, database.clock, via_api=True, asked=asked)
+    about = {"via_api": True, "asked": asked, "token": actor.token_name}
+    journal = Journal.begin(API, text, actor.id, database.clock, **about)
     journal.record(call)
     return actions.create(database, journal, origin, deployment.requests_per_hour)
 
 
 def read_approval(deployment: Deployment, actor: Actor, approval_id: str) -> dict[str, Any]:
-    actor.require("program")
-    return approval_view(journals.load(deployment.database, approval_id))
+    rights.require(actor, "approvals")
+    return approval_view(rights.own_thread(deployment, actor, approval_id))
 
 
 def cancel_approval(
@@ -43,13 +48,22 @@ def cancel_approval(
     read_approval(deployment, actor, approval_id)  # It refuses an agent's thread.
     with journals.editing(deployment.database, approval_id) as (_, thread):
         if status_of(thread.state) == "pending":
-            thread.journal.record(Cancelled(by=actor.id, why=reason and accept_request(reason)))
+            by = rights.recorded_as(actor)
+            thread.journal.record(Cancelled(by=by, why=reason and accept_request(reason)))
     return approval_view(thread)
 
 
+def start_thread(
+    deployment: Deployment, actor: Actor, agent: str | None, text: str, origin: Origin
+) -> str:
+    rights.require(actor, "threads")
+    agent, origin = rights.choose_agent(deployment, actor, agent), rights.placed(actor, origin)
+    return start.start(deployment, actor, agent, text, origin).thread_id
+
+
 def read_thread(deployment: Deployment, actor: Actor, thread_id: str) -> dict[str, Any]:
-    actor.require("program")
-    return thread_view(journals.load(deployment.database, thread_id))
+    rights.require(actor, "threads")
+    return thread_view(rights.own_thread(deployment, actor, thread_id))
 
 
 def send_signal(
@@ -61,9 +75,14 @@ def send_signal(
     key: str,
     happened_at: datetime | None,
 ) -> signals.Receipt:
-    actor.require("program")
+    """A signal is news for a thread that someone else started, so any in the token's limits."""
+    rights.require(actor, "signals")
     database, catalog = deployment.database, deployment.catalog
-    receipt = signals.signal(database, catalog, address, name, data, key, happened_at)
+    thread_id = signals.resolve(database, address)
+    by = rights.recorded_as(actor) if actor.token else None
+    for row in lookup.rows_of(database, [thread_id]) if actor.token else ():
+        rights.require_within_limits(actor, row)
+    receipt = signals.signal(database, catalog, thread_id, name, data, key, happened_at, by)
     if receipt.status == "accepted":
         deployment.wake(receipt.thread_id)
     return receipt

@@ -7,6 +7,7 @@ from signoff.agents.definitions.api_approvals import API
 from signoff.agents.errors import InvalidArguments, Refused
 from signoff.agents.journal.entries import TokenName
 from signoff.bot.app.actor import Actor, Deployment
+from signoff.store.database.tables import ThreadRow
 from signoff.store.threads import journals
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import NoSuchThread, Origin
@@ -38,6 +39,18 @@ def choose(what: str, given: str | None, allowed: Sequence[str]) -> str | None:
     return allowed[0]
 
 
+def choose_agent(deployment: Deployment, actor: Actor, given: str | None) -> str:
+    """The entry agent that is named in any case, or else the only one that the token may use."""
+    names = {agent.name.lower(): agent.name for agent in deployment.catalog.entry_agents}
+    allowed = [each.lower() for each in limits_of(actor).agents]
+    only = next(iter(names)) if len(names) == 1 else ""
+    name = choose("agent", (given or "").strip().lower() or None, allowed) or only
+    if name not in names:
+        usable = [each for lower, each in names.items() if not allowed or lower in allowed]
+        raise Refused(f"agent: name one of {', '.join(usable)}" if usable else "agent: none exists")
+    return names[name]
+
+
 def acting_for(actor: Actor, requester: str | None) -> Actor:
     return replace(actor, id=choose("requester", requester, limits_of(actor).requesters) or API)
 
@@ -51,7 +64,24 @@ def placed(actor: Actor, origin: Origin) -> Origin:
 
 
 def token_name(actor: Actor) -> TokenName | None:
-    return TokenName(id=actor.token.id, name=actor.token.name) if actor.token else None
+    return actor.token_name
+
+
+def recorded_as(actor: Actor) -> str:
+    """Who an entry says that it is by."""
+    return f"token:{actor.token.name}" if actor.token else API
+
+
+def require_within_limits(actor: Actor, row: ThreadRow) -> None:
+    """Refuses a thread of an agent, channel or requester that the token is not for."""
+    limits = limits_of(actor)
+    for what, value, allowed in (
+        ("agent", row.agent.lower(), [each.lower() for each in limits.agents]),
+        ("channel", row.channel, limits.channels),
+        ("requester", row.requester, limits.requesters),
+    ):
+        if allowed and value not in allowed:
+            raise Forbidden(f"This token is only for threads of the {what} {' or '.join(allowed)}.")
 
 
 def own_thread(deployment: Deployment, actor: Actor, thread_id: str) -> StoredThread:

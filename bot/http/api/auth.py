@@ -1,4 +1,4 @@
-"""Who may use the API: whoever has the token or, for signals, the webhook secret."""
+"""Who may use the API: whoever has a token or, for signals, the webhook secret."""
 
 import hmac
 
@@ -6,28 +6,32 @@ from flask import g, request
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from signoff.agents.definitions.api_approvals import API
+from signoff.agents.errors import Refused
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.config.settings import Settings
 from signoff.store import tokens
 
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
-SEND_TOKEN = "Send Authorization: Bearer <SIGNOFF_API_TOKEN>."
+SEND_TOKEN = "Send Authorization: Bearer with SIGNOFF_API_TOKEN, or a token from `signoff tokens`."
 
 
-def has_token(settings: Settings) -> bool:
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    token = settings.signoff_api_token
-    if token is None or scheme.lower() != "bearer":
-        return False
-    return hmac.compare_digest(given.strip().encode(), token.get_secret_value().encode())
+class Unauthenticated(Refused):
+    """The request has no token that is good."""
 
 
 def authenticate(deployment: Deployment, settings: Settings) -> Actor | None:
-    if has_token(settings):
+    """The caller, or None if the request has no token of ours. One that has ended is refused."""
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    given, shared = given.strip(), settings.signoff_api_token
+    if scheme.lower() != "bearer":
+        return None
+    if shared and hmac.compare_digest(given.encode(), shared.get_secret_value().encode()):
         return Actor(API, "program")
-    given = request.headers.get("Authorization", "").partition(" ")[2].strip()
-    token = tokens.authenticate(deployment.database, given)
-    return Actor(API, "program", token) if token else None
+    if (token := tokens.find(deployment.database, given)) is None:
+        return None
+    if token.standing != "active":
+        raise Unauthenticated(f"The token {token.name} is {token.standing}. Ask for a new one.")
+    return Actor(API, "program", token)
 
 
 def caller() -> Actor:

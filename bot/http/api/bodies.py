@@ -74,7 +74,7 @@ class Body(BaseModel):
 class NewApproval(Body):
     action: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
     arguments: dict[str, Any] = {}
-    channel: Channel
+    channel: Channel | None = None
     description: str | None = None
     requester: User | None = None
     json_schema: dict[str, Any] | None = Field(None, alias="schema")
@@ -87,7 +87,7 @@ class NewApproval(Body):
 
 class NewThread(Body):
     request: str
-    channel: Channel
+    channel: Channel | None = None
     agent: str | None = None
     requester: User | None = None
 

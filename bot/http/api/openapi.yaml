@@ -29,6 +29,8 @@ paths:
     get:
       operationId: readApproval
       summary: Read an approval. A status other than pending is final.
+      parameters:
+        - $ref: "#/components/parameters/Wait"
       responses:
         "200": { $ref: "#/components/responses/Approval" }
         4XX: { $ref: "#/components/responses/Error" }
@@ -122,10 +124,15 @@ webhooks:
         2XX: { description: Received. }
 components:
   securitySchemes:
-    token: { type: http, scheme: bearer, description: SIGNOFF_API_TOKEN }
+    token: { type: http, scheme: bearer, description: "One from `signoff tokens create`, or SIGNOFF_API_TOKEN. Outside its rights it gets 403." }
     signature: { type: apiKey, in: header, name: webhook-signature, description: Standard Webhooks }
   parameters:
     Id: { name: id, in: path, required: true, schema: { type: string } }
+    Wait:
+      name: wait
+      in: query
+      description: Seconds to hold the reply while it is pending. Over 25 counts as 25. It may come sooner, so ask again.
+      schema: { type: number, minimum: 0 }
     IdempotencyKey:
       name: Idempotency-Key
       in: header
@@ -165,12 +172,12 @@ components:
   schemas:
     NewApproval:
       type: object
-      required: [action, channel]
+      required: [action]
       additionalProperties: false
       properties:
         action: { type: string, minLength: 1, maxLength: 200, examples: [deploy] }
         arguments: { type: object }
-        channel: { type: string, description: A channel's id, examples: [C012AB3CD] }
+        channel: { type: [string, "null"], description: A channel's id. Needed unless the token has just one., examples: [C012AB3CD] }
         description: { type: [string, "null"], description: Words for the card. }
         requester: { type: [string, "null"], description: A user's id. They can't approve it themselves. }
         schema: { type: [object, "null"], description: The JSON Schema that the arguments and any edit must fit. Its defaults are not filled in. }
@@ -215,11 +222,11 @@ components:
         link: { type: [string, "null"] }
     NewThread:
       type: object
-      required: [request, channel]
+      required: [request]
       additionalProperties: false
       properties:
         request: { type: string }
-        channel: { type: string, examples: [C012AB3CD] }
+        channel: { type: [string, "null"], description: Needed unless the token has just one., examples: [C012AB3CD] }
         agent: { type: [string, "null"], description: Needed if there are several entry agents. }
         requester: { type: [string, "null"], description: A user's id. The thread has their scopes. }
     Thread:

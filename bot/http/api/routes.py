@@ -12,28 +12,34 @@ from ruamel.yaml import YAML
 from werkzeug.exceptions import HTTPException
 
 from signoff.agents.definitions.api_approvals import API, schema_like
-from signoff.agents.errors import NeedsNewerVersion, OverLimit, Refused, SignoffError, Unavailable
+from signoff.agents.errors import NeedsNewerVersion, OverLimit, SignoffError, Unavailable
 from signoff.agents.journal.entries import Asked
 from signoff.agents.journal.journal import new_id
 from signoff.agents.workflows.transitions import UnknownSignal
-from signoff.bot.app import start
 from signoff.bot.app.actor import Actor, Deployment
-from signoff.bot.app.callers import programs
-from signoff.bot.app.callers.rights import Forbidden
+from signoff.bot.app.callers import programs, rights
 from signoff.bot.config.settings import Settings
 from signoff.bot.http.api import bodies
-from signoff.bot.http.api.auth import CHALLENGE, SEND_TOKEN, authenticate, has_token, is_signed
+from signoff.bot.http.api.auth import (
+    CHALLENGE,
+    SEND_TOKEN,
+    Unauthenticated,
+    authenticate,
+    caller,
+    is_signed,
+)
 from signoff.bot.http.api.hooks import hooks_routes
 from signoff.bot.http.api.long_poll import once_settled
 from signoff.bot.http.api.mcp import mcp_routes
+from signoff.store import tokens
 from signoff.store.threads.requests import KeyReused, NoSuchThread, Origin, Spent
 
-_CALLER = Actor(API, "program")
 _LONGEST_KEY = 255
 _SIGNAL_CODES = {"accepted": 202, "duplicate": 200, "refused": 409}
 _ERROR_CODES: list[tuple[Any, int]] = [
     ((NoSuchThread, UnknownSignal), 404),
-    (Forbidden, 403),
+    (Unauthenticated, 401),
+    (rights.Forbidden, 403),
     ((KeyReused, Spent), 409),
     (OverLimit, 429),
     ((Unavailable, NeedsNewerVersion), 503),
@@ -74,15 +80,23 @@ class Api:
         routes.app_errorhandler(HTTPException)(_explain)  # A wrong path reaches no blueprint.
         return routes
 
-    def _authenticate(self) -> ResponseReturnValue | None:
-        is_open = request.endpoint == "api.openapi_document"
-        is_signal = request.endpoint == "api.send_signal"
-        g.caller = authenticate(self._deployment, self._settings)
-        if is_open or g.caller or (is_signal and is_signed(self._settings)):
-            return None
-        return {"error": f"{SEND_TOKEN} Or sign it." if is_signal else SEND_TOKEN}, 401, CHALLENGE
+    def _authenticate(self) -> None:
+        deployment, settings = self._deployment, self._settings
+        g.caller = authenticate(deployment, settings)
+        g.has_token = g.caller is not None
+        if g.has_token:
+            return
+        if not (settings.signoff_api_token or tokens.any_made(deployment.database)):
+            abort(404, "The API is off. Run `signoff tokens create`, or set SIGNOFF_API_TOKEN.")
+        if request.endpoint == "api.send_signal":
+            if not is_signed(settings):
+                raise Unauthenticated(f"{SEND_TOKEN} Or sign it.")
+            g.caller = Actor(API, "program")
+        elif request.endpoint != "api.openapi_document":
+            raise Unauthenticated(SEND_TOKEN)
 
     def ask_for_approval(self) -> ResponseReturnValue:
+        rights.require(caller(), "approvals")  # First, so that a bad body hides no 403.
         body = bodies.NewApproval.read(request.get_data())
         schema = schema_like(body.arguments) if body.json_schema is None else body.json_schema
         calls_back = self._settings.signoff_callback_url is not None
@@ -93,38 +107,36 @@ class Api:
             calls_back=calls_back,
             facts=body.stored_facts(),
         )
-        actor, origin = Actor(body.requester or API, "program"), _origin("approval", body)
+        actor, origin = rights.acting_for(caller(), body.requester), _origin("approval", body)
         text = (body.description or "").strip() or body.action
         id = programs.ask_for_approval(self._deployment, actor, asked, body.arguments, text, origin)
-        return programs.read_approval(self._deployment, _CALLER, id), 201
+        return programs.read_approval(self._deployment, actor, id), 201
 
     def read_approval(self, id: str) -> ResponseReturnValue:
-        return once_settled(programs.read_approval(self._deployment, _CALLER, id))
+        return once_settled(programs.read_approval(self._deployment, caller(), id))
 
     def cancel_approval(self, id: str) -> ResponseReturnValue:
         reason = bodies.Cancellation.read(request.get_data()).reason.strip()
-        return programs.cancel_approval(self._deployment, _CALLER, id, reason)
+        return programs.cancel_approval(self._deployment, caller(), id, reason)
 
     def start_thread(self) -> ResponseReturnValue:
+        rights.require(caller(), "threads")
         body = bodies.NewThread.read(request.get_data())
-        names = {agent.name.lower(): agent.name for agent in self._deployment.catalog.entry_agents}
-        only = next(iter(names)) if len(names) == 1 else ""
-        if (agent := names.get((body.agent or only).strip().lower())) is None:
-            raise Refused(f"agent: name one of {', '.join(names.values())}")
-        actor, origin = Actor(body.requester or API, "program"), _origin("thread", body)
-        started = start.start(self._deployment, actor, agent, body.request, origin)
-        return self.read_thread(started.thread_id), 201
+        actor, origin = rights.acting_for(caller(), body.requester), _origin("thread", body)
+        id = programs.start_thread(self._deployment, actor, body.agent, body.request, origin)
+        return self.read_thread(id), 201
 
     def read_thread(self, id: str) -> dict[str, Any]:
-        return programs.read_thread(self._deployment, _CALLER, id)
+        return programs.read_thread(self._deployment, caller(), id)
 
     def send_signal(self, address: str, name: str) -> ResponseReturnValue:
+        rights.require(caller(), "signals")
         body = bodies.Signal.read(request.get_data())
         # A signature covers its own id and no other header, so only that id can stop a replay.
-        uses_own = has_token(self._settings) and "Idempotency-Key" in request.headers
+        uses_own = g.has_token and "Idempotency-Key" in request.headers
         key = _key("Idempotency-Key" if uses_own else "webhook-id")
         sent = address, name, body.data, key, body.timestamp
-        receipt = programs.send_signal(self._deployment, _CALLER, *sent)
+        receipt = programs.send_signal(self._deployment, caller(), *sent)
         why = {"error": receipt.why} if receipt.why else {}
         reply = {"thread": receipt.thread_id, "status": receipt.status, **why}
         return reply, _SIGNAL_CODES[receipt.status]
@@ -146,4 +158,4 @@ def _explain(error: Exception) -> ResponseReturnValue:
     if isinstance(error, HTTPException):
         return {"error": error.description}, error.code or 500
     code = next(code for kind, code in _ERROR_CODES if isinstance(error, kind))
-    return {"error": str(error)}, code
+    return {"error": str(error)}, code, CHALLENGE if code == 401 else {}
