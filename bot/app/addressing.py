@@ -1,7 +1,8 @@
 """Which thread a message in a Slack thread continues, if any.
 
 Under one of Signoff's own messages there is one conversation. Under anyone else's, such as an
-incident's, each requester has their own.
+incident's, each requester has their own. So it is under a client session's root, whose calls have
+no agent to talk to.
 """
 
 from typing import NamedTuple
@@ -22,6 +23,7 @@ class Addressee(NamedTuple):
     thread_id: str | None  # None starts a new thread.
     agent: str | None  # None if nothing says which.
     is_own: bool = False  # The actor is the requester of that thread.
+    is_in_a_session: bool = False
 
 
 def addressee(
@@ -31,19 +33,19 @@ def addressee(
     if parent is None:
         return Addressee(None, agent)
     under = lookup.threads_under(deployment.database, channel, parent)
-    own = [row for row in under if row.requester == actor.id]
+    own = [row for row in under if row.requester == actor.id and not row.session]
     # Erasure forgets which messages were ours, but the row keeps the link to its root.
     ours = lookup.thread_that_posted(deployment.database, channel, parent) or next(
         (row.id for row in under if (row.link or "").endswith("/p" + parent.replace(".", ""))), None
     )
-    if own and ours:
-        return Addressee(own[0].id, None, is_own=True)
-    if ours:
-        (row,) = lookup.rows_of(deployment.database, [ours])
-        return Addressee(ours, None, is_own=row.requester == actor.id)
+    posters = lookup.rows_of(deployment.database, [ours]) if ours else []
+    is_in_a_session = any(row.session for row in (*under, *posters))
+    if posters and not is_in_a_session:
+        row = (own or posters)[0]
+        return Addressee(row.id, None, is_own=row.requester == actor.id)
     latest = next((row for row in own if agent in (None, row.agent)), None)
     if latest is None:
-        return Addressee(None, agent)
+        return Addressee(None, agent, is_in_a_session=is_in_a_session)
     if latest.agent not in deployment.catalog.agents:
         return Addressee(None, None)
     if not _can_go_on(latest):

@@ -72,6 +72,22 @@ class WaitView:
 
 
 @dataclass(frozen=True)
+class ClientView:
+    """The coding agent or MCP client that made a call. All but `way` is on its own word."""
+
+    way: str
+    name: str
+    folder: str
+    login: str
+
+    @classmethod
+    def of(cls, state: State) -> Self | None:
+        if (call := state.info.client_call) is None:
+            return None
+        return cls(call.way, *map(state.masker.text, (call.client, call.folder, call.user)))
+
+
+@dataclass(frozen=True)
 class ThreadSummary:
     id: str
     agent: str
@@ -104,6 +120,8 @@ class ThreadView(ThreadSummary):
     cancelled_by: str | None
     fork_of: str | None
     via_api: bool
+    token: str | None  # The name of the one that started it.
+    client: ClientView | None
     has_agent: bool  # An API approval has none.
     is_erased: bool
     waits: list[WaitView]  # The open ones.
@@ -122,6 +140,8 @@ class ThreadView(ThreadSummary):
             cancelled_by=next(cancels, None) if info.ending == "cancelled" else None,
             fork_of=info.source,
             via_api=info.via_api,
+            token=info.token.name if info.token else None,
+            client=ClientView.of(state),
             has_agent=not info.asked,
             is_erased=info.erased,
             waits=[WaitView.of(state, wait, admins) for wait in state.open_waits],

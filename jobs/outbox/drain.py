@@ -12,7 +12,7 @@ from signoff.jobs.heartbeat import Heartbeat
 from signoff.jobs.telemetry.logs import log_context
 from signoff.store.database.tables import Outgoing
 from signoff.store.operations.alerts import Alerts
-from signoff.store.threads import deliveries, journals
+from signoff.store.threads import deliveries, journals, sessions
 from signoff.store.threads.deliveries import Claim, Posted
 from signoff.store.threads.journals import StoredThread
 
@@ -57,7 +57,15 @@ class PostAgain:
     reply_to: str | None = None
 
 
-Outcome = Posted | MoreToCome | RateLimited | TryAgain | Redirect | PostAgain
+@dataclass(frozen=True)
+class SessionRoot:
+    """The message's session lacked a root, which went out first."""
+
+    posted: Posted
+    is_replacement: bool = False  # For one that was deleted.
+
+
+Outcome = Posted | MoreToCome | RateLimited | TryAgain | Redirect | PostAgain | SessionRoot
 Deliver = Callable[[Outgoing, StoredThread | None], Outcome]
 
 
@@ -111,6 +119,11 @@ class Drain:
                         self._on_root_posted(message.thread_id)
                     if not claim_stands:
                         break
+                case SessionRoot(root, is_replacement):
+                    deliveries.sent_session_root(
+                        self._database, message, root, is_replacement=is_replacement
+                    )
+                    break  # The next batch starts with the same message, which keeps the order.
                 case RateLimited(seconds) if is_new:
                     return now + timedelta(seconds=seconds)
                 case RateLimited(seconds):
@@ -139,6 +152,8 @@ class Drain:
             thread = load(message.thread_id) if message.thread_id else None
         except NeedsNewerVersion as error:
             return _Unreadable(str(error))
+        if thread:
+            sessions.join(self._database, thread, message)
         with log_context(thread.journal if thread else None), alerts_to(self._alerts.send):
             try:
                 return self._deliver(message, thread)

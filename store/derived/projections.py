@@ -157,10 +157,11 @@ class Projection:
         return any(isinstance(each, e.Cancelled) for each in self._new)
 
     def _messages_of(self, number: str, entry: e.Entry, home: str) -> Iterator[_Message]:
+        info = self._state.info
         match entry:
-            case e.Requested():
+            case e.Requested() if not self._row.session:
                 yield "root", "", home
-            case e.Replied(frame=None, calls=()) if not self._state.info.asked:
+            case e.Replied(frame=None, calls=()) if not (info.asked or info.client_call):
                 yield "answer", number, home
             case e.Paused():
                 yield from self._messages_of_wait(number, self._state.waits[entry.wait.id], home)

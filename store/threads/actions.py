@@ -48,8 +48,10 @@ def create(database: Database, journal: Journal, origin: Origin, per_hour: int) 
                 f"You have made {per_hour:,} requests in the last hour, which is the limit. "
                 "Try again later."
             )
-        # A thread with a channel starts once its root is posted, so nothing runs unseen.
-        status: Status = "starting" if origin.channel else "running"
+        # A thread starts once its root is posted, so nothing runs unseen. A client's call is
+        # seen in the client, and has no root of its own.
+        awaits_root = bool(origin.channel) and not origin.session
+        status: Status = "starting" if awaits_root else "running"
         row = ThreadRow(
             id=journal.thread_id,
             agent=agent,
@@ -63,7 +65,7 @@ def create(database: Database, journal: Journal, origin: Origin, per_hour: int) 
             channel=origin.channel,
             root=origin.root,
             reply_url=origin.reply_url,
-            due_at=None if origin.channel else now,
+            due_at=None if awaits_root else now,
         )
         StoredThread(database, row, journal).save(connection, status)
     return journal.thread_id

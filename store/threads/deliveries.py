@@ -16,6 +16,7 @@ from signoff.store.database.database import AfterCommit, Database, fetch, insert
 from signoff.store.database.tables import AnyText, Lane, Outbox, Outgoing, Thread, WaitFlag
 from signoff.store.derived import counters, outbox
 from signoff.store.derived.measures import REDELIVERIES
+from signoff.store.threads import sessions
 from signoff.store.threads.journals import editing, read_row
 
 EDITS = "edits"  # A lane that is never claimed: edits share one rate limit across all the others.
@@ -29,6 +30,7 @@ class Posted:
     id: str
     link: str
     copy_to: Sequence[str] = ()  # Other targets that are now owed the same message.
+    is_threads_link: bool = False  # In a session, where a thread has no root to link to.
 
 
 @dataclass
@@ -157,10 +159,23 @@ def sent(database: Database, claim: Claim, message: Outgoing, posted: Posted) ->
                 thread.save(connection, thread.row.status, **place)
             return claim_stands
     with database.transaction() as connection:
+        if posted.is_threads_link:
+            its_thread = update(Thread).filter_by(id=message.thread_id)
+            connection.execute(its_thread.values(link=posted.link))
         if posted.copy_to:
             _wait_for_writers(connection, message.thread_id)
             _copy(database, connection, message, posted.copy_to)
         return _record_sent(database, connection, claim, message, posted)
+
+
+def sent_session_root(
+    database: Database, message: Outgoing, root: Posted, *, is_replacement: bool
+) -> None:
+    """Record the root that was posted for a message to go under. The message is still owed."""
+    with database.transaction() as connection:
+        sessions.put_under(connection, message.thread_id or "", root.channel, root.id)
+        failures = message.failures + 1 if is_replacement else message.failures
+        connection.execute(_UPDATE.values(failures=failures), _identity(message))
 
 
 def _record_sent(
@@ -264,9 +279,9 @@ def adopt_card(
 def places_at_work(
     database: Database, holder: str, thread_ids: Collection[str]
 ) -> set[tuple[str, str]]:
-    """The channel and root of each of these threads that this holder is running."""
+    """The channel and root of these threads, if this holder runs them outside a session."""
     running = select(col(Thread.channel), col(Thread.root)).filter_by(
-        holder=holder, status="running"
+        holder=holder, status="running", session=None
     )
     with database.transaction() as connection:
         places = connection.execute(running.where(col(Thread.id).in_(thread_ids)))

@@ -95,7 +95,7 @@ class StoredThread:
             projection.write()
             root_is_stale |= projection.shows_on_root
             AfterCommit.of(connection).appended.append((self.journal, row.length))
-        if row.channel and row.length and root_is_stale:
+        if row.channel and row.length and root_is_stale and not row.session:
             is_transient = status == "running" and not shows_a_secret
             outbox.refresh_root(connection, row.id, now, is_transient=is_transient)
         deadlines.begin_write()

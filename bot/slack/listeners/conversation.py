@@ -15,7 +15,7 @@ from signoff.bot.slack.listeners.command_parser import as_command, is_unmistakab
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
 from signoff.bot.slack.listeners.mentions import Mention
 from signoff.bot.slack.reading.sources import source_of
-from signoff.bot.slack.render import messages
+from signoff.bot.slack.render import callers, messages
 from signoff.bot.slack.render.blocks import Message, plain_message
 from signoff.bot.slack.render.errors import explanation
 from signoff.bot.slack.typed_text import as_typed
@@ -94,6 +94,8 @@ def _open(
     if mention.has_more_than_words and not rest:
         text = f"{text} {NO_WORDS}"
     if not as_command(text, deployment.catalog, actor.id):
+        if to.is_in_a_session and not agent:
+            return callers.nobody_listens()
         if agent:
             to = addressing.addressee(deployment, actor, mention.channel, mention.parent, agent)
         if to.thread_id:

@@ -17,6 +17,7 @@ from signoff.bot.views.threads import subject_of
 from signoff.jobs.outbox.drain import Redirect
 from signoff.store.database.tables import Outgoing
 from signoff.store.derived.outbox import EACH_OF, NOT_IN_CHANNEL, OPERATORS
+from signoff.store.threads import sessions
 from signoff.store.threads.journals import StoredThread
 
 log = logging.getLogger("signoff.slack")
@@ -25,7 +26,7 @@ _MEMBER_LOOKUPS = 20  # About a quarter of an hour of them.
 
 
 def in_thread(outgoing: Outgoing, thread: StoredThread) -> bool:
-    return outgoing.target == thread.row.channel
+    return sessions.is_home(thread.row, outgoing.target)
 
 
 def _is_private(thread: StoredThread | None) -> bool:
@@ -44,6 +45,15 @@ def report_refusal(outgoing: Outgoing, code: str, consequence: str) -> None:
     where = "a direct message" if is_direct(place) or USER_ID.fullmatch(place) else place
     what = f"an edit of a {outgoing.kind}" if outgoing.posted_id else f"a new {outgoing.kind}"
     alert(f"Slack refused {what} in {where} ({code}). {consequence} The logs name the threads.")
+
+
+def is_threads_link(outgoing: Outgoing, thread: StoredThread) -> bool:
+    """Whether links to a session's thread lead here: to its newest card, or its first notice."""
+    if outgoing.posted_id or not thread.row.session:
+        return False
+    if outgoing.kind != "card":
+        return in_thread(outgoing, thread) and not thread.row.link
+    return in_thread(outgoing, thread) or outgoing.target == _channel_of(thread, outgoing.subject)
 
 
 def _channel_of(thread: StoredThread, card: str) -> str:
@@ -78,6 +88,8 @@ class Router:
             return Redirect(self._deciders(outgoing, thread, *named))
         if outgoing.kind == "card" and _is_private(thread) and in_thread(outgoing, thread):
             people = self._deciders(outgoing, thread)  # They can't see into the requester's DMs.
+            if thread.row.session and thread.row.requester in people:
+                return None  # Theirs goes under the session's root, and the others get copies.
             return Redirect(people) if set(people) - {thread.row.requester} else None
         if outgoing.kind == "notice" and self._is_needless(outgoing, thread):
             return Redirect()
@@ -101,6 +113,8 @@ class Router:
         """Who else is owed a card once it is posted: those who won't see it in its channel."""
         if thread is None or outgoing.kind != "card" or outgoing.posted_id:
             return []
+        if thread.row.session and _is_private(thread) and in_thread(outgoing, thread):
+            return [it for it in self._deciders(outgoing, thread) if it != thread.row.requester]
         if outgoing.target != _channel_of(thread, outgoing.subject) or is_direct(outgoing.target):
             return []
         try:

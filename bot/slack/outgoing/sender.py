@@ -13,9 +13,15 @@ from signoff.agents.errors import LookupFailed
 from signoff.bot.app.recipients import delegates
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, cause_of, retry_after
 from signoff.bot.slack.failures import Failure, failure_of
-from signoff.bot.slack.outgoing.routing import Router, in_thread, is_settled, report_refusal
+from signoff.bot.slack.outgoing.routing import (
+    Router,
+    in_thread,
+    is_settled,
+    is_threads_link,
+    report_refusal,
+)
 from signoff.bot.slack.outgoing.uploads import upload
-from signoff.bot.slack.render import away, batches, messages, simpler
+from signoff.bot.slack.render import away, batches, callers, messages, simpler
 from signoff.bot.slack.render.blocks import Message
 from signoff.bot.views.calls.batches import card_view
 from signoff.bot.views.notices import Notice
@@ -26,6 +32,7 @@ from signoff.jobs.outbox.drain import (
     PostAgain,
     RateLimited,
     Redirect,
+    SessionRoot,
     TryAgain,
 )
 from signoff.store.database.tables import Outgoing
@@ -36,6 +43,7 @@ log = logging.getLogger("signoff.slack")
 
 UNKNOWN_TRIES = 8  # For a code that we don't know. They take about a minute.
 _GONE = "message_not_found"
+_ROOT_IS_GONE = ("thread_not_found", "cannot_reply_to_message")
 
 
 class SlackSender:
@@ -55,6 +63,8 @@ class SlackSender:
             return TryAgain(f"{type(error).__name__}: {error}")
 
     def _deliver(self, outgoing: Outgoing, thread: StoredThread | None) -> Outcome:
+        if thread and _joins_a_session(outgoing, thread) and not thread.row.root:
+            return self._post_session_root(outgoing, thread)
         if thread and outgoing.kind == "file":
             return upload(self._slack, outgoing, thread)
         parts = self._draw(outgoing, thread)
@@ -68,8 +78,26 @@ class SlackSender:
         except SlackApiError as error:
             if not self._is_final(outgoing, error):
                 raise
+            # At the first failure only, or a channel that takes no replies would fill with roots.
+            is_orphan = cause_of(error) in _ROOT_IS_GONE and not outgoing.failures
+            if is_orphan and thread and _joins_a_session(outgoing, thread):
+                return self._post_session_root(outgoing, thread)
             return self._after_refusal(outgoing, thread, error)
-        return MoreToCome() if outgoing.part + 1 < len(parts) else replace(posted, copy_to=copy_to)
+        if outgoing.part + 1 < len(parts):
+            return MoreToCome()
+        is_link = thread is not None and is_threads_link(outgoing, thread)
+        return replace(posted, copy_to=copy_to, is_threads_link=is_link)
+
+    def _post_session_root(self, outgoing: Outgoing, thread: StoredThread) -> Outcome:
+        """If the root is refused, so is the message that would have gone under it."""
+        root = outgoing.model_copy(update={"kind": "root", "reply_to": None})
+        try:
+            posted = self._send_or_simplify(root, None, callers.session_root(ThreadView.of(thread)))
+        except SlackApiError as error:
+            if not self._is_final(outgoing, error):
+                raise
+            return self._after_refusal(outgoing, thread, error)
+        return SessionRoot(posted, is_replacement=thread.row.root is not None)
 
     def _is_final(self, outgoing: Outgoing, error: SlackApiError) -> bool:
         """Whether the same call would be refused however often it was made."""
@@ -191,6 +219,10 @@ class SlackSender:
             channel, ts = str(reply["channel"]), str(reply["ts"])
         link = f"{workspace_url}/archives/{channel}/p{ts.replace('.', '')}"
         return Posted(channel, ts, f"{link}?thread_ts={parent}" if parent else link)
+
+
+def _joins_a_session(outgoing: Outgoing, thread: StoredThread) -> bool:
+    return bool(thread.row.session) and not outgoing.posted_id and in_thread(outgoing, thread)
 
 
 def _log_refusal(outgoing: Outgoing, code: str) -> None:
