@@ -155,8 +155,8 @@ def test_every_setting_is_listed(page):
 
 def test_every_variable_that_is_named_is_a_setting():
     named = re.findall(r"\b(?:SIGNOFF|SLACK|OPENAI)_[A-Z_]+", "".join(TEXT.values()))
-    # The shell examples' own, Bolt's, and the openai client's.
-    others = {"signoff_url", "slack_client_id", "slack_client_secret"}
+    # Our client's, Bolt's, and the openai client's.
+    others = {"signoff_url", "signoff_token", "slack_client_id", "slack_client_secret"}
     others |= {"openai_org_id", "openai_project_id", "openai_custom_headers"}
     assert set(map(str.lower, named)) - Settings.model_fields.keys() == others
 

@@ -23,9 +23,7 @@ def create(
     agent: Annotated[Several, typer.Option(help="Only this agent.")] = None,
     channel: Annotated[Several, typer.Option(help="Only this channel, by id.")] = None,
     requester: Annotated[Several, typer.Option(help="Only for this user, by id.")] = None,
-    expires: Annotated[
-        str | None, typer.Option("--expires", "--expires-in", help="Such as 12h or 90d.")
-    ] = None,
+    expires: Annotated[str | None, typer.Option(help="Such as 12h or 90d.")] = None,
 ) -> None:
     """Print a new token, which can't be shown again. Repeat an option for several values."""
     from signoff.bot.app.callers import tokens

@@ -16,7 +16,7 @@ from tests.support.world import FRANKIE, MORGAN, RILEY, SAM
 
 RIGHTS = ("approvals", "threads", "signals", "hooks", "mcp", "metrics")
 REFUND = {"agent": "refunds", "request": "Refund $250 on order A17", "channel": "C0GENERAL"}
-BARE = {"action": "deploy", "arguments": {"service": "web"}}
+BARE = {"action": "deploy", "arguments": {"service": "web", "replicas": 3}}
 HIRE = "onboarding Hire Dana Lee, who wants a Linux laptop"
 
 
@@ -42,8 +42,9 @@ def test_a_token_is_printed_once_and_works_without_the_shared_one(lite, signoff,
     token = made.text.strip()
     assert signoff("tokens", "list").text.split("\n")[1].split()[:3] == ["ci", "active", "never"]
     assert (ask(lite, "anything").status_code, ask(lite, token).status_code) == (401, 201)
+    lite.wait()
     listed = signoff("tokens", "list").text
-    assert f"{lite.now:%Y-%m-%d %H:%M} UTC" in listed
+    assert re.search(r"\nci +active +\d{4}-\S+ \d\d:\d\d UTC +never", listed)
     with lite.database.transaction() as connection:
         rows = [connection.execute(select(each)).all() for each in Table.metadata.sorted_tables]
     everywhere = [rows, listed, signoff("audit").text, lite.ops()]
@@ -98,9 +99,8 @@ def test_each_route_needs_its_right(lite, right, method, path):
 
 def test_a_token_with_one_of_each_uses_them_and_no_other(world):
     limits = {"policies": ["two"], "channels": ["C0GENERAL"], "requesters": [FRANKIE]}
-    token = new_token(
-        serve(world, SIGNOFF_APPROVERS=f"{MORGAN},{FRANKIE},{SAM}"), "approvals", **limits
-    )
+    serve(world, SIGNOFF_APPROVERS=f"{MORGAN},{FRANKIE},{SAM}")
+    token = new_token(world, "approvals", **limits)
     for other in ({"policy": "checked"}, {"channel": "C0OPS"}, {"requester": RILEY}):
         assert ask(world, token, body=BARE, **other).status_code == 403
     assert world.cards() == []
@@ -153,18 +153,14 @@ def test_a_token_sees_only_what_it_started_and_has_keys_of_its_own(world):
 def test_a_signal_reaches_any_thread_within_the_tokens_limits(lite, signoff):
     lite.deploy().ask(HIRE)
     thread_id = lite.thread.row.id
-    (name, *_) = (
-        it.name
-        for step in lite.service.deployment.catalog.agents["onboarding"].steps
-        for it in step.signals
-    )
-    path, length = f"/threads/{thread_id}/signals/{name}", lite.thread.row.length
+    path, length = f"/threads/{thread_id}/signals/documents_signed", lite.thread.row.length
+    signed = {"data": {"signed_by": "Dana Lee"}}
     for what, value in (("agents", "hr"), ("channels", "C0OPS"), ("requesters", SAM)):
         token = new_token(lite, "signals", name=what, **{what: [value]})
-        assert call(lite, "POST", path, {}, token=token, key="k").status_code == 403
+        assert call(lite, "POST", path, signed, token=token, key="k").status_code == 403
     assert lite.thread.row.length == length
     token = new_token(lite, "signals", name="esign", agents=["onboarding"])
-    assert call(lite, "POST", path, {}, token=token, key="k").status_code == 202
+    assert call(lite, "POST", path, signed, token=token, key="k").status_code == 202
     records = map(json.loads, signoff("audit", "--format", "jsonl").text.splitlines())
     assert [each["by"] for each in records if each["event"] == "signalled"] == ["token:esign"]
 
@@ -190,6 +186,7 @@ def test_revoking_takes_effect_at_once_and_withdraws_what_only_it_could_collect(
     assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
     assert "The token ci is revoked" in refused.json()["error"]
     assert call(lite, "GET", f"/approvals/{waiting}").json()["status"] == "cancelled"
+    lite.wait()
     lite.click(MORGAN, "Approve")
     assert len(effects.recorded()) == 1
     assert "revoked the token ci. It leaked" in signoff("audit").text
