@@ -4,6 +4,15 @@ import sys
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["hook"] and not {"--install", "--user", "--help"} & set(sys.argv):
+        # It runs before every tool call, and in a folder whose .env the agent can write.
+        from signoff.client.hooks.run import run_hook
+
+        sys.exit(run_hook(sys.argv[2:]))
+    _run_command()
+
+
+def _run_command() -> None:
     from dotenv import load_dotenv
 
     from signoff.agents.errors import SignoffError

@@ -1,0 +1,1 @@
+"""The pre-tool hook of coding agents."""
