@@ -12,7 +12,10 @@ from signoff.bot.http.waiting_room import WaitingRoom
 
 
 class Server:
-    """An HTTP server. It binds at once, so `url` is known before `start`. Port 0 takes any."""
+    """An HTTP server. It binds at once, so `url` is known before `start`. Port 0 takes any.
+
+    With a waiting room, requests under /v1/ take none of its `threads`, and can be long polls.
+    """
 
     def __init__(
         self,
@@ -45,6 +48,7 @@ class Server:
         """Let the requests in hand finish, then close every socket."""
         if self._room:
             self._room.close()
+        self._server.api_dispatcher.shutdown()
         self._server.task_dispatcher.shutdown()
         pulled = threading.Event()
 

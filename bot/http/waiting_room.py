@@ -1,8 +1,8 @@
 """Where long polls wait, holding a socket but no thread and no database connection.
 
-A poll is served like any request, but by the room's own few threads, so that a crowd of them is
-never ahead of Slack. If its route parks it, it is served afresh when its thread moves or its time
-is up. So the room knows nothing of rights or outcomes.
+Every read of the API is a poll, served like any request but by the room's own few threads, so that
+a crowd is never ahead of Slack. If its route parks it, it is served afresh when its thread moves or
+its time is up. So the room knows nothing of rights or outcomes.
 """
 
 import logging
@@ -21,15 +21,28 @@ log = logging.getLogger("signoff.http")
 
 ENVIRON_KEY = "signoff.long_poll"
 MAX_PARKED = 5000
-SERVED_AT_ONCE = 2
+SERVED_AT_ONCE = 4
 WATCH_SECONDS = 0.25
-QUEUE_SECONDS = 8  # A poll that has had no turn by then is told to come back.
+QUEUE_SECONDS = 4  # Without a turn by then it is told to come back, before its client gives up.
 STOP_SECONDS = 2
-RETRY_SECONDS = 5
+RETRY_SECONDS = 5  # For a wait that can have no place.
 _TIDY_SECONDS = 0.1
 _PARKED_PER_QUEUED = 5
 # A caller may hold this many places for each that is free, so it can never take the last.
 _HELD_PER_FREE = 9
+
+
+@dataclass(frozen=True)
+class ComeBack:
+    """Why a request gets a 503 without being served, and its Retry-After."""
+
+    why: str
+    seconds: int
+
+
+BUSY = ComeBack("Signoff is too busy to answer.", 1)
+_FULL = ComeBack("Signoff has too many requests waiting.", RETRY_SECONDS)
+_STOPPING = ComeBack("Signoff is stopping.", 1)
 
 
 class Client(Protocol):
@@ -38,7 +51,7 @@ class Client(Protocol):
     def answer(self, poll: "Poll") -> socket.socket | None:
         """Serve the request. If it was parked, nothing is sent, and this returns the socket."""
 
-    def turn_away(self, why: str, retry_after: int) -> None: ...
+    def turn_away(self, refusal: ComeBack) -> None: ...
 
     def drop(self) -> None: ...
 
@@ -56,7 +69,7 @@ class Poll:
     room: "WaitingRoom"
     client: Client
     arrived_at: float = field(default_factory=time.monotonic)
-    queued_at: float = field(default_factory=time.monotonic)
+    queued_at: float = 0
     wait: Wait | None = None  # Set once it has a place.
     watched: socket.socket | None = None
 
@@ -64,12 +77,11 @@ class Poll:
 class WaitingRoom:
     def __init__(self, positions: Callable[[Collection[str]], Mapping[str, object]]) -> None:
         self.positions = positions
-        self._places = MAX_PARKED
         self._changed = threading.Condition()
         self._present = 0  # Queued, being served or parked.
         self._held: Counter[str] = Counter()
         self._parked: dict[str, dict[Poll, Wait]] = {}  # By thread.
-        self._moved: deque[Poll] = deque()  # They go first, since they may have news.
+        self._urgent: deque[Poll] = deque()  # Those that may have news, or will not wait.
         self._queued: deque[Poll] = deque()
         self._is_closing = False
         # Apart, so that waits end on time while the database hangs.
@@ -106,18 +118,19 @@ class WaitingRoom:
             self._changed.notify_all()
             self._selector.close()
         self._wait_until_empty(STOP_SECONDS)
-        self._turn_away_queued(0, "Signoff is restarting.", 1)
+        self._turn_away_queued(0, _STOPPING)
         self._wait_until_empty(STOP_SECONDS)
 
-    def admit(self, client: Client) -> bool:
-        """Queue a new poll, unless the room is full or closing. It never blocks."""
+    def admit(self, client: Client, *, may_wait: bool) -> ComeBack | None:
+        """Queue a new poll, or return why not. It never blocks."""
         with self._changed:
-            if self._is_closing or self._present >= self._sockets:
-                return False
+            if self._is_closing:
+                return _STOPPING
+            if self._present >= self._sockets:
+                return _FULL
             self._present += 1
-            self._queued.append(Poll(self, client))
-            self._changed.notify_all()
-        return True
+            self._requeue(Poll(self, client), self._queued if may_wait else self._urgent)
+        return None
 
     def reserve(self, poll: Poll, wait: Wait) -> bool:
         """Have the poll that is being served parked, if its caller can have a place."""
@@ -133,7 +146,7 @@ class WaitingRoom:
         """This process has moved the thread, so its polls need not wait for the watcher."""
         with self._changed:
             for poll in list(self._parked.get(thread_id, ())):
-                self._requeue(poll, self._moved)
+                self._requeue(poll, self._urgent)
 
     def watch_once(self) -> None:
         with self._changed:
@@ -144,7 +157,7 @@ class WaitingRoom:
         with self._changed:
             for poll, wait in waits:
                 if poll.wait is wait and now.get(wait.thread_id) != wait.position:
-                    self._requeue(poll, self._moved)
+                    self._requeue(poll, self._urgent)
 
     def _serve(self) -> None:
         while poll := self._next():
@@ -162,7 +175,7 @@ class WaitingRoom:
 
     def _next(self) -> Poll | None:
         with self._changed:
-            while not (queue := self._moved or self._queued):
+            while not (queue := self._urgent or self._queued):
                 if self._is_closing and not self._present:
                     return None
                 self._changed.wait()
@@ -184,7 +197,7 @@ class WaitingRoom:
             for poll, wait in self._waits():
                 if now >= poll.arrived_at + wait.seconds:
                     self._requeue(poll, self._queued)
-        self._turn_away_queued(QUEUE_SECONDS, "Signoff is too busy to answer.", RETRY_SECONDS)
+        self._turn_away_queued(QUEUE_SECONDS, BUSY)
 
     def _hear_from(self, poll: Poll) -> None:
         """The client has hung up, or has sent another request, which must wait its turn."""
@@ -198,14 +211,14 @@ class WaitingRoom:
             self._leave(poll)
             poll.client.drop()
 
-    def _turn_away_queued(self, seconds: float, why: str, retry_after: int) -> None:
+    def _turn_away_queued(self, seconds: float, refusal: ComeBack) -> None:
         late, cutoff = [], time.monotonic() - seconds
         with self._changed:
-            for queue in (self._moved, self._queued):
+            for queue in (self._urgent, self._queued):
                 while queue and queue[0].queued_at <= cutoff:
                     late.append(queue.popleft())
         for poll in late:
-            poll.client.turn_away(why, retry_after)
+            poll.client.turn_away(refusal)
             with self._changed:
                 self._leave(poll)
 

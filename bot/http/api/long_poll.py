@@ -16,7 +16,7 @@ _SECONDS = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 def note_position() -> None:
     """Runs before a route reads its thread, so that a commit just after that read is noticed."""
-    if poll := _poll():
+    if "wait" in request.args and (poll := _poll()):
         named = [str(each) for each in (request.view_args or {}).values()]
         g.positions = poll.room.positions(named) if named else {}
 
