@@ -8,7 +8,7 @@ from signoff.client.connection import Connection
 from signoff.client.errors import ClientError, RequestRefused, Unreachable
 from signoff.client.hooks.calls import Call
 from signoff.client.hooks.clients import Json, Verdict
-from signoff.client.hooks.deadlines import PATIENCE, POLL_SECONDS, send
+from signoff.client.hooks.deadlines import Overdue, patience_until, within
 from signoff.client.hooks.facts import facts_for, size_of
 
 _LARGEST_BODY = 200_000  # Characters, which is the server's limit.
@@ -21,7 +21,7 @@ def decide(connection: Connection, call: Call, deadline: float) -> Verdict | Non
     """People's verdict, or None if the server's rules don't match. `deadline` is monotonic."""
     while True:
         body = _with_facts(call)
-        approval = send(connection, "POST", "/calls", body, patience=_patience(deadline))
+        approval = connection.send("POST", "/hooks/calls", body, patience=patience_until(deadline))
         if approval["status"] == "unmatched":
             return None
         try:
@@ -48,33 +48,31 @@ def _with_facts(call: Call) -> Json:
             f"It needs approval, and has {size:,} characters where a card can take "
             f"{_LARGEST_BODY:,}. Make it in smaller steps."
         )
-    try:
-        json.dumps(body, ensure_ascii=False).encode()
-    except UnicodeEncodeError:
-        raise ClientError("It needs approval, and has text that isn't valid Unicode.") from None
     return body
 
 
-def _patience(deadline: float) -> float:
-    return min(PATIENCE, max(deadline - time.monotonic(), 2))
-
-
 def _wait(connection: Connection, approval: Json, deadline: float) -> str:
-    status: str = approval["status"]
-    while status == "pending" and (left := deadline - (asked := time.monotonic())) > 0:
-        wait = min(left, POLL_SECONDS)
-        path, patience = f"/calls/{approval['id']}", _patience(deadline - wait)
-        status = send(connection, "GET", path, wait=wait, patience=patience)["status"]
-        if status == "pending":
-            time.sleep(max(asked + _PAUSE - time.monotonic(), 0))
-    return status
+    """The status once it is settled, or "pending" at the deadline."""
+
+    def poll() -> str:
+        status: str = approval["status"]
+        while status == "pending" and (left := deadline - (asked := time.monotonic())) > 0:
+            status = connection.send("GET", f"/hooks/calls/{approval['id']}", wait=left)["status"]
+            if status == "pending":
+                time.sleep(max(asked + _PAUSE - time.monotonic(), 0))
+        return status
+
+    try:
+        return within(deadline - time.monotonic() + 2, poll)
+    except Overdue:
+        raise Unreachable(f"Signoff at {connection.url} can't be reached.") from None
 
 
 def _collect(connection: Connection, approval: Json) -> Json | None:
     """The outcome, which nobody else then gets. None if it is spent or stale."""
     claim = {"claim": os.urandom(16).hex()}
     try:
-        return dict(send(connection, "POST", f"/calls/{approval['id']}/collect", claim))
+        return dict(connection.send("POST", f"/hooks/calls/{approval['id']}/collect", claim))
     except RequestRefused as refusal:
         if refusal.status == 409:
             return None

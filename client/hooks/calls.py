@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import shlex
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +49,7 @@ def read_call(client: Client, raw: bytes) -> Call:
         editable = ["command"] if isinstance(given.get("command"), str) else []
     elif name in _FILE_TOOLS[client.name]:
         tool, files = "edit", named_files(client.name, name, given, folder)
+        folder = _project(client, event) or folder
         arguments.pop("wait_for_previous", None)
         # The other file tools adjust the text that they are given, or search for its place.
         editable = ["content"] if name == "Write" else []
@@ -89,6 +91,12 @@ def _text(event: Json, key: str) -> str:
     if not isinstance(value := event.get(key) or "", str):
         raise ClientError(f"The hook's input has a {key} that isn't text.")
     return value
+
+
+def _project(client: Client, event: Json) -> Path | None:
+    """Where a rule's relative paths start, though the agent has moved to another folder."""
+    claudes = os.environ.get("CLAUDE_PROJECT_DIR") if client.name == "claude" else None
+    return Path(found) if (found := claudes or _text(event, "workspace_cwd")) else None
 
 
 def _shell_arguments(given: Json) -> Json:

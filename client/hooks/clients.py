@@ -43,7 +43,7 @@ def _for_gemini(verdict: Verdict) -> Json:
     said: Json = {"decision": "allow" if verdict.allowed else "deny", "reason": verdict.reason}
     if verdict.edited is not None:
         said["hookSpecificOutput"] = {"hookEventName": "BeforeTool", "tool_input": verdict.edited}
-        said["systemMessage"] = verdict.reason  # For the person. Its model can't be told here.
+        said["systemMessage"] = verdict.reason  # The model hears only that there was an edit.
     return said
 
 

@@ -1,17 +1,13 @@
-"""Giving up on work that hangs where no timeout reaches: a name's look-up, a pipe, a slow reply."""
+"""Keeping to the hook's deadline, even through work that hangs."""
 
+import time
 from collections.abc import Callable
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from signoff.client.connection import Connection
-from signoff.client.errors import Unreachable
+from signoff.client.connection import PATIENCE
 
 T = TypeVar("T")
-
-# A poll and the outage that follows it end within 30 seconds.
-POLL_SECONDS = 6.0
-PATIENCE = 20.0
 
 
 class Overdue(Exception):
@@ -38,20 +34,6 @@ def within(seconds: float, work: Callable[[], T]) -> T:
     return results[0]
 
 
-def send(
-    connection: Connection,
-    method: str,
-    path: str,
-    body: Any = None,
-    *,
-    wait: float = 0,
-    patience: float = PATIENCE,
-) -> Any:
-    """`connection.send` to the hooks' routes, which ends on time whatever the network does."""
-    try:
-        return within(
-            wait + patience + 0.5,
-            lambda: connection.send(method, f"/hooks{path}", body, wait=wait, patience=patience),
-        )
-    except Overdue:
-        raise Unreachable(f"Signoff at {connection.url} can't be reached (timed out).") from None
+def patience_until(deadline: float) -> float:
+    """Seconds of outage for a request to outlast. Even a late one gets a fair try."""
+    return min(PATIENCE, max(deadline - time.monotonic(), 2))

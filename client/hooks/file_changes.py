@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from signoff.client.hooks.calls import Call
 from signoff.client.hooks.clients import Json
 
 _LARGEST_FILE = 20_000_000  # Bytes.
+_MIXED_ENDINGS = "The file has both LF and CRLF, and its changed lines may end with either."
+_BOM = "\ufeff"
 
 
 class Change(NamedTuple):
@@ -48,7 +51,8 @@ def changes_of(call: Call) -> list[Change]:
         after = before
         for edit in given.get("edits", []) if tool == "MultiEdit" else [given]:
             after = _replaced(tool, after, edit)
-        return [Change(file, before, after)]
+        is_mixed = before is not None and 0 < before.count("\r\n") < before.count("\n")
+        return [Change(file, before, after, _MIXED_ENDINGS if is_mixed else "")]
     except Unknown as why:
         return [Change(file, unknown=str(why))]
 
@@ -92,11 +96,13 @@ def _to_lf(text: str) -> str:
 def _written(tool: str, before: str | None, content: str) -> str:
     if tool == "write_file" and "\r\n" in (before or ""):  # Gemini keeps a file's line endings.
         return _to_lf(content).replace("\n", "\r\n")
+    if tool == "Write" and (before or "").startswith(_BOM):
+        return _BOM + content.removeprefix(_BOM)
     return content
 
 
 def _replaced(tool: str, before: str | None, edit: Json) -> str:
-    """Both clients search with LF line endings, and put a file's CRLF back afterwards."""
+    """Both clients take LF and CRLF for the same when they search."""
     old, new = _to_lf(_text(edit, "old_string")), _to_lf(_text(edit, "new_string"))
     if not (old or before):
         return _text(edit, "new_string")
@@ -111,12 +117,12 @@ def _replaced(tool: str, before: str | None, edit: Json) -> str:
         )
     if tool == "replace":  # Gemini keeps a last line's ending, or its lack of one.
         after = text.replace(old, new).removesuffix("\n") + ("\n" if text.endswith("\n") else "")
-        is_crlf = text != before
-    else:  # Claude Code takes the line's ending too when it deletes text.
-        takes_ending = not new and not old.endswith("\n") and f"{old}\n" in text
-        after = text.replace(f"{old}\n" if takes_ending else old, new)
-        is_crlf = 2 * before.count("\r\n") > before.count("\n")
-    return after.replace("\n", "\r\n") if is_crlf else after
+        return after if text == before else after.replace("\n", "\r\n")
+    if not new and not old.endswith("\n") and f"{old}\n" in text:
+        old += "\n"  # Claude Code deletes the line's ending too.
+    if 2 * before.count("\r\n") > before.count("\n"):
+        new = new.replace("\n", "\r\n")
+    return re.sub(r"\r?\n".join(map(re.escape, old.split("\n"))), lambda found: new, before)
 
 
 def _cell_change(file: Path, notebook: str | None, given: Json) -> Change:

@@ -20,8 +20,8 @@ class FilePatch(NamedTuple):
 class Hunk(NamedTuple):
     anchors: list[str]
     """Lines to pass first, from `@@ line`."""
-    old: list[str]
-    new: list[str]
+    lines: list[str]
+    """Each starts with a space, a minus or a plus."""
     at_end: bool = False
 
 
@@ -51,47 +51,58 @@ def added(part: FilePatch) -> str:
 
 def updated(part: FilePatch, before: str) -> str | None:
     """The text afterwards, or None unless the patch fits exactly. Codex also takes near misses."""
-    lines = before.removesuffix("\n").split("\n") if before else []
+    if (hunks := _hunks(part.lines)) is None:
+        return None
+    ending = found[0] if (found := re.search(r"\r?\n", before)) else "\n"  # For new lines.
+    whole = re.findall(r".*\n", before if before[-1:] in ("", "\n") else before + ending)
+    lines = [line.removesuffix("\n").removesuffix("\r") for line in whole]
     result: list[str] = []
     appended: list[str] = []
     copied = position = 0
-    if (hunks := _hunks(part.lines)) is None:
-        return None
     for hunk in hunks:
         for anchor in hunk.anchors:
             if (start := _find(lines, [anchor], position, loosely=True)) is None:
                 return None
             position = start + 1
-        if not hunk.old:
-            appended += hunk.new
+        if not (old := [line[1:] for line in hunk.lines if line[0] != "+"]):
+            appended += [line[1:] + ending for line in hunk.lines]
             continue
-        first = max(position, len(lines) - len(hunk.old)) if hunk.at_end else position
-        if (start := _find(lines, hunk.old, first)) is None:
+        start = _place(lines, old, position, at_end=hunk.at_end)
+        if start is None and hunk.lines[-1] == " " and len(old) > 1:
+            hunk.lines.pop()  # The empty line was only there to end the hunk.
+            start = _place(lines, old[:-1], position, at_end=hunk.at_end)
+        if start is None:
             return None
-        result += lines[copied:start] + hunk.new
-        copied = position = start + len(hunk.old)
-    return "".join(f"{line}\n" for line in result + lines[copied:] + appended)
+        result += whole[copied:start]
+        position = start
+        for line in hunk.lines:
+            if line[0] != "-":
+                result.append(whole[position] if line[0] == " " else line[1:] + ending)
+            if line[0] != "+":
+                position += 1
+        copied = position
+    return "".join(result + whole[copied:] + appended)
 
 
 def _hunks(lines: list[str]) -> list[Hunk] | None:
-    hunks = [Hunk([], [], [])]
+    hunks = [Hunk([], [])]
     for line in lines:
-        hunk = hunks[-1]
         if line.rstrip() == "@@" or line.startswith("@@ "):
-            if hunk.old or hunk.new:
-                hunks.append(hunk := Hunk([], [], []))
+            if hunks[-1].lines:
+                hunks.append(Hunk([], []))
             if anchor := line[3:].rstrip():
-                hunk.anchors.append(anchor)
+                hunks[-1].anchors.append(anchor)
         elif line.rstrip() == _END_OF_FILE:
-            hunks[-1] = hunk._replace(at_end=True)
+            hunks[-1] = hunks[-1]._replace(at_end=True)
         elif line[:1] in ("", " ", "-", "+"):
-            if not line.startswith("+"):
-                hunk.old.append(line[1:])
-            if not line.startswith("-"):
-                hunk.new.append(line[1:])
+            hunks[-1].lines.append(line or " ")
         else:
             return None
     return hunks
+
+
+def _place(lines: list[str], old: list[str], first: int, *, at_end: bool) -> int | None:
+    return _find(lines, old, max(first, len(lines) - len(old)) if at_end else first)
 
 
 def _find(lines: list[str], wanted: list[str], first: int, *, loosely: bool = False) -> int | None:

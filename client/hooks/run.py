@@ -12,7 +12,7 @@ from signoff.client.connection import Connection
 from signoff.client.errors import ClientError
 from signoff.client.hooks.calls import read_call
 from signoff.client.hooks.clients import CLIENTS, LONGEST_TIMEOUT, Client, Verdict
-from signoff.client.hooks.deadlines import PATIENCE, Overdue, within
+from signoff.client.hooks.deadlines import Overdue, patience_until, within
 from signoff.client.hooks.rules import needs_approval
 from signoff.client.hooks.saved_rules import current_rules
 
@@ -69,7 +69,7 @@ def _judge(client: Client, deadline: float) -> Verdict | None:
         raise ClientError("The hook's input never ended.") from None
     call = read_call(client, raw)
     connection = Connection()
-    rules = current_rules(connection, min(PATIENCE, max(deadline - time.monotonic(), 2)))
+    rules = current_rules(connection, patience_until(deadline))
     if not needs_approval(rules, call.body):
         return None
     from signoff.client.hooks.approval import decide  # Most calls have no need of its imports.

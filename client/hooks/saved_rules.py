@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from signoff.client.connection import Connection
-from signoff.client.errors import ClientError, Unreachable
+from signoff.client.errors import ClientError, NotSignoff, Unreachable
 from signoff.client.hooks.atomic_write import write_atomically
-from signoff.client.hooks.deadlines import PATIENCE, send
 
 _WITH_A_COPY = 2.0  # Seconds to wait for rules, when the saved ones would do.
 _IN_AN_OUTAGE = 0.1  # The same, just after that wait was in vain.
 _OUTAGE_REMEMBERED = 30
 
 
-def current_rules(connection: Connection, patience: float = PATIENCE) -> list[Any]:
+def current_rules(connection: Connection, patience: float) -> list[Any]:
     """The server's rules, or else the last that it gave. With neither, raises ClientError."""
     file = _file_for(connection)
     saved, failed_at = _load(file)
@@ -39,10 +38,10 @@ def current_rules(connection: Connection, patience: float = PATIENCE) -> list[An
 
 
 def _fetch(connection: Connection, patience: float) -> list[Any]:
-    match send(connection, "GET", "/rules", patience=patience):
+    match connection.send("GET", "/hooks/rules", patience=patience):
         case {"rules": list(rules)}:
             return rules
-    raise ClientError(f"{connection.url} doesn't answer as Signoff does. Check SIGNOFF_URL.")
+    raise NotSignoff(f"What answers at {connection.url} isn't Signoff. Check SIGNOFF_URL.")
 
 
 def _file_for(connection: Connection) -> Path | None:
