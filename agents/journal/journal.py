@@ -141,6 +141,8 @@ class Journal:
     def require_agent(self) -> None:
         if self.state.info.asked:
             raise Refused("This is an approval that a program asked for, with no agent behind it.")
+        if self.state.is_mcp_call:
+            raise Refused("This is one call from an MCP client, with no conversation to go on.")
 
     def write(self, text: str, scopes: Sequence[str] = ()) -> None:
         """Record a follow-up message. The agent reads it once its open calls have results."""

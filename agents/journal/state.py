@@ -50,6 +50,10 @@ class State:
         return [wait for wait in self.waits.values() if not wait.resolution]
 
     @property
+    def is_mcp_call(self) -> bool:
+        return self.info.client_call is not None and self.info.client_call.way == "mcp"
+
+    @property
     def next_deadline(self) -> datetime | None:
         return min((at for wait in self.open_waits for at, _ in wait.deadlines()), default=None)
 

@@ -13,6 +13,7 @@ from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.tree import Call
 from signoff.agents.limits import fit_result
+from signoff.agents.loop.client_tools import client_tools
 from signoff.agents.loop.work import RunTool
 from signoff.agents.workflows.forks import repeat_of
 from signoff.agents.workflows.handoffs import hand_off
@@ -106,7 +107,12 @@ class CallPlanner:
 
     def _check_offered(self, call: Call, tool: AnyTool) -> e.Returned | None:
         frame = call.caller
-        agent = self._catalog.agents[frame.agent]
+        agent, state = self._catalog.agents[frame.agent], self._journal.state
+        if state.is_mcp_call:
+            if state.info.collected_by:  # An admin's retry. The client may have called again.
+                return not_run(call, "its client has been told that it failed.")
+            if tool not in client_tools(agent):
+                return not_run(call, f"{tool.name} is no longer offered to MCP clients.")
         if isinstance(tool, HandoffTool):
             edges = (it for it in frame.calls if isinstance(agent.find_tool(it.name), HandoffTool))
             rule = "only the thread's owner hands it off, and to one agent at a time."

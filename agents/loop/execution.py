@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 
 from signoff.agents.arguments.parameters import read_json_object
+from signoff.agents.definitions.api_approvals import API
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.context import MustWait, ToolContext, as_text
 from signoff.agents.definitions.engine import Engine, Provider, Reply
@@ -31,6 +32,10 @@ ReportLate = Callable[[e.ReturnedLate], None]
 _NOBODY_TO_ASK = (
     "Error: the requester is a bot, so nobody can answer a question. "
     "Go on without it, or say in your answer what a person would need to supply."
+)
+_NO_REQUESTER = (
+    "Error: the tool has a question for its requester, and this token names none. "
+    "It needs a token that was made with --requester."
 )
 
 
@@ -140,6 +145,8 @@ def _run_tool(
         is_a_question = isinstance(result, e.Paused) and result.wait.kind == "question"
         if is_a_question and catalog.directory.is_bot(context.requester):
             result = e.Returned(call=call.id, content=_NOBODY_TO_ASK, outcome="error")
+        elif is_a_question and journal.state.is_mcp_call and context.requester == API:
+            result = e.Returned(call=call.id, content=_NO_REQUESTER, outcome="error")
         result.secrets = work.arguments.secrets
         has_changes = changes != e.PendingChanges()
         if isinstance(result, e.Returned) and result.outcome == "ok" and has_changes:

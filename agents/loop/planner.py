@@ -13,6 +13,7 @@ from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal, new_id
 from signoff.agents.journal.tree import Frame
 from signoff.agents.loop.call_planner import CallPlanner
+from signoff.agents.loop.client_tools import closing_reply
 from signoff.agents.loop.work import AskModel, Gather, Work
 from signoff.agents.workflows.transitions import record_with_changes, take_due_signal
 
@@ -96,6 +97,8 @@ class Planner:
     def _next(self, frame: Frame) -> AskModel | e.Entry | None:
         """The move for a frame whose calls all have results."""
         state, agent = self._journal.state, self._catalog.agent_at(frame.path)
+        if state.is_mcp_call:
+            return closing_reply()
         if agent is None:
             self._leave_if_known_elsewhere(*self._catalog.first_missing(frame.path))
             return _cannot_go_on(frame, f"The agent {frame.agent} no longer exists")
