@@ -24,6 +24,7 @@ from signoff.agents.people import as_ids, intersection
 from signoff.agents.user_code.calls import FAILURES, describe
 
 _Terms = dict[int, list[GateTerms]]  # Those of each required gate, by its index.
+_RULES_CHANGED = "its rules changed before anyone was asked. Make the call again."
 
 
 def not_run(call: Call, why: str) -> Returned:
@@ -63,6 +64,10 @@ def check_gates(
     leave_if_known_elsewhere: Callable[..., None],
 ) -> Paused | Returned | Noted | None:
     """The entry to record instead of running a call, or None if the call may run."""
+    asked = journal.state.info.asked
+    is_new_hook_call = bool(asked and asked.hook and not call.approvals)
+    if asked and is_new_hook_call and catalog.lacks(asked):
+        return not_run(call, _RULES_CHANGED)
     if not tool.gates and not call.approvals:
         return None
     for earlier in journal.state.info.rejections if not call.progress.waits else ():
@@ -70,18 +75,33 @@ def check_gates(
         if same_tool and (earlier.written == call.written or earlier.arguments == arguments.stored):
             return Returned(call=call.id, content=earlier.content, outcome="rejected")
     gates = RequiredGates(journal, catalog, call, tool, arguments)
-    asked = journal.state.info.asked
-    owner = (API, f"policy {asked.policy}") if asked else (call.caller.agent, call.name)
     for part in gates.missing_parts():  # A process with their functions does better than a record.
-        leave_if_known_elsewhere(*owner, part)
+        if not asked:
+            leave_if_known_elsewhere(call.caller.agent, call.name, part)
+        for name in catalog.next_parts(asked) if asked else ():
+            leave_if_known_elsewhere(API, *name)
     try:
-        return _first_obstacle(journal, gates)
+        obstacle = _first_obstacle(journal, gates)
     except TRANSIENT_ERRORS:
         raise
     except (InvalidArguments, NoAnswer) as error:
         return not_run(call, f"{error}.")
     except FAILURES as error:
         return not_run(call, f"its approval rule raised {describe(error)}")
+    # An approval skips the client's own prompt, so only people may give one.
+    return obstacle or (not_run(call, _RULES_CHANGED) if is_new_hook_call else None)
+
+
+def needs_nobody(journal: Journal, catalog: Catalog, tool: AnyTool) -> bool:
+    """Whether the one call of a new journal skips every gate, and passes every check."""
+    if not all(gate.when for gate in tool.gates):
+        return False
+    (call,) = journal.state.calls.values()
+    gates = RequiredGates(journal, catalog, call, tool, tool.parameters.parse(call.written))
+    try:
+        return not gates.indexes() and _first_obstacle(journal, gates) is None
+    except FAILURES:  # A worker meets it again, and records why.
+        return False
 
 
 def _first_obstacle(journal: Journal, gates: RequiredGates) -> Paused | Returned | Noted | None:

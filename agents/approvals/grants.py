@@ -48,6 +48,10 @@ def _scope(state: State, wait: Wait, offer: GrantOffer) -> str:
     gate = [terms.gate, len({each.index for each in terms.gates}), offer.same]
     # A program only claims to act for the requester.
     scope = [info.requester, info.via_api, tool, gate, _same_values(wait, offer)]
+    if info.token:
+        scope.append(info.token.id)
+    if hook := info.asked and info.asked.hook:
+        scope.append([hook.client_tool, hook.folder, hook.rules])
     return hashlib.sha256(json.dumps(scope, sort_keys=True).encode()).hexdigest()
 
 

@@ -9,6 +9,7 @@ from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.agent import Agent
 from signoff.agents.definitions.approval import Approval
 from signoff.agents.definitions.engine import Engine, Prompt, Reply
+from signoff.agents.definitions.hook_rules import HookRule, fitted
 from signoff.agents.definitions.tools import AnyTool, Tool
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import new_id
@@ -28,16 +29,28 @@ class _EchoEngine(Engine):
         return Reply([{"role": "assistant", "content": result}], (0, 0))
 
 
-def api_tool(asked: e.Asked, gates: Sequence[Approval]) -> AnyTool:
+def api_tool(
+    asked: e.Asked,
+    gates: Sequence[Approval],
+    hooks: Sequence[HookRule] = (),
+    proposed: JsonObject | None = None,
+) -> AnyTool:
+    """For a coding agent's call, any change to the `proposed` arguments is held to `hooks`."""
     # Slow to import, and many deployments never need it.
     from signoff.agents.arguments.json_schema import SchemaParameters
+    from signoff.agents.definitions.hook_parameters import HookParameters
 
     def release(**arguments: Any) -> str:
         return "Approved. The caller may go ahead."
 
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", asked.action).strip("_")[:64] or "action"
-    parameters = SchemaParameters(name, asked.parameters)
-    tool = Tool(release, name=name, approval=gates, idempotent=True, parameters=parameters)
+    parameters: SchemaParameters
+    if asked.hook:
+        parameters = HookParameters(name, asked.parameters, asked.hook, hooks, proposed)
+        gates = [fitted(gate, asked, asked.hook) for gate in gates]
+    else:
+        parameters = SchemaParameters(name, asked.parameters)
+    tool = Tool(release, name=name, approval=gates or False, idempotent=True, parameters=parameters)
     tool.needs_scopes = False
     return tool
 

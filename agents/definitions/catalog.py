@@ -1,16 +1,19 @@
 """The agents of one deployment, checked, with the defaults that their gates fall back on."""
 
+import json
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
+from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.absent_tools import AbsentTools
 from signoff.agents.definitions.agent import Agent, AgentTool, SubAgentTool
 from signoff.agents.definitions.api_approvals import API, api_agent, api_tool
 from signoff.agents.definitions.approval import Approval
 from signoff.agents.definitions.code_digests import data_digest
+from signoff.agents.definitions.hook_rules import HookRule, gates_of_rules
 from signoff.agents.definitions.reader import Reader
 from signoff.agents.definitions.tools import AnyTool, ToolServer
 from signoff.agents.errors import DefinitionError
@@ -36,7 +39,9 @@ class Catalog:
         grants: Mapping[str, Sequence[str]] | None = None,
         directory: Directory | None = None,
         policies: Mapping[str, Sequence[Approval]] | None = None,
+        hooks: Sequence[HookRule] = (),
     ) -> None:
+        self.hooks = tuple(hooks)
         self.policies = dict(policies or {})  # For API approvals, by name.
         self.grants = grants  # Scopes by user or group. None turns scopes off.
         self.directory = directory or Directory()
@@ -59,20 +64,45 @@ class Catalog:
         """A thread's catalog. An API approval has its own agent, toolless if its policy is gone."""
         if (asked := state.info.asked) is None or self._is_for_one_thread:
             return self
-        tools = []
+        tools, written = [], [call.written for call in state.calls.values() if asked.hook]
         with suppress(DefinitionError):
-            tools.append(self.api_tool(asked))
+            tools.append(self.api_tool(asked, json.loads(written[0]) if written else None))
         catalog = copy(self)
         catalog.agents, catalog._is_for_one_thread = {API: api_agent(tools)}, True
         return catalog
 
-    def api_tool(self, asked: Asked) -> AnyTool:
+    def api_tool(self, asked: Asked, proposed: JsonObject | None = None) -> AnyTool:
+        self._require_approvers(
+            tool := api_tool(asked, self._gates_of(asked), self.hooks, proposed)
+        )
+        return tool
+
+    def _gates_of(self, asked: Asked) -> Sequence[Approval]:
+        if asked.hook:  # Those of a rule that is gone still bind, from the record on its card.
+            known = {rule.id: rule for rule in self.hooks}
+            return gates_of_rules(known[each] for each in asked.hook.rules if each in known)
         if asked.policy is not None and asked.policy not in self.policies:
             names = ", ".join(self.policies) or "none"
             raise DefinitionError(f"There is no policy named {asked.policy}. There are: {names}.")
-        gates = [Approval()] if asked.policy is None else self.policies[asked.policy]
-        self._require_approvers(tool := api_tool(asked, gates))
-        return tool
+        return [Approval()] if asked.policy is None else self.policies[asked.policy]
+
+    def _api_policies(self) -> dict[str, Sequence[Approval]]:
+        """The gates that API approvals and hooks can have, by their names among `definitions`."""
+        named = {f"policy {name}": gates for name, gates in self.policies.items()}
+        return named | {f"hook {rule.id}": rule.gates for rule in self.hooks if rule.gates}
+
+    def lacks(self, asked: Asked) -> list[str]:
+        """The names of the policies and rules that an approval was asked under, and are unknown."""
+        known = self._api_policies()
+        return [name for name in _policy_names(asked) if name not in known]
+
+    def next_parts(self, asked: Asked) -> Iterator[tuple[str, str]]:
+        """What a process would know that had one more gate or check in any of them."""
+        known = self._api_policies()
+        for name in _policy_names(asked):
+            gates = known.get(name, ())
+            more = policy_parts(len(gates) + 1, sum(bool(gate.check) for gate in gates) + 1)
+            yield from ((name, part) for part in more if part not in _parts_of(gates))
 
     def _require_approvers(self, tool: AnyTool) -> None:
         if not all(gate.approvers for gate in self.gates(tool)):
@@ -179,7 +209,7 @@ class Catalog:
         ]
 
     def _every_gate(self) -> list[Approval]:
-        policies = [*(tool.gates for _, tool in self.tools()), *self.policies.values()]
+        policies = [*(tool.gates for _, tool in self.tools()), *self._api_policies().values()]
         policies += [each.policies for each in self.absent_tools()]
         return [gate for gates in policies for gate in gates]
 
@@ -220,9 +250,9 @@ class Catalog:
     def definitions(self) -> list[str]:
         """The names of all that this process can run, so that two deploys can compare theirs."""
         names = [definition(name) for name in self.agents]
-        for name, gates in self.policies.items():
-            names.append(definition(API, f"policy {name}"))
-            names += [definition(API, f"policy {name}", part) for part in _parts_of(gates)]
+        for name, gates in self._api_policies().items():
+            names.append(definition(API, name))
+            names += [definition(API, name, part) for part in _parts_of(gates)]
         for agent in self.agents.values():
             names += [definition(agent.name, f"step {step.name}") for step in agent.steps]
         for agent, tool in self.tools():
@@ -230,6 +260,12 @@ class Catalog:
             names.append(definition(agent.name, tool.name, tool.parameters.fingerprint))
             names += [definition(agent.name, tool.name, part) for part in _parts_of(tool.gates)]
         return names
+
+
+def _policy_names(asked: Asked) -> list[str]:
+    if asked.hook:
+        return [f"hook {each}" for each in asked.hook.rules]
+    return [f"policy {asked.policy}"] if asked.policy else []
 
 
 def policy_parts(gates: int, checks: int) -> list[str]:

@@ -39,8 +39,8 @@ class Planner:
         Raises `ToolsAbsent` if there is none only because a server has yet to join.
         """
         asked = self._journal.state.info.asked
-        if asked and asked.policy and asked.policy not in self._catalog.policies:
-            self._leave_if_known_elsewhere(API, f"policy {asked.policy}")
+        for name in self._catalog.lacks(asked) if asked else ():
+            self._leave_if_known_elsewhere(API, name)
         self._meet_deadlines()
         standing_votes = StandingVotes(self._journal, self._catalog)
         while not self._is_stopped():

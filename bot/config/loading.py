@@ -9,6 +9,7 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
 
@@ -16,11 +17,14 @@ from signoff.agents.definitions.absent_tools import tolerating_outages
 from signoff.agents.definitions.agent import Agent
 from signoff.agents.definitions.approval import Approval
 from signoff.agents.definitions.catalog import Catalog, reachable_agents
+from signoff.agents.definitions.hook_rules import HookRule
 from signoff.agents.errors import DefinitionError, Refused, SignoffError, Unavailable
 from signoff.agents.mcp.names import portable
 from signoff.bot.config.agents_file.building import build_agents
-from signoff.bot.config.agents_file.policies import named_policies
-from signoff.bot.config.agents_file.reading import read
+from signoff.bot.config.agents_file.hooks import hook_rules
+from signoff.bot.config.agents_file.mistakes import Mistake
+from signoff.bot.config.agents_file.policies import Policies, named_policies
+from signoff.bot.config.agents_file.reading import read, read_hooks
 from signoff.bot.config.ids import CHANNEL_ID, names_people, names_requesters
 from signoff.bot.config.own_packages import add_project
 from signoff.bot.config.settings import MAKE_KEY, SettingError, Settings
@@ -56,6 +60,27 @@ def load_policies(source: str | None) -> dict[str, tuple[Approval, ...]]:
         if gates and all(isinstance(each, Approval) for each in gates):
             policies[name] = gates
     return policies
+
+
+def load_hooks(settings: Settings, policies: Policies) -> tuple[list[HookRule], Policies]:
+    """Returns the rules for coding agents, and the named policies with any that come with them."""
+    agents, source = settings.signoff_agents or EXAMPLES, settings.signoff_hooks
+    if _is_toml(agents):
+        with _toml_file(agents) as path:
+            if (tables := read(path).hooks) and source:
+                remedy = "Keep the rules in one of the two, since their order matters."
+                raise Mistake(("hooks",), f"SIGNOFF_HOOKS names a file of rules too. {remedy}")
+            if not source:
+                return hook_rules(tables, policies), policies
+    if not source and agents != EXAMPLES:
+        return [], policies
+    with _toml_file(source or str(files(EXAMPLES) / "hooks.toml")) as path:
+        file = read_hooks(path)
+        for name in file.policies:
+            if name in policies:
+                raise Mistake(("policies", name), f"{agents} has one of that name. Rename one.")
+        policies = policies | named_policies(file)
+        return hook_rules(file.hooks, policies), policies
 
 
 def _is_toml(source: str) -> bool:
@@ -129,7 +154,7 @@ def build_catalog(
     """Returns the checked agents. It waits only so long for MCP servers, which can join later."""
     with tolerating_outages(server_seconds or SERVER_SECONDS):
         agents = agents or load_agents(settings.signoff_agents)
-        named = load_policies(settings.signoff_agents)
+        hooks, named = load_hooks(settings, load_policies(settings.signoff_agents))
     catalog = Catalog(
         agents,
         approvers=settings.signoff_approvers,
@@ -137,6 +162,7 @@ def build_catalog(
         allow_self=settings.signoff_allow_self,
         grants=settings.signoff_scopes,
         policies=named,
+        hooks=hooks,
     )
     if catalog.agents and not catalog.entry_agents:
         raise DefinitionError(
@@ -146,6 +172,10 @@ def build_catalog(
         _require_ids(agent.name, agent.requesters, names_requesters)
     policies = [(tool.name, tool.gates) for _, tool in catalog.tools()]
     policies += [(each.server.name, tuple(each.policies)) for each in catalog.absent_tools()]
+    for rule in hooks:
+        if not all(gate.approvers or catalog.approvers for gate in rule.gates):
+            remedy = "Set SIGNOFF_APPROVERS, or give its policy approvers."
+            raise DefinitionError(f"{rule.name} has no approvers. {remedy}")
     for name, gates in (*policies, *catalog.policies.items()):
         for gate in gates:
             _require_ids(name, gate.named)

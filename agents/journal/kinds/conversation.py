@@ -10,6 +10,17 @@ from signoff.agents.journal.material import FileInfo, Quote
 from signoff.agents.journal.stored import Stored
 
 
+class Hooked(Stored):
+    """What `[[hooks]]` match in a coding agent's call, apart from its arguments."""
+
+    tool: str
+    client_tool: str
+    folder: str = ""
+    paths: tuple[str, ...] = ()
+    editable: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()  # The ids of those that it fell under.
+
+
 class Asked(Stored):
     """An API approval: the caller has no agent here, and runs the action itself."""
 
@@ -18,6 +29,7 @@ class Asked(Stored):
     policy: str | None = None
     calls_back: bool = False
     facts: Facts = {}  # The caller's, about the arguments as it sent them.
+    hook: Hooked | None = None  # Then its gates are its rules', and it has no `policy`.
 
 
 class Requested(BaseEntry):

@@ -52,7 +52,7 @@ def build_agents(file: File, folder: Path) -> list[Agent]:
 
 def _check_references(file: File) -> None:
     """Checks that every name refers to something, before any server is started."""
-    if not (file.agents or file.policies):
+    if not (file.agents or file.policies or file.hooks):
         raise Mistake(("agents",), "there are none. Add an [agents.NAME] with its instructions.")
     for name, table in file.agents.items():
         key = ("agents", name)

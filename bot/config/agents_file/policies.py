@@ -8,12 +8,12 @@ from signoff.agents.errors import DefinitionError
 from signoff.bot.config.agents_file.conditions import When
 from signoff.bot.config.agents_file.mistakes import Key, Mistake, require_defined
 from signoff.bot.config.agents_file.reading import validate
-from signoff.bot.config.agents_file.tables import File, Gate
+from signoff.bot.config.agents_file.tables import Gate, HooksFile
 
 Policies = dict[str, tuple[Approval, ...]]
 
 
-def named_policies(file: File) -> Policies:
+def named_policies(file: HooksFile) -> Policies:
     return {
         name: tuple(_gate(table, key) for key, table in _items(value, ("policies", name)))
         for name, value in file.policies.items()

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from signoff.bot.config.agents_file.mistakes import Key, Mistake, format_key
-from signoff.bot.config.agents_file.tables import File, Table, UnknownKey
+from signoff.bot.config.agents_file.tables import File, HooksFile, Table, UnknownKey
 
 T = TypeVar("T", bound=Table)
 
@@ -26,10 +26,18 @@ _REMEDIES = {
 
 
 def read(path: Path) -> File:
+    return validate(File, _parse(path, "SIGNOFF_AGENTS"), ())
+
+
+def read_hooks(path: Path) -> HooksFile:
+    return validate(HooksFile, _parse(path, "SIGNOFF_HOOKS"), ())
+
+
+def _parse(path: Path, variable: str) -> dict[str, Any]:
     try:
-        data = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise Mistake((), f"it can't be read ({error.strerror}). Check SIGNOFF_AGENTS.") from None
+        raise Mistake((), f"it can't be read ({error.strerror}). Check {variable}.") from None
     except UnicodeDecodeError:
         raise Mistake((), "it can't be read. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -44,7 +52,6 @@ def read(path: Path) -> File:
             f"it is not valid TOML: {error}. Use plain spaces and straight quotes (single ones "
             "around a backslash), and write each key and [heading] once.",
         ) from None
-    return validate(File, data, ())
 
 
 def validate(kind: type[T], data: Any, key: Key) -> T:

@@ -203,8 +203,32 @@ class AgentTable(Table):
     max_handoffs: Count | None = None
 
 
-class File(Table):
+def _rule_tables(value: Any) -> Any:
+    if not isinstance(value, list):
+        raise ValueError("start each rule with [[hooks]], in double brackets")
+    return value
+
+
+def _match_table(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise ValueError('name the argument, as in matches.command = "git push*"')
+    return value
+
+
+class HookTable(Table):
+    tool: Names
+    matches: Annotated[dict[str, Any], BeforeValidator(_match_table)] = {}
+    approval: Any
+
+
+class HooksFile(Table):
+    """The file that `SIGNOFF_HOOKS` names."""
+
+    hooks: Annotated[list[HookTable], BeforeValidator(_rule_tables)] = []
+    policies: dict[str, Any] = {}
+
+
+class File(HooksFile):
     agents: dict[str, AgentTable] = {}
     mcp: dict[str, ServerTable] = {}
     models: dict[str, ModelTable] = {}
-    policies: dict[str, Any] = {}

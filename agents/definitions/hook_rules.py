@@ -1,0 +1,90 @@
+"""`[[hooks]]`: which calls of coding agents need approval, and the gates of one such call."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import Any
+
+from signoff.agents.arguments.parameters import JsonObject
+from signoff.agents.definitions.approval import Approval, Policy
+from signoff.agents.definitions.context import ToolContext, call_policy
+from signoff.agents.journal.kinds.conversation import Asked, Hooked
+from signoff.client.hooks.rules import asking_rules
+
+EXPIRES_AFTER = timedelta(days=1)  # The session that would collect it is over by then.
+# What a model says about a command, or rewords when it tries again.
+_INCIDENTAL = ("description", "justification", "timeout", "timeout_ms")
+
+
+@dataclass(frozen=True)
+class HookRule:
+    tool: Sequence[str]
+    matches: Mapping[str, Sequence[str]]
+    gates: tuple[Approval, ...]
+    policies: tuple[str, ...] = ()  # The named ones among its gates.
+
+    @cached_property
+    def id(self) -> str:
+        """It comes from what the rule matches, so its place and its gates may change."""
+        matches = {name: sorted(globs) for name, globs in self.matches.items()}
+        text = json.dumps([sorted(self.tool), matches], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+    @property
+    def name(self) -> str:
+        """For people."""
+        globs = [glob for each in self.matches.values() for glob in each] or self.tool
+        return f"The hook for {' or '.join(globs)}"
+
+    @property
+    def for_clients(self) -> JsonObject:
+        matches = {name: list(globs) for name, globs in self.matches.items()}
+        return {"tool": list(self.tool), "matches": matches, "asks": bool(self.gates)}
+
+
+def rules_for(
+    rules: Sequence[HookRule], call: Hooked, arguments: JsonObject
+) -> tuple[HookRule, ...]:
+    """The rules whose gates a call with these arguments must pass."""
+    sent = {**call.model_dump(), "arguments": arguments}
+    return tuple(rules[at] for at in asking_rules([each.for_clients for each in rules], sent))
+
+
+def gates_of_rules(rules: Iterable[HookRule]) -> list[Approval]:
+    """In order. A gate that two of the rules share is passed once."""
+    gates: list[Approval] = []
+    for rule in rules:
+        gates += [each for each in rule.gates if each not in gates]
+    return gates
+
+
+def fitted(gate: Approval, asked: Asked, call: Hooked) -> Approval:
+    """A gate as it applies to one call. Its policy may have been written for other arguments."""
+    names = list(asked.parameters["properties"])
+    grants = gate.grants
+    if grants and (grants.same is None or not set(grants.same) <= set(names)):
+        # Dropping only the names that the call lacks would widen the grant.
+        ignored = _INCIDENTAL if call.tool == "shell" else ()
+        grants = replace(grants, same=sorted(name for name in names if name not in ignored))
+    last_notice = max(gate.remind_after or timedelta(), gate.escalate_after or timedelta())
+    expiry = EXPIRES_AFTER if last_notice < EXPIRES_AFTER else last_notice + EXPIRES_AFTER
+    return replace(
+        gate,
+        when=gate.when and partial(_applies, gate.when),
+        editable=[it for it in call.editable if gate.editable is None or it in gate.editable],
+        grants=grants,
+        expires_after=gate.expires_after or expiry,
+    )
+
+
+def _applies(when: Policy, arguments: SimpleNamespace, context: ToolContext) -> Any:
+    try:
+        return call_policy(when, arguments, context)
+    except AttributeError as error:
+        if error.obj is not arguments:
+            raise
+        return True  # Only a value that fails the condition skips a gate, and there is none.
