@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from signoff.bot.cli.terminal import as_operator
-from signoff.bot.views.text import one_line, show_arguments
+from signoff.bot.views.text import one_line, show_arguments, show_data
 
 app = typer.Typer(help="List, show, export, cancel, retry and fork threads.", no_args_is_help=True)
 At = Annotated[int | None, typer.Option(help="A checkpoint: a number in the timeline.")]
@@ -54,6 +54,10 @@ def show(reference: Reference, at: At = None) -> None:
     typer.echo(f"Thread     {thread.id}  {thread.link or ''}".rstrip())
     typer.echo(f"Status     {thread.status}\nAgent      {thread.agent}")
     typer.echo(f"Requester  {thread.requester}\nOwner      {thread.owner}")
+    if thread.token:
+        typer.echo(f"Token      {thread.token}")
+    for label, said in thread.client.details().items() if thread.client else ():
+        typer.echo(f"{label:<11}{show_data(said)}")
     if thread.step:
         typer.echo(f"Step       {thread.step}")
     if thread.state:

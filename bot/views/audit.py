@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from typing import Any, TextIO
 
@@ -12,6 +12,7 @@ from signoff.agents.journal import entries as e
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Call
 from signoff.bot.views.text import head, show_json, units, visible
+from signoff.bot.views.threads import ClientView
 from signoff.bot.views.timeline import timeline, verb_of
 from signoff.store.database.database import Database
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
@@ -49,10 +50,16 @@ class Record:
     detail: str = ""  # The reason, the result, or the words.
     on_behalf_of: str | None = None  # The approver who was away, if `by` is their delegate.
     grant: str | None = None  # The one that was given or revoked, or that answered for `by`.
+    token: str | None = None  # The name of the one that started the thread,
+    token_id: str | None = None  # and its id, since a revoked one's name can be used again.
+    client: str | None = None  # These three are on the request, and on the client's own word.
+    folder: str | None = None
+    login: str | None = None
 
 
 # Those of the first release, since another would break an import. `detail` tells of the rest.
-_COLUMNS = [each.name for each in fields(Record) if each.name not in ("on_behalf_of", "grant")]
+_ADDED_LATER = ("on_behalf_of", "grant", "token", "token_id", "client", "folder", "login")
+_COLUMNS = [each.name for each in fields(Record) if each.name not in _ADDED_LATER]
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,7 @@ def records(
 def _of_thread(thread: StoredThread) -> Iterator[Record]:
     state, row, masker = thread.state, thread.row, thread.state.masker
     request, argument_masker = masker.text(state.info.request), state.argument_masker
+    token = state.info.token
     for event in timeline(thread):
         entry = thread.journal.entries[event.checkpoint - 1]
         if isinstance(entry, e.Replied | e.Batched):
@@ -107,6 +115,7 @@ def _of_thread(thread: StoredThread) -> Iterator[Record]:
         away = getattr(entry, "on_behalf_of", None)
         grant = entry.id if isinstance(entry, e.Granted) else getattr(entry, "grant", None)
         said = [away and f"On behalf of {away}.", grant and f"Grant {grant}."]
+        client = ClientView.of(state) if isinstance(entry, e.Requested) else None
         yield Record(
             at=entry.at,
             thread=row.id,
@@ -124,6 +133,11 @@ def _of_thread(thread: StoredThread) -> Iterator[Record]:
             detail=" ".join(filter(None, [*said, event.detail])),
             on_behalf_of=away,
             grant=grant,
+            token=token.name if token else None,
+            token_id=token.id if token else None,
+            client=client.name if client else None,
+            folder=client.folder if client else None,
+            login=client.login if client else None,
         )
 
 
@@ -136,6 +150,8 @@ def _name(entry: e.Entry) -> str:
 
 
 def _call_of(state: State, entry: e.Entry) -> Call | None:
+    if isinstance(entry, e.Collected):  # Its thread has one call.
+        return next(iter(state.calls.values()), None)
     wait = getattr(entry, "wait", None)
     about = state.waits[wait].terms if isinstance(wait, str) else wait or entry
     return state.calls.get(getattr(about, "call", None) or "")
@@ -168,7 +184,15 @@ def write_json_lines(found: Iterable[Record], file: TextIO) -> None:
 def write_csv(found: Iterable[Record], file: TextIO) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
     writer.writerow(_COLUMNS)
-    writer.writerows([_cell(getattr(record, name)) for name in _COLUMNS] for record in found)
+    for record in map(_with_token_in_detail, found):
+        writer.writerow(_cell(getattr(record, name)) for name in _COLUMNS)
+
+
+def _with_token_in_detail(record: Record) -> Record:
+    """In every row, since a filter may leave the request's out. It goes first, to outlast a cut."""
+    if not record.token:
+        return record
+    return replace(record, detail=f"Started with the token {record.token}. {record.detail}".strip())
 
 
 def _cell(value: Any) -> str:

@@ -21,6 +21,8 @@ def export(thread: StoredThread) -> dict[str, Any]:
         del event["receipt"]  # They are exported whole, below.
     saved = _masked(continuation.export(thread.journal), masker)
     summary = {"id": row.id, "status": row.status, "agent": row.agent, "requester": row.requester}
+    if token := thread.state.info.token:
+        summary["token"] = token.name
     handoffs = (each for each in thread.journal.entries if isinstance(each, e.HandedOff))
     receipts = [each.receipt.model_dump(mode="json") for each in handoffs if each.receipt]
     saved["receipts"] = _masked(receipts, masker)

@@ -27,6 +27,8 @@ def as_scenario(thread: StoredThread) -> str:
         raise Refused(f"Thread {row.id} is {row.status}. Only a finished one makes a scenario.")
     if any(isinstance(each, e.Erased | e.Forked | e.Restored) for each in entries):
         raise Refused(f"Thread {row.id} was erased, forked or restored, so it can't be replayed.")
+    if state.info.asked and state.info.client_call:
+        raise Refused(f"Thread {row.id} is a coding agent's call, with no agent here to replay it.")
     votes = [each for each in entries if isinstance(each, e.Voted | e.Decided)]
     groups: dict[str, list[str]] = defaultdict(list)
     for group, person in dict.fromkeys((each.via, each.on_behalf_of or each.by) for each in votes):

@@ -86,6 +86,11 @@ class ClientView:
             return None
         return cls(call.way, *map(state.masker.text, (call.client, call.folder, call.user)))
 
+    def details(self) -> dict[str, str]:
+        """What it said of itself, by label."""
+        said = {"Client": self.name, "Folder": self.folder, "Login": self.login}
+        return {label: text for label, text in said.items() if text}
+
 
 @dataclass(frozen=True)
 class ThreadSummary:

@@ -16,7 +16,7 @@ from signoff.agents.workflows.forks import at_checkpoint
 from signoff.bot.config.ids import names_people
 from signoff.bot.views.material import MaterialView, unseen
 from signoff.bot.views.text import show_arguments, show_data
-from signoff.bot.views.threads import ThreadView, WaitView, subject_of
+from signoff.bot.views.threads import ClientView, ThreadView, WaitView, subject_of
 from signoff.store.threads.journals import StoredThread
 
 _AboutACall = e.Delegated | e.Attempted | e.Doubted | e.Returned | e.ReturnedLate
@@ -140,7 +140,9 @@ def _describe(state: State, masker: Masker, entry: e.Entry) -> Iterator[tuple[st
     """Who acted, what they did and the detail, unless it shows nothing. "" is the owner."""
     match entry:
         case e.Requested():
-            yield "", f"asked {entry.agent}", entry.text
+            yield "", *_describe_request(state, entry)
+        case e.Collected():
+            yield SIGNOFF, "gave the client the outcome", "The same call again is a new one."
         case e.Wrote():
             yield "", "wrote", entry.text
         case e.Gathered() if entry.quotes or entry.files or entry.left_out:
@@ -228,6 +230,15 @@ def _describe(state: State, masker: Masker, entry: e.Entry) -> Iterator[tuple[st
             yield SIGNOFF, "restored the store from a backup", ""
         case e.Noted():
             yield SIGNOFF, "noted", entry.text
+
+
+def _describe_request(state: State, entry: e.Requested) -> tuple[str, str]:
+    token = f" with the token {entry.token.name}" if entry.token else ""
+    if (client := ClientView.of(state)) is None:
+        return f"asked {entry.agent}{token}", entry.text
+    what = "a coding agent's call" if client.way == "hook" else f"an MCP call to {entry.agent}"
+    said = (f"{label} {show_data(text)}." for label, text in client.details().items())
+    return f"made {what}{token}", " ".join(said)
 
 
 def _describe_material(state: State, entry: e.Gathered) -> str:

@@ -26,7 +26,7 @@ from signoff.store.threads.journals import StoredThread, as_columns, load, read_
 # What is kept, by name, so that a field added later is erased unless someone decides otherwise.
 _KEPT = {
     *("kind", "at", "by", "agent", "scopes", "frame", "calls", "tokens", "cut", "goes_on"),
-    *("model", "engine", "via_api"),
+    *("model", "engine", "via_api", "token"),
     *("call", "attempt", "idempotent", "crashed", "outcome", "until"),
     *("wait", "verdict", "gate", "via", "quorum", "to"),
     *("id", "waits", "on_behalf_of", "grant", "uses", "voters"),
@@ -121,6 +121,8 @@ def _emptied(entry: e.Entry) -> e.Entry:
     fields = {name: value for name, value in entry if name in _KEPT}
     fields |= {name: "" for name, value in entry if name not in _KEPT and isinstance(value, str)}
     match entry:
+        case e.Requested(client_call=e.ClientCall(way=way, client=client)):
+            fields["client_call"] = {"way": way, "client": client}
         case e.Replied():
             calls = [
                 {"id": call_id, "function": {"name": slot.function["name"][:64], "arguments": "{}"}}

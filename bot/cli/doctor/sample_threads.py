@@ -17,8 +17,11 @@ from signoff.agents import (
     ToolContext,
     tool,
 )
+from signoff.agents.definitions.api_approvals import API, api_call_entry, schema_like
 from signoff.agents.definitions.catalog import Catalog
-from signoff.agents.journal.journal import new_id
+from signoff.agents.journal.entries import Asked, ClientCall, TokenName
+from signoff.agents.journal.facts import Facts
+from signoff.agents.journal.journal import Journal, new_id
 from signoff.bot.app import start
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.scenarios.format import Call, ModelReply
@@ -29,7 +32,7 @@ from signoff.jobs.telemetry.observer import Observer
 from signoff.jobs.threads.advance import Advancer
 from signoff.store.database import schema
 from signoff.store.database.database import Database
-from signoff.store.threads import journals
+from signoff.store.threads import actions, journals
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import Origin, WaitRef
 
@@ -112,6 +115,18 @@ class SampleThreads:
     def wait(self, *replies: ModelReply, agent: str = "shop") -> WaitRef:
         """The card at which a new thread stops."""
         (ref,) = ThreadView.of(self.run(*replies, agent=agent)).cards()
+        return ref
+
+    def hook_call(self, action: str, arguments: dict[str, Any], facts: Facts) -> WaitRef:
+        """The card of a coding agent's call."""
+        asked = Asked(action=action, parameters=schema_like(arguments), facts=facts)
+        client = ClientCall(way="hook", client="Claude Code", folder="/home/zoe/shop", user="zoe")
+        about = {"asked": asked, "client_call": client, "token": TokenName(id="k-1", name="laptop")}
+        journal = Journal.begin(API, action, REQUESTER.id, self._database.clock, **about)
+        journal.record(api_call_entry(self.deployment.catalog.api_tool(asked), arguments))
+        actions.create(self._database, journal, Origin(new_id()), actions.REQUESTS_PER_HOUR)
+        self._advancer.advance(journal.thread_id)
+        (ref,) = ThreadView.of(self.load(journal.thread_id)).cards()
         return ref
 
     def load(self, thread_id: str) -> StoredThread:

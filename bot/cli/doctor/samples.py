@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from signoff.agents.approvals.batches import SMALLEST
 from signoff.agents.approvals.grants import GrantLimits
+from signoff.agents.journal.facts import DiffFact
 from signoff.bot.app import away, decide, grants, home, lookup, reading, reports
 from signoff.bot.app.inbox import read_inbox, review
 from signoff.bot.cli.doctor.sample_threads import (
@@ -23,7 +24,7 @@ from signoff.bot.cli.doctor.sample_threads import (
 )
 from signoff.bot.scenarios.format import Calls, Say
 from signoff.bot.slack.render import away as away_messages
-from signoff.bot.slack.render import batches, inbox, lookups, messages, notes, simpler
+from signoff.bot.slack.render import batches, callers, inbox, lookups, messages, notes, simpler
 from signoff.bot.slack.render.blocks import Action, Block, Message
 from signoff.bot.slack.render.cards import pages
 from signoff.bot.slack.render.forms import allow, answers, ask_agent, edit, picks
@@ -70,7 +71,7 @@ def samples() -> dict[str, Message | Block]:
     """Messages and views, by what a report calls them."""
     with TemporaryDirectory() as folder, closing(SampleThreads(Path(folder))) as threads:
         # In this order, since each leaves behind something for the next to list.
-        kinds = (_approvals, _batches, _other_waits, _news, _standing, _lists, _notes)
+        kinds = (_approvals, _batches, _other_waits, _clients, _news, _standing, _lists, _notes)
         return {name: sample for kind in kinds for name, sample in kind(threads)}
 
 
@@ -128,6 +129,20 @@ def _other_waits(threads: SampleThreads) -> _Samples:
     yield "the reply to words that are no choice", messages.kept(answer.calls)
     yield "the reply to a command's word in a conversation", messages.not_a_command()
     yield "the reply to another agent's name", messages.not_addressed("shop")
+
+
+def _clients(threads: SampleThreads) -> _Samples:
+    ref = threads.hook_call("shell", {"command": "make test &&\n  git push"}, {})
+    admin = threads.deployment, APPROVER
+    yield "a session's root", callers.session_root(ThreadView.of(threads.load(ref.thread_id)))
+    yield "the card of a command", _card(threads, ref)
+    yield "a command's View all", pages.whole_view(reading.whole_card(*admin, ref), 1)
+    yield "a command's look-up", lookups.thread_message(lookup.look_up(*admin, ref.thread_id), 1)
+    written = {"file_path": "/home/zoe/shop/.env", "content": "DEBUG=0\n"}
+    change = DiffFact(before="DEBUG=1\n", after="DEBUG=0\n")
+    ref = threads.hook_call("edit", written, {"Change to .env": change})
+    yield "the card of a file's change", _card(threads, ref)
+    yield "the reply to a mention in a session", callers.nobody_listens()
 
 
 def _news(threads: SampleThreads) -> _Samples:

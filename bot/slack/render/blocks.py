@@ -15,6 +15,8 @@ from signoff.bot.views.text import head, units
 
 Block = dict[str, Any]
 
+_TOKEN = re.compile(r"token:([\w.-]{1,64})", re.ASCII)  # As the author of an entry.
+
 
 class Action(StrEnum):
     """Action and callback ids. Posted cards carry them, so none may change."""
@@ -69,6 +71,8 @@ def escape(text: str) -> str:
 def mention(person: str) -> str:
     if person == API:
         return "A program"
+    if token := _TOKEN.fullmatch(person):
+        return f"the token `{token[1]}`"
     if is_bot(person):  # Never a real mention, which a bot might answer.
         return f"Bot {person[:40]}"
     if len(person) > 40 or not names_people(person):  # A policy function may return anything.
@@ -157,6 +161,8 @@ def person(person_id: str) -> Block:
         return {"type": "user", "user_id": person_id}
     if GROUP_ID.fullmatch(person_id):
         return {"type": "usergroup", "usergroup_id": person_id}
+    if token := _TOKEN.fullmatch(person_id):
+        return span(f"The token {token[1]}")
     return span(mention(person_id) if person_id == API or is_bot(person_id) else person_id)
 
 

@@ -3,8 +3,8 @@
 from signoff.agents.definitions.api_approvals import API
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Block, Message, plain_message
-from signoff.bot.views.text import one_line, show_inline
-from signoff.bot.views.threads import ClientView, ThreadView
+from signoff.bot.views.text import CUT, one_line, show_inline
+from signoff.bot.views.threads import ThreadView
 
 _NAME_CHARS = 60
 _FOLDER_CHARS = 300
@@ -16,30 +16,34 @@ def token_label(thread: ThreadView) -> str:
     return f"Token `{b.escape(thread.token)}`" if thread.token else ""
 
 
-def client_lines(thread: ThreadView, client: ClientView) -> list[Block]:
-    """Who is using which client, and where."""
-    name = b.span(one_line(client.name, _NAME_CHARS) or _WAYS[client.way], "bold")
-    whose = [] if thread.requester == API else [b.span(" for "), b.person(thread.requester)]
-    lines = [b.line(b.span("From "), name, *whose)]
-    if client.folder:
-        lines.append(_labelled("Folder", client.folder, _FOLDER_CHARS))
+def client_lines(thread: ThreadView, limit: int = _FOLDER_CHARS) -> list[Block]:
+    """Who is using which client, and where. No value takes more than `limit` characters."""
+    if (client := thread.client) is None:
+        return []
+    short = min(limit, _NAME_CHARS)
+    who = [b.span(one_line(client.name, short) or _WAYS[client.way], "bold")]
+    if thread.requester != API:
+        who += [b.span(" for "), b.person(thread.requester)]
     if client.login:
-        lines.append(_labelled("Login", client.login, _NAME_CHARS, ", says the client"))
+        login = b.span(show_inline(client.login, short), "code")
+        who += [b.span(" (login "), login, b.span(", says the client)")]
+    lines = [b.line(b.span("From "), *who)]
+    if client.folder:
+        lines.append(b.line(b.span("In "), b.span(show_inline(client.folder, limit), "code")))
     return lines
 
 
-def _labelled(label: str, value: str, limit: int, note: str = "") -> Block:
-    spans = [b.span(f"{label}: "), b.span(show_inline(value, limit), "code")]
-    return b.line(*spans, b.span(note)) if note else b.line(*spans)
+def is_shortened(thread: ThreadView) -> bool:
+    spans = (span for line in client_lines(thread) for span in line["elements"])
+    return any(span.get("text", "").endswith(CUT) for span in spans)
 
 
 def session_root(thread: ThreadView) -> Message:
     """The message that a session's cards go under. It has no status, so it is never edited."""
-    client = thread.client or ClientView("hook", "", "", "")
-    title = f"{_WAYS[client.way]}'s session"
+    title = f"{_WAYS[thread.client.way if thread.client else 'hook']}'s session"
     whose = "" if thread.requester == API else f", for {b.mention(thread.requester)}"
     about = filter(None, [token_label(thread), "Calls that need a decision appear in this thread."])
-    blocks = [b.section(f"💻 *{title}*"), b.rich(*client_lines(thread, client))]
+    blocks = [b.section(f"💻 *{title}*"), b.rich(*client_lines(thread))]
     return Message(title + whose, [*blocks, b.context("  ·  ".join(about))])
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from signoff.agents.definitions.agent import Agent
 from signoff.bot.config.slash_command import slash
 from signoff.bot.slack.render import blocks as b
+from signoff.bot.slack.render import callers
 from signoff.bot.slack.render.blocks import Action, Block, Message
 from signoff.bot.slack.render.messages import STATUS_LABELS, status_and_step
 from signoff.bot.views.text import one_line, show_arguments, units
@@ -73,8 +74,10 @@ def thread_message(history: ThreadHistory, page: int) -> Message:
     then = f"As it stood at checkpoint {at}. " if at else ""
     state_block = b.rich(b.line(b.span("State", "bold")), b.quoted(one_line(state, 1000)))
     legend = f"Lines start with their checkpoint. Page {page} of {len(pages)}."
+    about = "  ·  ".join(filter(None, [_about(thread), callers.token_label(thread)]))
     blocks = [
-        b.section(f"Thread {link}  ·  {_about(thread)}\n{status_and_step(thread)}"),
+        b.section(f"Thread {link}  ·  {about}\n{status_and_step(thread)}"),
+        *([b.rich(*callers.client_lines(thread))] if thread.client else []),
         *([state_block] if state else []),
         b.rich(*pages[page - 1]),
         b.context(then + legend),

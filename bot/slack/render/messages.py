@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
+from signoff.agents.definitions.api_approvals import API
 from signoff.agents.limits import MAX_CHOICES
 from signoff.bot.config.slash_command import slash
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render import grants
+from signoff.bot.slack.render import callers, grants
 from signoff.bot.slack.render.blocks import Message, plain_message
 from signoff.bot.slack.render.cards import choice_labels, unmeetable
 from signoff.bot.slack.render.markdown import markdown_messages
@@ -68,7 +69,8 @@ def root(thread: ThreadView) -> Message:
         asked += ", through the API"
     if thread.fork_of:
         asked += f", in a fork of `{thread.fork_of}`"
-    status = b.context(f"{status_and_step(thread)}  ·  Thread `{thread.id}`")
+    about = [status_and_step(thread), callers.token_label(thread), f"Thread `{thread.id}`"]
+    status = b.context("  ·  ".join(filter(None, about)))
     blocks = [b.section(asked), b.quote(visible(thread.request)), status]
     return Message(f"{asked}: {thread.status} ({thread.id})", blocks)
 
@@ -103,10 +105,14 @@ def recognise(text: str, footer: str) -> Recognised | None:
 
 
 def notice(thread: ThreadView, news: Notice, *, in_thread: bool) -> Message:
-    """News of a thread. Outside the thread it also says which one."""
+    """News of a thread. Unless its place makes that clear, it also says which one."""
     where, requester = b.thread_link(thread.id, thread.link), b.mention(thread.requester)
-    about = "" if in_thread else f" Thread {where}, asked by {requester}."
-    to = f"{requester} " if in_thread else ""
+    token = f" with the token `{thread.token}`" if thread.token else ""
+    # A session's Slack thread holds many calls, and one may have no card.
+    is_clear = in_thread and not thread.client
+    about = "" if is_clear else f" Thread {where}, asked by {requester}{token}."
+    to = f"{requester} " if is_clear or (in_thread and thread.requester != API) else ""
+    which = f" Thread {where}." if in_thread and thread.client else ""
     detail, footer = news.detail, []
     match news.kind, news.wait:
         case "unmeetable", WaitView() as wait:
@@ -114,10 +120,12 @@ def notice(thread: ThreadView, news: Notice, *, in_thread: bool) -> Message:
             return plain_message(f"⚠️ {to}`{wait.tool}`: {why}{about}")
         case "reminded", WaitView() as wait:
             people = b.mentions(wait.deciders, "and")
-            return plain_message(f"⏰ Reminder, {people}: `{wait.tool}` still needs approval.")
+            text = f"⏰ Reminder, {people}: `{wait.tool}` still needs approval."
+            return plain_message(text + which)
         case "escalated", WaitView() as wait:
             people = b.mentions(wait.escalate_to, "and")
-            return plain_message(f"📣 Escalated to {people}: `{wait.tool}` is still undecided.")
+            text = f"📣 Escalated to {people}: `{wait.tool}` is still undecided."
+            return plain_message(text + which)
         case "grant_used", _:
             return grants.used(news.uses, about)
         case "failed", _:

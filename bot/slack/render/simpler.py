@@ -3,6 +3,7 @@
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.batches import batch_blocks
 from signoff.bot.slack.render.blocks import Action, Block, Message
+from signoff.bot.slack.render.callers import token_label
 from signoff.bot.slack.render.cards import card_blocks
 from signoff.bot.slack.render.cards.votes import voter_names
 from signoff.bot.views.calls.batches import BatchView
@@ -24,7 +25,7 @@ def bare_card(card: CardView | BatchView, whole: Message) -> Message:
     calls = card.calls if isinstance(card, BatchView) else [card]
     ref = card.ref if isinstance(card, BatchView) else card.thread.ref(card.wait)
     headline = whole.blocks[0]["text"]["text"]
-    lines = [headline]
+    lines = list(filter(None, [headline, token_label(calls[0].thread)]))
     if votes := [vote for call in calls if call.decision for vote in call.decision.votes]:
         lines.append(f"Decided by {voter_names(votes)}.")
     deciders = [each for call in calls if not call.decision for each in call.wait.deciders]

@@ -7,6 +7,8 @@ from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal.facts import DiffFact, Facts
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render import blocks as b
+from signoff.bot.slack.render import callers
+from signoff.bot.slack.render.cards import hook_calls
 from signoff.bot.slack.render.cards.material import drew_on
 from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, joined, quotation, rich
 from signoff.bot.slack.render.cards.values import (
@@ -24,6 +26,7 @@ from signoff.bot.views.timeline import show_path
 
 FACTS_HEADING = b.context("*Facts* fetched by code, not written by the model")
 _CALLERS_HEADING = b.context("*The caller's facts,* sent with its request and not checked")
+_CLIENTS_NOTE = b.context("The client made the diff from its own files.")
 _DEFAULTS_HEADING = b.context(
     "*Not sent,* and left to the server. Its schema gives these defaults:"
 )
@@ -40,17 +43,23 @@ _LONGEST_PATH = 8
 def call_parts(card: CardView, scale: float, allow_table: bool) -> Rendered:
     """Everything about the call. `scale` is the share of its usual room that each part gets."""
     if card.wait.kind == "question":
-        return context_line(card)
-    sources = [(FACTS_HEADING, card.facts), (_CALLERS_HEADING, _current_caller_facts(card))]
+        return joined([context_line(card), client(card)])
+    file_diffs = hook_calls.file_diffs(card, scale)
+    callers_facts = {} if file_diffs.blocks else _current_caller_facts(card)
+    sources = [(FACTS_HEADING, card.facts), (_CALLERS_HEADING, callers_facts)]
     facts = [(title, labelled(each), _facts_budget(each, scale)) for title, each in sources if each]
     shown = (each for _, values, budget in facts for each in that_fit(values, budget).items())
     diffs = _diffs_in_place_of(card.arguments, shown)
     parts = [
         context_line(card),
+        client(card),
         request(card, int(_REQUEST_BUDGET * scale)),
         drew_on(card.material),
         model_reason(card, int(_REASON_BUDGET * scale)),
+        hook_calls.command(card, scale),
+        file_diffs,
         _arguments(card, int(_ARGUMENTS_BUDGET * scale), allow_table, diffs),
+        Rendered([_CLIENTS_NOTE] if file_diffs.blocks else []),
         _defaults(card, int(_DEFAULTS_BUDGET * scale)),
     ]
     for heading, values, budget in facts:
@@ -76,12 +85,13 @@ def _diffs_in_place_of(arguments: JsonObject, facts: Iterable[tuple[str, Value]]
 
 
 def context_line(card: CardView) -> Rendered:
-    """The agent, the risk and the thread."""
+    """The agent, the risk, the token and the thread."""
     thread, is_deep = card.thread, len(card.path) > _LONGEST_PATH
     path = (card.path[0], "…", *card.path[2 - _LONGEST_PATH :]) if is_deep else card.path
     about = [
         thread.has_agent and f"Agent: {show_path(path)}",
-        thread.via_api and "Through the API",
+        thread.via_api and not thread.client and "Through the API",
+        callers.token_label(thread),
         thread.fork_of and f"Fork of `{thread.fork_of}`",
         card.risk and f"Risk: *{card.risk}*",
         f"Thread {b.thread_link(thread.id, thread.link)}",
@@ -89,7 +99,14 @@ def context_line(card: CardView) -> Rendered:
     return Rendered([b.context("  ·  ".join(each for each in about if each))], is_deep)
 
 
+def client(card: CardView) -> Rendered:
+    """The coding agent or MCP client that made the call, if one did."""
+    return rich(*callers.client_lines(card.thread), has_more=callers.is_shortened(card.thread))
+
+
 def requests(card: CardView) -> dict[str, str]:
+    if card.thread.client:  # Nobody wrote a request.
+        return {}
     said = {"asked": card.thread.request, "last wrote": card.follow_up}
     return {verb: text for verb, text in said.items() if text}
 
@@ -116,7 +133,7 @@ def as_values(card: CardView, arguments: JsonObject) -> dict[str, Value]:
 
 
 def _arguments(card: CardView, budget: int, allow_table: bool, diffs: dict[str, str]) -> Rendered:
-    values = as_values(card, card.arguments)
+    values = as_values(card, hook_calls.other_arguments(card))
     rows = value_rows(values, budget, "arguments", allow_table=allow_table, diffs=diffs)
     masked = {name for name, value in card.arguments.items() if MASK in show_json(value)}
     if masked - set(card.secret_names):
@@ -148,6 +165,8 @@ def _outdated_facts(card: CardView) -> Rendered:
     notes, is_callers = [], card.is_edited and bool(card.caller_facts)
     if card.facts is None:
         notes.append("The facts are left out: they were from before the edit.")
-    if is_callers:
+    if is_callers and hook_calls.is_hook_call(card):
+        notes.append("The client's diff is left out: it was from before the edit.")
+    elif is_callers:
         notes.append("The caller's facts are out of date: they were from before the edit.")
     return Rendered([b.context(each) for each in notes], has_more=is_callers)

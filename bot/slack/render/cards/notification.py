@@ -3,6 +3,7 @@
 import re
 
 from signoff.bot.slack.render import blocks as b
+from signoff.bot.slack.render.cards.hook_calls import diffed_files
 from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import head, one_line, show_inline, units
 
@@ -19,9 +20,12 @@ def main_arguments(card: CardView) -> str:
     """The first few arguments, short ones first, as mrkdwn. A private thread's are left out."""
     if card.is_private or card.wait.kind == "question":
         return ""
+    arguments = card.arguments
+    if files := diffed_files(card):
+        arguments = {"files": files} if files[1:] else {"file": files[0]}
     values = {
         name: show_inline(value, 2 * _VALUE_CHARS, is_decimal=name in card.decimals)
-        for name, value in list(card.arguments.items())[: 5 * _MOST_ARGUMENTS]
+        for name, value in list(arguments.items())[: 5 * _MOST_ARGUMENTS]
     }
     shown: list[str] = []
     for name in sorted(values, key=lambda name: units(values[name]) > _VALUE_CHARS):
@@ -30,7 +34,7 @@ def main_arguments(card: CardView) -> str:
         if len(shown) == _MOST_ARGUMENTS or units("".join([*shown, code])) > _MOST_CHARS:
             break
         shown.append(f"`{code}`")
-    more = len(card.arguments) - len(shown)
+    more = len(arguments) - len(shown)
     return ", ".join(shown) + (f" and {more} more" if more else "")
 
 

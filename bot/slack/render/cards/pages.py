@@ -6,6 +6,7 @@ from signoff.agents.journal.entries import Outcome
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import as_values, requests
+from signoff.bot.slack.render.cards.hook_calls import is_hook_call
 from signoff.bot.slack.render.cards.rendered import note
 from signoff.bot.slack.render.cards.values import (
     Data,
@@ -79,6 +80,9 @@ def _labelled_pieces(part: Part) -> Iterator[tuple[str, str]]:
 def whole_call(card: CardView) -> Iterator[Part]:
     if card.wait.tool and card.wait.kind != "question":
         yield Part("The tool", visible(card.wait.tool))
+    if client := card.thread.client:
+        for label, text in client.details().items():
+            yield Part(f"{label}, says the client", show_value(text))
     for verb, text in requests(card).items():
         yield Part(f"What the requester {verb}", visible(text))
     material = card.material
@@ -88,7 +92,8 @@ def whole_call(card: CardView) -> Iterator[Part]:
         "Left out of it": material.left_out,
     }.items():
         yield Part(label, "\n".join(map(one_line, names)))
-    yield Part("The agent", show_path(card.path))
+    if not is_hook_call(card):
+        yield Part("The agent", show_path(card.path))
     yield Part("The agent's reason, in the model's words", visible(card.reason))
     yield Part("The question" if card.wait.kind == "question" else "Why", visible(card.why))
     yield Part("The choices", "\n".join(map(one_line, card.choices)))

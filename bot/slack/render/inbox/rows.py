@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render import cards
+from signoff.bot.slack.render import callers, cards
 from signoff.bot.slack.render.batch_columns import call_lines
 from signoff.bot.slack.render.batches import batch_blocks
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import call_parts
+from signoff.bot.slack.render.cards.hook_calls import diffed_files
 from signoff.bot.slack.render.cards.rendered import quotation
 from signoff.bot.slack.render.cards.values import label_of
 from signoff.bot.views.calls.batches import BatchView
@@ -107,11 +108,13 @@ def _line_breaks(part: Any) -> int:
 
 def _excerpt(first: CardView, card: CardView | BatchView, limit: int) -> list[Block]:
     """Enough to tell the item from its neighbours."""
-    lines, who = [], b.person(first.thread.requester)
-    if request := one_line(first.thread.request, limit):
+    lines, who = callers.client_lines(first.thread, limit // 2), b.person(first.thread.requester)
+    if not lines and (request := one_line(first.thread.request, limit)):
         lines += [b.line(who, b.span(" asked:")), b.quoted(request)]
     if isinstance(card, BatchView):
         parts = call_lines(card.open)
+    elif files := diffed_files(card):
+        parts = [one_line(each, limit) for each in files[: _MOST_PARTS + 1]]
     else:
         parts = [_argument(card, name) for name in list(card.arguments)[: _MOST_PARTS + 1]]
     if first.wait.kind == "question":
