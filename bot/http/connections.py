@@ -26,6 +26,8 @@ _API = "v1/"
 _FILES_PER_CONNECTION = 4
 # More than a new socket holds, so that one read takes a request that has been waiting there.
 _READ_BYTES = 256 * 1024
+# Past it, the kernel makes a connection wait a second or more, and it might be Slack's.
+_BACKLOG = 4096
 
 
 class Listener(TcpWSGIServer):
@@ -45,7 +47,7 @@ class Listener(TcpWSGIServer):
         self._limit, self.long_polls = _share_files(room.sockets_wanted if room else 0)
         self._batch = math.ceil(self._limit / 20)
         options |= {"sockets": [bound], "connection_limit": sys.maxsize, "recv_bytes": _READ_BYTES}
-        adj = Adjustments(**options)
+        adj = Adjustments(backlog=_BACKLOG, **options)
         sockinfo = (bound.family, bound.type, bound.proto, bound.getsockname())
         super().__init__(app, channels, _sock=bound, adj=adj, sockinfo=sockinfo, bind_socket=False)
 

@@ -6,6 +6,7 @@ its time is up. So the room knows nothing of rights or outcomes.
 """
 
 import logging
+import math
 import selectors
 import socket
 import threading
@@ -61,7 +62,6 @@ class Wait:
     thread_id: str
     position: object  # As it was before the route read the thread.
     caller: str
-    seconds: float
 
 
 @dataclass(eq=False)
@@ -69,9 +69,14 @@ class Poll:
     room: "WaitingRoom"
     client: Client
     arrived_at: float = field(default_factory=time.monotonic)
+    ends_at: float = math.inf  # Known once its route has read `wait`.
     queued_at: float = 0
     wait: Wait | None = None  # Set once it has a place.
     watched: socket.socket | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return time.monotonic() >= self.ends_at
 
 
 class WaitingRoom:
@@ -194,8 +199,8 @@ class WaitingRoom:
             now = time.monotonic()
             for key, _ in self._selector.select(0) if self._parked else ():
                 self._hear_from(key.data)
-            for poll, wait in self._waits():
-                if now >= poll.arrived_at + wait.seconds:
+            for poll, _ in self._waits():
+                if now >= poll.ends_at:
                     self._requeue(poll, self._queued)
         self._turn_away_queued(QUEUE_SECONDS, BUSY)
 

@@ -14,7 +14,7 @@ import traceback
 from tests.bench import peers, profile, report
 from tests.bench.contenders import PEERS
 from tests.bench.lab import Lab
-from tests.bench.measures import burst, concurrency, sharing, speed, storage, waiting
+from tests.bench.measures import burst, concurrency, long_polls, sharing, speed, storage, waiting
 
 MEASURES = {
     "cpu": speed,
@@ -22,6 +22,7 @@ MEASURES = {
     "latency": speed,
     "storage": storage,
     "waiting": waiting,
+    "long-polls": long_polls,
     "concurrency": concurrency,
     "burst": burst,
     "sharing": sharing,

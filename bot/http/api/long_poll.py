@@ -1,7 +1,6 @@
 """`?wait=SECONDS`: a reply that is put off while a thread has no outcome."""
 
 import re
-import time
 from typing import Any
 
 from flask import abort, g, request
@@ -16,7 +15,7 @@ _SECONDS = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 def note_position() -> None:
     """Runs before a route reads its thread, so that a commit just after that read is noticed."""
-    if "wait" in request.args and (poll := _poll()):
+    if "wait" in request.args and (poll := _poll()) and not poll.is_over:
         named = [str(each) for each in (request.view_args or {}).values()]
         g.positions = poll.room.positions(named) if named else {}
 
@@ -30,10 +29,11 @@ def once_settled(view: dict[str, Any]) -> ResponseReturnValue:
     if view["status"] != "pending" or not seconds:
         return view
     if poll:
-        if time.monotonic() >= poll.arrived_at + seconds:
+        poll.ends_at = poll.arrived_at + seconds
+        if poll.is_over:
             return view
         token = caller().token
-        wait = Wait(view["id"], g.positions.get(view["id"]), token.id if token else "", seconds)
+        wait = Wait(view["id"], g.positions.get(view["id"]), token.id if token else "")
         if poll.room.reserve(poll, wait):
             return "", 204  # It is never sent.
     return view, {"Retry-After": str(RETRY_SECONDS)}
