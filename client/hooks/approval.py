@@ -25,7 +25,8 @@ def decide(connection: Connection, call: Call, deadline: float) -> Verdict | Non
         if approval["status"] == "unmatched":
             return None
         try:
-            if _wait(connection, approval, deadline) == "pending":
+            approval = _wait(connection, approval, deadline)
+            if approval["status"] == "pending":
                 return _pending(approval)
             outcome = _collect(connection, approval)
         except Unreachable as error:
@@ -51,16 +52,16 @@ def _with_facts(call: Call) -> Json:
     return body
 
 
-def _wait(connection: Connection, approval: Json, deadline: float) -> str:
-    """The status once it is settled, or "pending" at the deadline."""
+def _wait(connection: Connection, approval: Json, deadline: float) -> Json:
+    """The approval once it is settled, or as it is at the deadline."""
 
-    def poll() -> str:
-        status: str = approval["status"]
-        while status == "pending" and (left := deadline - (asked := time.monotonic())) > 0:
-            status = connection.send("GET", f"/hooks/calls/{approval['id']}", wait=left)["status"]
-            if status == "pending":
+    def poll() -> Json:
+        seen = approval
+        while seen["status"] == "pending" and (asked := time.monotonic()) < deadline:
+            seen = connection.send("GET", f"/hooks/calls/{approval['id']}", wait=deadline - asked)
+            if seen["status"] == "pending":
                 time.sleep(max(asked + _PAUSE - time.monotonic(), 0))
-        return status
+        return seen
 
     try:
         return within(deadline - time.monotonic() + 2, poll)

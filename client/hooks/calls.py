@@ -24,7 +24,7 @@ _FILE_TOOLS = {
 # These don't change what a command does, and a model rewords them when it tries again.
 _INCIDENTAL = {
     *("description", "justification", "timeout", "timeout_ms", "delay_ms"),
-    *("yield_time_ms", "max_output_tokens", "wait_for_previous"),
+    *("yield_time_ms", "max_output_tokens"),
 }
 _OFF_BY_DEFAULT = {"run_in_background", "is_background", "dangerouslyDisableSandbox"}
 
@@ -44,17 +44,19 @@ def read_call(client: Client, raw: bytes) -> Call:
     name, given = event["tool_name"], event["tool_input"]
     folder = Path(_text(event, "cwd")).absolute()
     tool, arguments, editable, files = name, dict(given), [], {}
+    if client.name == "gemini":  # It offers this with every tool, to put calls in order.
+        arguments.pop("wait_for_previous", None)
     if name in _SHELLS[client.name] and not (name == "Monitor" and "command" not in given):
-        tool, arguments = "shell", _shell_arguments(given)
+        tool, arguments = "shell", _shell_arguments(arguments)
         editable = ["command"] if isinstance(given.get("command"), str) else []
     elif name in _FILE_TOOLS[client.name]:
         tool, files = "edit", named_files(client.name, name, given, folder)
         folder = _project(client, event) or folder
-        arguments.pop("wait_for_previous", None)
+        arguments.pop("instruction", None)  # The facts have it in the one case where it counts.
         # The other file tools adjust the text that they are given, or search for its place.
         editable = ["content"] if name == "Write" else []
     elif mcp_name := _mcp_name(event):
-        tool, editable = mcp_name, list(given)
+        tool, editable = mcp_name, list(arguments)
     body = {
         "client": client.name,
         "session": _text(event, "session_id"),

@@ -111,10 +111,11 @@ def _replaced(tool: str, before: str | None, edit: Json) -> str:
     text = _to_lf(before)
     count = text.count(old) if old else 0
     if count != 1 and not (count and (edit.get("replace_all") or edit.get("allow_multiple"))):
-        raise Unknown(
-            f"The text to replace is in the file {count:,} times ({digest(before)}). "
-            "The client may refuse the edit, or make it where the text nearly fits."
-        )
+        why = f"The text to replace is in the file {count:,} times ({digest(before)}). "
+        why += "The client may refuse the edit, or make it where the text nearly fits."
+        if instruction := edit.get("instruction"):
+            why += f" Or it may have a model follow this instead: {instruction}"
+        raise Unknown(why)
     if tool == "replace":  # Gemini keeps a last line's ending, or its lack of one.
         after = text.replace(old, new).removesuffix("\n") + ("\n" if text.endswith("\n") else "")
         return after if text == before else after.replace("\n", "\r\n")

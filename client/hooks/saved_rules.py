@@ -13,7 +13,7 @@ from signoff.client.errors import ClientError, NotSignoff, Unreachable
 from signoff.client.hooks.atomic_write import write_atomically
 
 _WITH_A_COPY = 2.0  # Seconds to wait for rules, when the saved ones would do.
-_IN_AN_OUTAGE = 0.1  # The same, just after that wait was in vain.
+_IN_AN_OUTAGE = 0.0  # Just after that wait was in vain. The connection makes one brief try.
 _OUTAGE_REMEMBERED = 30
 
 
