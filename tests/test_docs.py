@@ -105,6 +105,8 @@ def test_the_docs_the_examples_and_the_starter_use_only_the_new_name():
     texts = TEXT | {file.name: file.read_text("utf-8") for file in files}
     before, _, rest = TEXT["reference"].partition("## The first release's names")
     texts["reference"] = before + rest.partition("\n## ")[2]
+    # There, `agents` is the OpenAI Agents SDK.
+    texts["frameworks"] = TEXT["frameworks"].replace("from agents import Agent, function_tool", "")
     for name, text in texts.items():
         assert OLD_IMPORT.findall(text) + OLD_MODULE.findall(text) == [], name
 

@@ -1,4 +1,4 @@
-"""Runs other frameworks' agents, through the `wrap` of pydantic_ai, strands or langgraph."""
+"""Runs other frameworks' agents, through the `wrap` in each framework's folder."""
 
 from signoff.agents.frameworks.attempt import tool_context
 

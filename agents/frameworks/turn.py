@@ -52,7 +52,8 @@ NewMessage = UserText | AssistantText | ToolResult
 class Turn:
     """A framework's saved `state`, and the messages `unseen` by it. A fork has seen none.
 
-    `results` are the newest, by call id, before any compaction cut or replaced them.
+    `results` are the newest, by call id, before any compaction cut or replaced them. Only a turn
+    that writes a summary is taken without them.
     """
 
     def __init__(self, frame: Frame, engine: str, results: Mapping[str, str] | None = None) -> None:
@@ -67,6 +68,7 @@ class Turn:
         self._calls: list[Message] = []
         self._asks: dict[str, Ask] = {}
         self._summary_mark = _summary_mark(history)
+        self.is_for_summary = results is None
         self.state = memory.state()
         self.unseen = [self._read(message) for message in history[start:]]
         earlier = history[: max(start - 1, 0)]

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,15 +22,25 @@ _OLD_IMPORTS = {
     "bot": rb"(?m)^from bot\.sandbox\.model import ",
 }
 _NEW_IMPORT = rb"(?m)^\s*(from|import) signoff\b"
+_ADAPTER_IMPORT = rb"(?m)^(from|import) signoff\.frameworks\b.*\bopenai_agents\b"
+_OWN_SOURCE = Path(signoff.__file__).with_name("agents").resolve()
 
 
 def add_project(folder: Path, file: Path) -> None:
     """Makes the modules in `folder` importable by the agents file, which is `file` if it exists."""
     code = file.read_bytes() if file.is_file() else b""
     names = {"agents", "bot", "jobs", "store"}
-    if not re.search(_NEW_IMPORT, code):  # A file from the first release means Signoff's package.
+    is_new = re.search(_NEW_IMPORT, code)
+    if not is_new:  # A file from the first release means Signoff's package.
         names -= {name for name, pattern in _OLD_IMPORTS.items() if re.search(pattern, code)}
     if file == folder / "agents.py":  # It means Signoff's or the SDK's, and not itself.
+        names.discard("agents")
+    if (folder / "agents").resolve() == _OWN_SOURCE:  # A checkout, whose .venv may have the SDK.
+        means_checkout = not is_new or file.resolve().is_relative_to(_OWN_SOURCE)
+        names = names | {"agents"} if means_checkout else names - {"agents"}
+    if re.search(_ADAPTER_IMPORT, code):
+        # First, so that `agents` is the SDK, or else the error says how to install it.
+        import_module("signoff.frameworks.openai_agents")
         names.discard("agents")
     if (finder := _Finder(str(folder), names)) not in sys.meta_path:
         sys.meta_path.insert(0, finder)

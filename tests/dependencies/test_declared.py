@@ -16,6 +16,7 @@ PRIVATE_NAMES = {
     "langchain": "agents/frameworks/langgraph/: the nodes that create_agent makes",
     "langgraph": "agents/frameworks/langgraph/graph.py: langgraph._internal",
     "langgraph-prebuilt": "agents/frameworks/langgraph/tools.py: ToolNode's private methods",
+    "openai-agents": "agents/frameworks/openai_agents/: agents.run_internal, and a tool's fields",
     "psycopg": "store/database/postgresql.py: Connection.wait",
     "pydantic": "agents/definitions/type_hints.py: the name of the serializer of Secret",
     "pydantic-ai-slim": "agents/frameworks/pydantic_ai/: the output schema and the run context",
@@ -91,7 +92,7 @@ def test_the_lowest_run_notices_a_dependency_above_its_bound():
     assert problem.startswith("flask is at 99.0")
 
 
-@pytest.mark.parametrize("extra", ["langgraph", "pydantic-ai", "strands"])
+@pytest.mark.parametrize("extra", ["langgraph", "openai-agents", "pydantic-ai", "strands"])
 def test_the_manual_gives_each_frameworks_range(extra):
     manual = (ROOT / "docs/frameworks.md").read_text("utf-8")
     for name in EXTRAS[extra].keys() & PRIVATE_NAMES.keys():

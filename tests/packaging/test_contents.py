@@ -52,7 +52,7 @@ def test_a_wheel_built_from_the_sdist_is_the_same(built):
 
 TYPED = """
 from signoff import Agent, Approval, Run, tool
-from signoff.frameworks import langgraph, pydantic_ai, strands, tool_context
+from signoff.frameworks import langgraph, openai_agents, pydantic_ai, strands, tool_context
 from signoff.mcp import McpServer
 from signoff.testing import Call, ModelServer
 
@@ -65,6 +65,7 @@ reveal_type(McpServer("git", command="git"))
 reveal_type(Call("refund", {}))
 reveal_type(tool_context())
 reveal_type(langgraph.wrap)
+reveal_type(openai_agents.wrap)
 reveal_type(pydantic_ai.wrap)
 reveal_type(strands.wrap)
 Agent(name=1)  # type: ignore[arg-type]
@@ -80,5 +81,5 @@ def test_mypy_sees_the_types_of_an_installed_copy(built, tmp_path):
     mypy = (sys.executable, "-m", "mypy", "--strict", "--python-executable", environment.python)
     types = re.findall(r'Revealed type is "(.*)"', run(*mypy, "mine.py"))
 
-    classes = ["Agent", "McpServer", "Call", "ToolContext", "Agent", "Agent", "Agent"]
+    classes = ["Agent", "McpServer", "Call", "ToolContext", *["Agent"] * 4]
     assert [re.search(r"signoff\.[\w.]+\.(\w+)$", each)[1] for each in types] == classes

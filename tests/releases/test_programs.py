@@ -16,7 +16,7 @@ from cryptography.fernet import Fernet
 
 from tests.deployment.conftest import deploy  # noqa: F401
 from tests.deployment.rig import READY
-from tests.support.installs import CHECKOUT, Environment, built, run
+from tests.support.installs import CHECKOUT, Environment, built, run, without_the_sdk
 from tests.support.processes import Process
 from tests.support.world import MORGAN
 
@@ -54,8 +54,8 @@ for file in sys.argv[1:]:
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """The wheel, with the dependencies and extras of the environment that runs the tests."""
-    base = Environment(Path(sys.prefix))
+    """The wheel, with the dependencies and the extras that the first release had."""
+    base = without_the_sdk(tmp_path_factory)
     wheel = built(tmp_path_factory).wheel
     return Environment(tmp_path_factory.mktemp("programs"), base).add(wheel)
 
@@ -94,11 +94,15 @@ def test_the_doc_examples_run_and_a_deployment_would_accept_their_agents(install
     assert len(re.findall(r"^\w+\.example\.py \w+", loaded, re.MULTILINE)) == 6
 
 
-def test_the_readmes_example_runs_in_the_demo_from_inside_the_checkout(tmp_path_factory, tmp_path):
+@pytest.mark.parametrize("has_sdk", [False, True], ids=["new", "after make test"])
+def test_the_readmes_example_runs_in_the_demo_from_inside_the_checkout(
+    tmp_path_factory, tmp_path, has_sdk
+):
     checkout = tmp_path / "checkout"
     run("git", "clone", built(tmp_path_factory).repository, checkout)
     shutil.copy(RELEASED / "docs" / "README.py.txt", checkout / "billing.py")
-    environment = Environment(checkout / ".venv", Environment(Path(sys.prefix)))
+    base = Environment(Path(sys.prefix)) if has_sdk else without_the_sdk(tmp_path_factory)
+    environment = Environment(checkout / ".venv", base)
     environment.add("--editable", checkout)
 
     settings = {

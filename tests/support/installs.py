@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ CHECKOUT = Path(__file__).parents[2]
 PINS = CHECKOUT / "requirements.txt"
 SDK_PINS = CHECKOUT / "docs" / "openai-agents-sdk" / "requirements.txt"
 (SDK,) = [each for each in SDK_PINS.read_text().split() if each.startswith("openai-agents==")]
+LIBRARIES = Path(sysconfig.get_path("purelib"))
 UV = (sys.executable, "-m", "uv")
 # Files that a developer's checkout has, and that no build may hold.
 LITTER = (".env", "signoff.db", "bot/.env", "store/test.db", "agents/__pycache__/stale.pyc")
@@ -101,6 +103,22 @@ def beside_the_sdk(tmp_path_factory):
         Environment(folder, base).add(SDK).add(wheel)
 
     return Environment(_once(tmp_path_factory, "beside-the-sdk", make))
+
+
+def without_the_sdk(tmp_path_factory):
+    """Returns an environment with the libraries of the one that runs the tests, but for the SDK.
+
+    The SDK has the first release's name for Signoff, and wins wherever it is installed.
+    """
+
+    def make(folder):
+        packages = Environment(folder).packages
+        for each in LIBRARIES.iterdir():
+            is_sdk = each.name == "agents" or each.name.startswith("openai_agents-")
+            if not is_sdk and each.suffix != ".pth":
+                (packages / each.name).symlink_to(each)
+
+    return Environment(_once(tmp_path_factory, "without-the-sdk", make))
 
 
 def _once(tmp_path_factory, name, make):

@@ -1,5 +1,6 @@
 """The same plain functions as an agent of each framework, on its own OpenAI model class."""
 
+import agents
 import pydantic_ai
 import strands
 from langchain.agents import create_agent
@@ -11,6 +12,7 @@ from strands.models.openai import OpenAIModel
 
 from signoff import Agent, Model, Run, tool
 from signoff.agents.frameworks.langgraph import adapter as on_langgraph
+from signoff.agents.frameworks.openai_agents import adapter as on_openai_agents
 from signoff.agents.frameworks.pydantic_ai import adapter as on_pydantic_ai
 from signoff.agents.frameworks.strands import adapter as on_strands
 from tests.support.scripts import plays
@@ -50,6 +52,14 @@ def langgraph_agent(server, functions=(), name="billing", **options):
     return create_agent(model, functions, system_prompt=name, **options)
 
 
+def openai_agent(server, functions=(), name="billing", api="chat", **options):
+    client = AsyncOpenAI(**client_options(server), http_client=droppable_http_client())
+    kind = agents.OpenAIChatCompletionsModel if api == "chat" else agents.OpenAIResponsesModel
+    tools = [it if hasattr(it, "name") else agents.function_tool(it) for it in functions]
+    options = {"instructions": name, "model": kind(MODEL, client), **options}
+    return agents.Agent(name, tools=tools, **options)
+
+
 def _native(server, functions, name="billing", approvals=None, idempotent=(), **options):
     more = options.pop("tool_options", {})
     tools = [
@@ -74,6 +84,7 @@ WRAPPED = {
     "pydantic-ai": _wrapped(on_pydantic_ai, pydantic_ai_agent),
     "strands": _wrapped(on_strands, strands_agent),
     "langgraph": _wrapped(on_langgraph, langgraph_agent),
+    "openai-agents": _wrapped(on_openai_agents, openai_agent),
 }
 ENGINES = {"native": _native, **WRAPPED}
 

@@ -32,6 +32,7 @@ FRAMEWORKS = {
         {"conversation_manager": NullConversationManager()},
     ),
     "langgraph": (kit.on_langgraph, kit.langgraph_agent, {}),
+    "openai-agents": (kit.on_openai_agents, kit.openai_agent, {}),
 }
 
 

@@ -1,4 +1,4 @@
-"""What the three adapters share, beyond the promises."""
+"""What the adapters share, beyond the promises."""
 
 import importlib
 import json

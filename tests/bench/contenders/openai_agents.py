@@ -2,9 +2,9 @@
 
 import asyncio
 
+import agents as sdk  # Not Signoff's: this runs in the peers' environment.
 from openai import AsyncOpenAI
 
-import agents as sdk  # Not Signoff's: this runs in the peers' environment.
 from tests.bench import workload
 from tests.bench.contenders import Base, coroutines
 from tests.bench.contenders.saved_runs import SavedRuns

@@ -13,7 +13,7 @@ from signoff.agents import examples
 from signoff.bot.config import own_packages
 from signoff.bot.config.loading import load_agents
 from signoff.bot.config.settings import SettingError
-from tests.support.installs import CHECKOUT
+from tests.support.installs import CHECKOUT, LIBRARIES, without_the_sdk
 
 NAMES = ("agents", "bot", "jobs", "store")
 MINE = 'mine = Agent(name="mine", instructions="Help.")\n'
@@ -23,8 +23,8 @@ NEVER = "raise SystemExit('This must not be imported')\n"
 
 
 @pytest.fixture(autouse=True)
-def as_installed(monkeypatch, tmp_path):
-    """Imports as in a new process of an installed copy, which can't see the checkout."""
+def as_installed(monkeypatch, tmp_path_factory):
+    """Imports as in a new process of an installed copy, with no checkout or SDK in sight."""
 
     def take_out():
         tops = {*NAMES, "company", "helper", "signoff_agents", "team"}
@@ -33,6 +33,8 @@ def as_installed(monkeypatch, tmp_path):
 
     libraries = [each for each in sys.path if each and Path(each) != CHECKOUT]
     libraries = [each for each in libraries if Path(each).name != "_old_names"]
+    others = str(without_the_sdk(tmp_path_factory).packages)
+    libraries = [others if Path(each) == LIBRARIES else each for each in libraries]
     old_names = Path(signoff.__file__).with_name("_old_names")
     monkeypatch.setattr(sys, "path", [*libraries, str(old_names)])
     # An earlier test that loaded an agents file may have left its project's finder.
@@ -98,6 +100,20 @@ def test_a_library_of_the_same_name_wins_only_where_it_would_for_a_script(
 
 def test_a_file_named_agents_py_can_import_the_sdk(library):
     load({"agents.py": f"from agents import WHOSE\n{NEW}"}, "agents.py")
+
+
+@pytest.mark.parametrize(
+    ("files", "source"),
+    [
+        ({"team.py": f"from agents import WHOSE\n{NEW}"}, "team.py"),
+        ({"team.py": f"import helper\n{NEW}", "helper.py": "from agents import WHOSE"}, "team"),
+        ({"team.py": OLD}, "team.py"),
+    ],
+    ids=["new", "through a helper", "old"],
+)
+def test_in_a_checkout_with_the_sdk_each_file_gets_the_agents_that_it_means(library, files, source):
+    Path("agents").symlink_to(CHECKOUT / "agents")
+    load(files, source)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,3 @@
+"""`wrap` for agents of the OpenAI Agents SDK."""
+
+from signoff.agents.frameworks.openai_agents import *
