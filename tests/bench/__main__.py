@@ -14,7 +14,16 @@ import traceback
 from tests.bench import peers, profile, report
 from tests.bench.contenders import PEERS
 from tests.bench.lab import Lab
-from tests.bench.measures import burst, concurrency, long_polls, sharing, speed, storage, waiting
+from tests.bench.measures import (
+    burst,
+    concurrency,
+    hook,
+    long_polls,
+    sharing,
+    speed,
+    storage,
+    waiting,
+)
 
 MEASURES = {
     "cpu": speed,
@@ -23,6 +32,7 @@ MEASURES = {
     "storage": storage,
     "waiting": waiting,
     "long-polls": long_polls,
+    "hook": hook,
     "concurrency": concurrency,
     "burst": burst,
     "sharing": sharing,
