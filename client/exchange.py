@@ -135,7 +135,7 @@ class Exchange:
 def encode(body: Any) -> bytes:
     """As JSON. What JSON can't hold is refused, since a card would show something else."""
     try:
-        return json.dumps(body, ensure_ascii=False, allow_nan=False).encode()
+        return json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
     except UnicodeError:
         why = "it has text that isn't valid Unicode"
     except (TypeError, ValueError, RecursionError) as error:

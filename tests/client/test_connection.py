@@ -86,7 +86,7 @@ def test_an_outage_is_outlasted_with_the_same_request(connect):
     server, send = connect(reply(502, PAGE), hang_up, cut_short, reply(429, PAGE), FINE)
     assert send({"text": "é😀"}, key="für\n1") == {"fine": True}
     sent = [(each.body.decode(), each.headers["Idempotency-Key"]) for each in server.requests]
-    assert sent == [('{"text": "é😀"}', "f%C3%BCr%0A1")] * 5
+    assert sent == [('{"text":"é😀"}', "f%C3%BCr%0A1")] * 5
 
 
 def test_a_proxys_page_is_not_quoted(connect):

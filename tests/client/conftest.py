@@ -1,0 +1,1 @@
+from tests.client.kit import office  # noqa: F401
