@@ -257,6 +257,18 @@ def test_a_secret_reaches_the_function_but_not_slack(office, hint, value, option
     assert "hunter2" not in "".join(each.text for each in office.slack.messages("C0GENERAL"))
 
 
+def test_keywords_can_be_secret_or_hidden(office):
+    @gate(secret=["headers"], hidden=["session"], timeout=60)
+    def fetch(url, **headers):
+        return headers
+
+    given = {"authorization": "hunter2", "session": object()}
+    with meanwhile(office) as shown:
+        assert fetch("/orders", **given) == given
+    assert "authorization" in shown.result()
+    assert "hunter2" not in shown.result()
+
+
 def test_self_and_a_context_stay_off_the_card(office):
     class Context:
         user = RILEY
