@@ -46,7 +46,7 @@ def api_tool(
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", asked.action).strip("_")[:64] or "action"
     parameters: SchemaParameters
     if asked.hook:
-        parameters = HookParameters(name, asked.parameters, asked.hook, hooks, proposed)
+        parameters = HookParameters(name, asked.parameters, asked.hook, gates, hooks, proposed)
         gates = [fitted(gate, asked, asked.hook) for gate in gates]
     else:
         parameters = SchemaParameters(name, asked.parameters)

@@ -13,7 +13,7 @@ from signoff.agents.definitions.agent import Agent, AgentTool, SubAgentTool
 from signoff.agents.definitions.api_approvals import API, api_agent, api_tool
 from signoff.agents.definitions.approval import Approval
 from signoff.agents.definitions.code_digests import data_digest
-from signoff.agents.definitions.hook_rules import HookRule, gates_of_rules
+from signoff.agents.definitions.hook_rules import HookRule, gates_of_call
 from signoff.agents.definitions.reader import Reader
 from signoff.agents.definitions.tools import AnyTool, ToolServer
 from signoff.agents.errors import DefinitionError
@@ -72,15 +72,13 @@ class Catalog:
         return catalog
 
     def api_tool(self, asked: Asked, proposed: JsonObject | None = None) -> AnyTool:
-        self._require_approvers(
-            tool := api_tool(asked, self._gates_of(asked), self.hooks, proposed)
-        )
+        tool = api_tool(asked, self._gates_of(asked), self.hooks, proposed)
+        self._require_approvers(tool)
         return tool
 
     def _gates_of(self, asked: Asked) -> Sequence[Approval]:
-        if asked.hook:  # Those of a rule that is gone still bind, from the record on its card.
-            known = {rule.id: rule for rule in self.hooks}
-            return gates_of_rules(known[each] for each in asked.hook.rules if each in known)
+        if asked.hook:
+            return gates_of_call(self.hooks, self.policies, asked.hook)
         if asked.policy is not None and asked.policy not in self.policies:
             names = ", ".join(self.policies) or "none"
             raise DefinitionError(f"There is no policy named {asked.policy}. There are: {names}.")

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property, partial
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -54,11 +54,21 @@ def rules_for(
     return tuple(rules[at] for at in asking_rules([each.for_clients for each in rules], sent))
 
 
-def gates_of_rules(rules: Iterable[HookRule]) -> list[Approval]:
-    """In order. A gate that two of the rules share is passed once."""
+def gates_of_call(
+    rules: Sequence[HookRule], policies: Mapping[str, Sequence[Approval]], call: Hooked
+) -> list[Approval]:
+    """In order. A gate that two of its rules share is passed once.
+
+    The gates of a rule that is gone still bind, from the record on the call's card. No record
+    can stand in for a function such as `check`, so its named policies are looked up as well.
+    """
+    known = {rule.id: rule.gates for rule in rules if rule.gates}
+    lists: list[Sequence[Approval]] = [known[each] for each in call.rules if each in known]
+    if len(lists) < len(call.rules):
+        lists += [policies[name] for name in call.policies if name in policies]
     gates: list[Approval] = []
-    for rule in rules:
-        gates += [each for each in rule.gates if each not in gates]
+    for each in lists:
+        gates += [gate for gate in each if gate not in gates]
     return gates
 
 
@@ -74,17 +84,23 @@ def fitted(gate: Approval, asked: Asked, call: Hooked) -> Approval:
     expiry = EXPIRES_AFTER if last_notice < EXPIRES_AFTER else last_notice + EXPIRES_AFTER
     return replace(
         gate,
-        when=gate.when and partial(_applies, gate.when),
+        when=gate.when and _WhenGiven(gate.when),
         editable=[it for it in call.editable if gate.editable is None or it in gate.editable],
         grants=grants,
         expires_after=gate.expires_after or expiry,
     )
 
 
-def _applies(when: Policy, arguments: SimpleNamespace, context: ToolContext) -> Any:
-    try:
-        return call_policy(when, arguments, context)
-    except AttributeError as error:
-        if error.obj is not arguments:
-            raise
-        return True  # Only a value that fails the condition skips a gate, and there is none.
+@dataclass(frozen=True)
+class _WhenGiven:
+    """A `when` that holds if it reads an argument that the call lacks."""
+
+    when: Policy
+
+    def __call__(self, arguments: SimpleNamespace, context: ToolContext) -> Any:
+        try:
+            return call_policy(self.when, arguments, context)
+        except AttributeError as error:
+            if error.obj is not arguments:
+                raise
+            return True

@@ -9,6 +9,7 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
@@ -62,9 +63,10 @@ def load_policies(source: str | None) -> dict[str, tuple[Approval, ...]]:
     return policies
 
 
-def load_hooks(settings: Settings, policies: Policies) -> tuple[list[HookRule], Policies]:
+def load_hooks(
+    agents: str, source: str | None, policies: Policies
+) -> tuple[list[HookRule], Policies]:
     """Returns the rules for coding agents, and the named policies with any that come with them."""
-    agents, source = settings.signoff_agents or EXAMPLES, settings.signoff_hooks
     if _is_toml(agents):
         with _toml_file(agents) as path:
             if (tables := read(path).hooks) and source:
@@ -78,7 +80,7 @@ def load_hooks(settings: Settings, policies: Policies) -> tuple[list[HookRule], 
         file = read_hooks(path)
         for name in file.policies:
             if name in policies:
-                raise Mistake(("policies", name), f"{agents} has one of that name. Rename one.")
+                raise Mistake(("policies", name), "the agents have one of that name. Rename one.")
         policies = policies | named_policies(file)
         return hook_rules(file.hooks, policies), policies
 
@@ -152,9 +154,11 @@ def build_catalog(
     settings: Settings, agents: list[Agent] | None = None, server_seconds: float | None = None
 ) -> Catalog:
     """Returns the checked agents. It waits only so long for MCP servers, which can join later."""
+    source = settings.signoff_agents or ("" if agents else EXAMPLES)
     with tolerating_outages(server_seconds or SERVER_SECONDS):
         agents = agents or load_agents(settings.signoff_agents)
-        hooks, named = load_hooks(settings, load_policies(settings.signoff_agents))
+        named = load_policies(settings.signoff_agents)
+    hooks, named = load_hooks(source, settings.signoff_hooks, named)
     catalog = Catalog(
         agents,
         approvers=settings.signoff_approvers,
@@ -230,8 +234,17 @@ def require_defined(settings: Settings, agent: str | None, tool: str | None) -> 
     outages = {str(each.server.outage) for owner in found for each in owner.absent_tools}
     if tool and tool not in tools and outages:
         _leave_unchecked(tool, " ".join(sorted(outages)))
-    elif name not in known:
+    elif name not in known and not (tool and _is_hooked(settings, tool)):
         raise Refused(f"There is no {what} named {name}. There are: {', '.join(sorted(known))}.")
+
+
+def _is_hooked(settings: Settings, tool: str) -> bool:
+    """Whether coding agents' calls can come under this name."""
+    source = settings.signoff_agents or EXAMPLES
+    rules, _ = load_hooks(source, settings.signoff_hooks, load_policies(source))
+    globs = [glob for rule in rules if rule.gates for glob in rule.tool]
+    is_named = tool.startswith("mcp__") and any(fnmatchcase(tool, glob) for glob in globs)
+    return is_named or bool(globs and tool in ("shell", "edit"))
 
 
 def _leave_unchecked(tool: str | None, why: str) -> None:

@@ -104,9 +104,9 @@ def _for_line(candidates: Sequence[_Candidate], text: str) -> Iterator[int]:
     yield from _for_commands(candidates, line.commands or [Command("", set(), [])], True)
     asking = [each for each in candidates if each.asks]
     for each in asking:  # A glob such as "curl * | sh" is for more than one command.
-        if globs := [_spaced(glob) for glob in each.globs or () if _OPERATORS.search(glob)]:
-            if each._replace(globs=globs).takes(map(_spaced, [text, *line.pipelines])):
-                yield each.place
+        globs = [_spaced(glob) for glob in each.globs or () if _OPERATORS.search(glob)]
+        if globs and each._replace(globs=globs).takes(map(_spaced, [text, *line.pipelines])):
+            yield each.place
     if not line.is_clear:
         words = f" {'  '.join(_words(text))} "
         for each in asking:

@@ -59,9 +59,8 @@ class _Reader:
             if token == "(" and command.words and self._take(_NO_PARAMETERS):
                 command = SimpleCommand()  # It was a function's name.
                 continue
-            if token == "\n" and not command.words:  # A pipeline goes on after "|" and a newline.
-                if not command.writes:
-                    continue
+            if token == "\n" and not (command.words or command.writes):
+                continue  # A pipeline goes on after "|" and a newline.
             self._finish(command, pipeline, is_piped=token in ("|", "|&"))
             command = SimpleCommand()
             if token == ")":
@@ -157,7 +156,8 @@ class _Reader:
     def _parenthesis(self) -> None:
         """Reads what follows "(": arithmetic if there is another, or else commands."""
         if not self._skip("("):
-            return self.commands(is_nested=True)
+            self.commands(is_nested=True)
+            return
         self._inside(")")
         if not self._skip(")"):
             raise _Unreadable
@@ -170,7 +170,8 @@ class _Reader:
         elif operator.startswith("<<"):
             self._heredocs.append((command, target, operator == "<<-", written == target))
         elif ">" in operator and target != "/dev/null":
-            if not (operator == ">&" and (target.isdigit() or target == "-")):
+            is_descriptor = operator == ">&" and (target.isdigit() or target == "-")
+            if not is_descriptor:
                 command.writes.append(f"{'>>' if '>>' in operator else '>'} {target}")
 
     def _heredoc_bodies(self, is_nested: bool) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from signoff.client.hooks.shell import DEEPEST, Script, SimpleCommand
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(\[[^\]]*\])?\+?=")
-_COMPUTED = re.compile(r"[$`*?]|\{.|\[.")
+_COMPUTED = re.compile(r"[$`*?]|[{\[].")
 _MOST_READINGS = 12
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "runuser", "script"}
 # For each program that runs another: its options that take a value, and how many operands
@@ -100,7 +100,7 @@ class Line:
         if program in _SHELLS:
             yield from self._shell(operands, source, depth)
         elif program in ("source", "."):
-            self.is_clear &= not (operands and operands[0].startswith(("<(", "/dev/")))
+            yield from self._file(operands, depth)
         elif program in _EVALUATORS:
             rest = _after_options(operands, *_EVALUATORS[program])
             script = " ".join(rest[:1] if program == "trap" else rest)
@@ -129,11 +129,16 @@ class Line:
             if word == "--command" or (word[:1] == "-" and word[1:].isalpha() and "c" in word):
                 script = "".join(_after_options(operands[at + 1 :], "-o -O", 0)[:1])
                 return self._script(script, depth)
+        rest = [] if "-s" in operands else _after_options(operands, "-o -O", 0)
         if source.input is not None:
-            return self._script(source.input, depth)
-        rest = _after_options(operands, "-o -O", 0)
-        if not rest or "-s" in operands or rest[0].startswith(("<(", "/dev/")):
-            self.is_clear = False  # Its script comes from another command.
+            return self._script(source.input, depth) + (self._file(rest, depth) if rest else [])
+        return self._file(rest, depth)
+
+    def _file(self, words: list[str], depth: int) -> list[Command]:
+        """`bash deploy.sh` runs deploy.sh, whose own commands are out of sight."""
+        if words and not words[0].startswith(("<(", "/dev/")):
+            return [self._command(words, _bare(words), depth)]
+        self.is_clear = False  # The script comes from another command.
         return []
 
 
@@ -176,7 +181,7 @@ def _without_options(program: str, operands: list[str]) -> Iterator[list[str]]:
     flags = _FLAGS.get(program, set())
     starts = _subcommand_places(operands, 0, flags)
     yield from ([program, *operands[at:]] for at in starts if at)
-    for at in starts[-2:] if program not in _FLAGS else ():
+    for at in {*starts[:2], *starts[-2:]} if program not in _FLAGS else ():
         later = _subcommand_places(operands, at + 1, flags)
         yield from ([program, operands[at], *operands[it:]] for it in later if it > at + 1)
 

@@ -19,6 +19,7 @@ class Hooked(Stored):
     paths: tuple[str, ...] = ()
     editable: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()  # The ids of those that it fell under.
+    policies: tuple[str, ...] = ()  # The named ones of those rules.
 
 
 class Asked(Stored):

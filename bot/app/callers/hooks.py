@@ -8,8 +8,8 @@ from signoff.agents.approvals.gates import needs_nobody
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.api_approvals import API, api_call_entry, schema_like, status_of
 from signoff.agents.definitions.hook_rules import rules_for
-from signoff.agents.errors import Refused
-from signoff.agents.journal.entries import Asked, ClientCall, Decided
+from signoff.agents.errors import Refused, Unavailable
+from signoff.agents.journal.entries import Asked, Cancelled, ClientCall, Decided
 from signoff.agents.journal.facts import Facts
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.kinds.conversation import Hooked
@@ -19,7 +19,8 @@ from signoff.bot.app.callers.client_calls import origin_of, own_call
 from signoff.bot.views.api import approval_view
 from signoff.client.hooks.rules import absolute_path
 from signoff.store.database.database import Database
-from signoff.store.threads import client_calls
+from signoff.store.operations import operator_log, pauses
+from signoff.store.threads import client_calls, holds
 from signoff.store.threads.journals import StoredThread
 
 FRESH_FOR = timedelta(hours=1)  # After the decision. The same call later is a new matter.
@@ -44,10 +45,12 @@ def ask(deployment: Deployment, actor: Actor, call: HookCall) -> dict[str, Any] 
     database, catalog = deployment.database, deployment.catalog
     if not (rules := rules_for(catalog.hooks, call.hooked, call.arguments)):
         return None
-    for policy in (name for rule in rules for name in rule.policies):
+    policies = tuple(name for rule in rules for name in rule.policies)
+    for policy in policies:
         rights.choose("policy", policy, rights.limits_of(actor).policies)
     actor = rights.acting_for(actor, None)
-    found = {"rules": tuple(rule.id for rule in rules), "editable": _editable(call)}
+    ids = tuple(rule.id for rule in rules)
+    found = {"rules": ids, "policies": policies, "editable": _editable(call)}
     asked = Asked(
         action=call.hooked.tool,
         parameters=schema_like(call.arguments),
@@ -76,8 +79,13 @@ def collect(deployment: Deployment, actor: Actor, call_id: str, claim: str) -> d
     database = deployment.database
     thread = own_call(deployment, actor, call_id, "hook")
     is_stale = _is_stale(database, thread)
-    if not thread.state.info.erased and status_of(thread.state) == "pending":
-        raise Refused("This call has no outcome yet. Wait for one, and then collect it.")
+    state = thread.state
+    if not (is_stale or state.info.erased or state.info.collected_by):
+        if (status := status_of(state)) == "pending":
+            raise Refused("This call has no outcome yet. Wait for one, and then collect it.")
+        scopes = {holds.EVERYTHING, *(holds.scope(tool=it.name) for it in state.calls.values())}
+        if status == "approved" and not scopes.isdisjoint(pauses.current(database)):
+            raise Unavailable("It is approved, but an operator has paused Signoff. Try it later.")
     return approval_view(client_calls.collect(database, call_id, claim, lambda _: is_stale))
 
 
@@ -85,8 +93,12 @@ def _is_stale(database: Database, thread: StoredThread) -> bool:
     if thread.state.info.erased or status_of(thread.state) == "pending":
         return False
     entries = thread.journal.entries
-    decided = next((it for it in reversed(entries) if isinstance(it, Decided)), entries[-1])
-    return database.clock() >= decided.at + FRESH_FOR
+    decided = [entries[-1], *(it for it in entries if isinstance(it, Decided | Cancelled))][-1].at
+    # It may have been collected after the backup was made.
+    return database.clock() >= decided + FRESH_FOR or any(
+        each.at >= decided and each.action.startswith("restored the store")
+        for each in operator_log.recorded(database)
+    )
 
 
 def _editable(call: HookCall) -> tuple[str, ...]:
@@ -97,7 +109,10 @@ def _editable(call: HookCall) -> tuple[str, ...]:
     def names_a_file(value: Any) -> bool:
         if not isinstance(value, str):
             return False
-        return value.lstrip().startswith("*** ") or absolute_path(value, hooked.folder) in paths
+        return (
+            value.lstrip().startswith("*** Begin Patch")
+            or absolute_path(value, hooked.folder) in paths
+        )
 
     given = [name for name in hooked.editable if name in call.arguments]
     return tuple(name for name in given if not (paths and names_a_file(call.arguments[name])))

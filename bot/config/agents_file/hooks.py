@@ -11,9 +11,9 @@ from signoff.bot.config.agents_file.policies import Policies, gates_at
 from signoff.bot.config.agents_file.tables import HookTable, as_list
 from signoff.client.hooks.rules import as_text
 
-_SHELLS = {"shell", "Bash", "run_shell_command"}
+_SHELLS = {"shell", "Bash", "PowerShell", "run_shell_command"}
 _SHELL_ARGUMENTS = {"command", "dir_path", "workdir", "is_background", "run_in_background"}
-_SHELL_ARGUMENTS |= {"dangerouslyDisableSandbox"}
+_SHELL_ARGUMENTS |= {"dangerouslyDisableSandbox", "sandbox_permissions"}
 # A regular expression, or a prefix as Claude Code's permissions write it. `rake db:*` is a glob.
 _NO_GLOB = re.compile(r"\^.*|(\w+|(git|gh|docker|kubectl|terraform) [\w -]+):\*")
 _MEANT = {"bash": "shell", "sh": "shell", "shell": "shell", "edit": "edit", "write": "edit"}

@@ -29,7 +29,7 @@ class NewHookCall(bodies.Body):
     arguments: dict[str, Any] = {}
     paths: list[Path] = []
     editable: list[str] = []
-    facts: dict[str, bodies.SentFact] = Field({}, max_length=bodies._MOST_FACTS)
+    facts: dict[str, bodies.SentFact] = Field({}, max_length=50)
 
     @model_validator(mode="after")
     def _has_a_command(self) -> Self:
@@ -41,7 +41,7 @@ class NewHookCall(bodies.Body):
         where = self.model_dump(include={"session", "folder", "user"})
         what = self.model_dump(include={"tool", "client_tool", "folder", "paths", "editable"})
         client = ClientCall(way="hook", client=_CLIENTS[self.client], **where)
-        facts = bodies.NewApproval.stored_facts(self)  # type: ignore[arg-type]
+        facts = bodies.NewApproval(action="hook", facts=self.facts).stored_facts()
         return hooks.HookCall(client, Hooked(**what), self.arguments, facts)
 
 
