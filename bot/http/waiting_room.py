@@ -7,6 +7,7 @@ its time is up. So the room knows nothing of rights or outcomes.
 
 import logging
 import math
+import random
 import selectors
 import socket
 import threading
@@ -29,6 +30,7 @@ STOP_SECONDS = 2
 RETRY_SECONDS = 5  # For a wait that can have no place.
 _TIDY_SECONDS = 0.1
 _PARKED_PER_QUEUED = 5
+_CROWD = 100
 # A caller may hold this many places for each that is free, so it can never take the last.
 _HELD_PER_FREE = 9
 
@@ -136,6 +138,12 @@ class WaitingRoom:
             self._present += 1
             self._requeue(Poll(self, client), self._queued if may_wait else self._urgent)
         return None
+
+    def set_end(self, poll: Poll, seconds: float) -> None:
+        """In a crowd it is early at random, or those that came together would end together."""
+        if poll.ends_at == math.inf:
+            share = random.uniform(2 / 3, 1) if self._present > _CROWD else 1
+            poll.ends_at = poll.arrived_at + share * seconds
 
     def reserve(self, poll: Poll, wait: Wait) -> bool:
         """Have the poll that is being served parked, if its caller can have a place."""

@@ -29,7 +29,7 @@ def once_settled(view: dict[str, Any]) -> ResponseReturnValue:
     if view["status"] != "pending" or not seconds:
         return view
     if poll:
-        poll.ends_at = poll.arrived_at + seconds
+        poll.room.set_end(poll, seconds)
         if poll.is_over:
             return view
         token = caller().token

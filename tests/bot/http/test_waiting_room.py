@@ -131,6 +131,18 @@ def test_a_click_goes_ahead_of_more_writes_than_there_are_connections(lite, monk
     assert len(threads) == at_once
 
 
+def test_a_crowd_that_came_together_ends_apart_and_none_late(lite):
+    approval_id, room = ask(serve(lite)).json()["id"], lite.service.waiting_room
+    with Crowd(lite.url) as crowd:
+        gather(lite, crowd, [approval_id] * 100)
+        assert {round(poll.ends_at - poll.arrived_at) for poll, _ in room._waits()} == {600}
+        gather(lite, crowd, [approval_id] * 100)
+        lengths = {round(poll.ends_at - poll.arrived_at) for poll, _ in room._waits()}
+
+    assert len(lengths) > 40
+    assert 400 <= min(lengths) < max(lengths) == 600
+
+
 def test_news_goes_ahead_of_waits_that_are_only_beginning(lite, monkeypatch):
     monkeypatch.setattr(waiting_room, "SERVED_AT_ONCE", 1)
     serve(lite)
