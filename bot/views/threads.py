@@ -79,16 +79,19 @@ class ClientView:
     name: str
     folder: str
     login: str
+    tool: str  # A coding agent's own name for it, such as Bash.
 
     @classmethod
     def of(cls, state: State) -> Self | None:
         if (call := state.info.client_call) is None:
             return None
-        return cls(call.way, *map(state.masker.text, (call.client, call.folder, call.user)))
+        hook = state.info.asked.hook if state.info.asked else None
+        said = call.client, call.folder, call.user, hook.client_tool if hook else ""
+        return cls(call.way, *map(state.masker.text, said))
 
     def details(self) -> dict[str, str]:
         """What it said of itself, by label."""
-        said = {"Client": self.name, "Folder": self.folder, "Login": self.login}
+        said = {"Client": self.name, "Folder": self.folder, "Login": self.login, "Tool": self.tool}
         return {label: text for label, text in said.items() if text}
 
 

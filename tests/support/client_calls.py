@@ -1,50 +1,51 @@
-"""Calls of coding agents and MCP clients, made below the routes, so that any text can be tried."""
+"""Calls of coding agents and MCP clients, sent straight to the routes."""
 
-from signoff.agents.definitions.api_approvals import API, api_call_entry, schema_like
-from signoff.agents.journal.entries import Asked, ClientCall
-from signoff.agents.journal.journal import Journal
-from signoff.bot.app.actor import Actor
-from signoff.bot.app.callers import client_calls, rights
-from signoff.store import tokens
-from signoff.store.threads.client_calls import join_or_create
-from tests.support.api import new_token
+from pathlib import Path
+
+from tests.support.api import call, new_token
+from tests.support.scripts import plays
 from tests.support.world import RILEY
 
-CLAUDE = {
-    "way": "hook",
-    "client": "Claude Code",
-    "session": "first",
-    "folder": "/home/riley/app",
-    "user": "riley",
-}
+FOLDER = "/home/riley/app"
+_CALLER = {"session": "first", "folder": FOLDER, "user": "riley"}
+
+
+def deploy(world, *agents, approval="true", **settings):
+    """With a rule for every command and edit. `approval` is its TOML."""
+    rules = Path("hooks.toml")
+    rules.write_text(f'[[hooks]]\ntool = ["shell", "edit"]\napproval = {approval}\n')
+    return world.deploy(*agents, script=plays(), SIGNOFF_HOOKS=str(rules), **settings)
 
 
 class Laptop:
-    """Someone's machine, with a token of its own."""
+    """Someone's machine, with a token of its own. Each call returns its thread's id."""
 
-    def __init__(self, world, name="laptop", *, channels=("C0GENERAL",), requester=RILEY):
+    def __init__(self, world, name="laptop", *, token=None, **limits):
         self.world = world
-        limits = {"channels": channels, "requesters": [requester] if requester else []}
-        self.secret = new_token(world, "hooks", "mcp", name=name, **limits)
-        self.actor = Actor(
-            requester or API, "program", tokens.authenticate(world.database, self.secret)
-        )
+        limits = {"channels": ["C0GENERAL"], "requesters": [RILEY], **limits}
+        self.token = token or new_token(world, "hooks", "mcp", "approvals", name=name, **limits)
+
+    def post(self, path, body=None, **options):
+        reply = call(self.world, "POST", path, body, token=self.token, **options)
+        assert reply.ok, reply.text
+        return reply.json()
 
     def shell(self, command="git push", **more):
-        return self.hook("shell", {"command": command}, **more)
+        body = {"tool": "shell", "client_tool": "Bash", "arguments": {"command": command}}
+        return self._hook({**body, "editable": ["command"], **more})
 
-    def hook(self, action, arguments, *, facts=(), policy=None, settle=True, **client):
-        """Returns the id of the call's thread."""
-        world = self.world
-        call = ClientCall(**{**CLAUDE, **client})
-        asked = Asked(
-            action=action, parameters=schema_like(arguments), policy=policy, facts=dict(facts)
-        )
-        origin = client_calls.origin_of(self.actor, call, [call.session, action, arguments])
-        callers = {"token": rights.token_name(self.actor), "client_call": call, "asked": asked}
-        journal = Journal.begin(API, action, self.actor.id, world.clock, via_api=True, **callers)
-        journal.record(api_call_entry(world.service.deployment.catalog.api_tool(asked), arguments))
-        thread = join_or_create(world.database, journal, origin, 1000, lambda thread: False)
-        if settle:
-            world.settle()
-        return thread.row.id
+    def write(self, name, before, after, **more):
+        path, diff = f"{FOLDER}/{name}", {"diff": {"before": before, "after": after}}
+        body = {"tool": "edit", "client_tool": "Write", "paths": [path], "editable": ["content"]}
+        arguments, facts = {"file_path": path, "content": after}, {f"Change to {name}": diff}
+        return self._hook({**body, "arguments": arguments, "facts": facts, **more})
+
+    def _hook(self, body):
+        return self.post("/hooks/calls", {"client": "claude", **_CALLER, **body})["id"]
+
+    def mcp(self, agent, tool, **arguments):
+        body = {"agent": agent, "tool": tool, "arguments": arguments}
+        return self.post("/mcp/calls", {**body, "client": "Zed", **_CALLER})["id"]
+
+    def collect(self, way, thread_id):
+        return self.post(f"/{way}/calls/{thread_id}/collect", {"claim": "mine"})

@@ -3,7 +3,7 @@
 from signoff.agents.definitions.api_approvals import API
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Block, Message, plain_message
-from signoff.bot.views.text import CUT, one_line, show_inline
+from signoff.bot.views.text import one_line, show_inline
 from signoff.bot.views.threads import ThreadView
 
 _NAME_CHARS = 60
@@ -16,7 +16,9 @@ def token_label(thread: ThreadView) -> str:
     return f"Token `{b.escape(thread.token)}`" if thread.token else ""
 
 
-def client_lines(thread: ThreadView, limit: int = _FOLDER_CHARS) -> list[Block]:
+def client_lines(
+    thread: ThreadView, limit: int = _FOLDER_CHARS, *, with_tool: bool = False
+) -> list[Block]:
     """Who is using which client, and where. No value takes more than `limit` characters."""
     if (client := thread.client) is None:
         return []
@@ -27,15 +29,13 @@ def client_lines(thread: ThreadView, limit: int = _FOLDER_CHARS) -> list[Block]:
     if client.login:
         login = b.span(show_inline(client.login, short), "code")
         who += [b.span(" (login "), login, b.span(", says the client)")]
-    lines = [b.line(b.span("From "), *who)]
+    where = []
     if client.folder:
-        lines.append(b.line(b.span("In "), b.span(show_inline(client.folder, limit), "code")))
-    return lines
-
-
-def is_shortened(thread: ThreadView) -> bool:
-    spans = (span for line in client_lines(thread) for span in line["elements"])
-    return any(span.get("text", "").endswith(CUT) for span in spans)
+        where += [b.span("In "), b.span(show_inline(client.folder, limit), "code")]
+    if with_tool and client.tool:
+        where += [b.span(", with " if where else "With ")]
+        where += [b.span(show_inline(client.tool, short), "code")]
+    return [b.line(b.span("From "), *who), *([b.line(*where)] if where else [])]
 
 
 def session_root(thread: ThreadView) -> Message:

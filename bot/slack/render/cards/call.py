@@ -21,7 +21,7 @@ from signoff.bot.slack.render.cards.values import (
     value_rows,
 )
 from signoff.bot.views.calls.cards import CardView
-from signoff.bot.views.text import show_json
+from signoff.bot.views.text import CUT, show_json
 from signoff.bot.views.timeline import show_path
 
 FACTS_HEADING = b.context("*Facts* fetched by code, not written by the model")
@@ -101,7 +101,9 @@ def context_line(card: CardView) -> Rendered:
 
 def client(card: CardView) -> Rendered:
     """The coding agent or MCP client that made the call, if one did."""
-    return rich(*callers.client_lines(card.thread), has_more=callers.is_shortened(card.thread))
+    lines = callers.client_lines(card.thread, with_tool=True)
+    texts = (span.get("text", "") for line in lines for span in line["elements"])
+    return rich(*lines, has_more=any(text.endswith(CUT) for text in texts))
 
 
 def requests(card: CardView) -> dict[str, str]:
