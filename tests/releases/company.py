@@ -3,6 +3,7 @@
 import operator
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, SecretStr
@@ -30,7 +31,10 @@ from tests.support.api import TOKEN
 from tests.support.scripts import plays
 from tests.support.world import FRANKIE, MORGAN, SAM
 
-SETTINGS = {"SIGNOFF_API_TOKEN": TOKEN}
+SETTINGS = {
+    "SIGNOFF_API_TOKEN": TOKEN,
+    "SIGNOFF_HOOKS": str(Path(__file__).with_name("hooks.toml")),
+}
 KEY = "ZXhhbXBsZS1rZXktZm9yLXRoZS1zdG9yZWQtdGVzdHM="
 WAKING_TIME = datetime(2100, 1, 1, tzinfo=UTC)
 

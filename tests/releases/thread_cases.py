@@ -16,6 +16,7 @@ from signoff.testing import Raw
 from tests.bot.slack.listeners.talk import say
 from tests.releases import company, wiki_server
 from tests.support.api import call, signal
+from tests.support.client_calls import Laptop
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM, Crash
 
 CASES = {}
@@ -273,6 +274,36 @@ def compacted(world):
 @case
 def kept_note(world):
     world.ask("noter Dana prefers Linux")
+
+
+def laptop_of(world, name):
+    """Its token's secret is made of the case's name, so that a test can use it again."""
+    with patch("secrets.token_hex", return_value=name.ljust(64, "0")):
+        return Laptop(world, name)
+
+
+@case
+def tokens_approval(world):
+    body = {"action": "deploy", "arguments": {"replicas": 3}}
+    laptop_of(world, "tokens_approval").post("/approvals", body, key="build-7")
+
+
+@case
+def open_hook_call(world):
+    laptop_of(world, "open_hook_call").write(".env", "DEBUG=1\n", "DEBUG=0\n")
+
+
+@case
+def collected_hook_call(world):
+    laptop = laptop_of(world, "collected_hook_call")
+    thread_id = laptop.shell("git push")
+    world.click(MORGAN, "Approve", newest_card(world))
+    laptop.collect("hooks", thread_id)
+
+
+@case
+def open_mcp_call(world):
+    laptop_of(world, "open_mcp_call").mcp("payer", "pay", invoice="open_mcp_call")
 
 
 @case
