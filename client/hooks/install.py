@@ -89,6 +89,11 @@ def _with_hook(client: Client, text: str, entry: Json) -> str:
     group = {"matcher": "*", "hooks": [entry]}
     if earlier := list(_own_entries(client, settings)):
         for place, old in earlier:
+            if _does_more(old["command"]):
+                raise ValueError(
+                    "One of its hooks runs `signoff hook` along with other commands or variables, "
+                    "which would be lost. Take `signoff hook` out of that one, and try again."
+                )
             # In the background, a hook can't block.
             new = {key: value for key, value in old.items() if not key.startswith("async")} | entry
             if "env" in entry and isinstance(old.get("env"), dict):
@@ -123,6 +128,14 @@ def _own_entries(client: Client, settings: Json) -> Iterator[tuple[Place, Json]]
         for index, hook in enumerate(hooks if isinstance(hooks, list) else []):
             if isinstance(hook, dict) and ours.search(str(hook.get("command"))):
                 yield ("hooks", client.event, number, "hooks", index), hook
+
+
+def _does_more(command: str) -> bool:
+    """Whether someone has added to the hook's command, apart from what to do when it fails."""
+    unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", command).partition("||")[0]
+    return "signoff" not in command.partition("||")[0] or bool(
+        re.search(r"[;&|<>\n]|(^|\s)(?!PYTHONPATH=)\w+=", unquoted)
+    )
 
 
 def _read(file: Path) -> str:

@@ -53,6 +53,7 @@ def test_the_installed_line_works_with_no_path_and_a_space_in_pythons(
     (tmp_path / "Riley's tools").symlink_to(sys.prefix)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "Riley's tools/bin/python"))
     assert "SIGNOFF_TOKEN" in install(client, SIGNOFF_TOKEN="a-secret").text
+    assert "already" in install(client).text
     assert "a-secret" not in Path(FILES[client]).read_text()
     hook = laptop.start(laptop.shell(client=client), line=entry(client)["command"])
     card_of(lite, hook)
@@ -87,6 +88,17 @@ def test_an_entry_written_by_hand_is_made_to_block(install):
     assert install("claude").text
     assert set(entry("claude")) == {"type", "command", "timeout", "statusMessage"}
     assert "exit 2" in entry("claude")["command"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["lint && signoff hook claude", "X=1 signoff hook claude", "signoff hook claude | tee log"],
+)
+def test_what_someone_added_to_the_hooks_command_is_not_lost(install, command):
+    before = json.dumps({"hooks": {"PreToolUse": [{"hooks": [{"command": command}]}]}})
+    file = save("claude", before)
+    assert "would be lost" in install("claude").refusal
+    assert file.read_text() == before
 
 
 @pytest.mark.parametrize("indent", [None, 2, 4, "\t"])
