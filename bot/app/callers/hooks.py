@@ -20,7 +20,7 @@ from signoff.bot.views.api import approval_view
 from signoff.client.hooks.rules import absolute_path
 from signoff.store.database.database import Database
 from signoff.store.operations import operator_log, pauses
-from signoff.store.threads import client_calls, holds
+from signoff.store.threads import client_calls, drafts, holds
 from signoff.store.threads.journals import StoredThread
 
 FRESH_FOR = timedelta(hours=1)  # After the decision. The same call later is a new matter.
@@ -60,6 +60,7 @@ def ask(deployment: Deployment, actor: Actor, call: HookCall) -> dict[str, Any] 
     about = {"asked": asked, "token": actor.token_name, "client_call": call.client}
     journal = Journal.begin(API, _title(call), actor.id, database.clock, via_api=True, **about)
     journal.record(api_call_entry(tool := catalog.api_tool(asked), call.arguments))
+    drafts.give_history(database, journal)
     if needs_nobody(journal, catalog.for_thread(journal.state), tool):
         return None
     same = [call.client.client, call.client.session, call.hooked.model_dump(), call.arguments]

@@ -174,6 +174,15 @@ def test_a_call_that_skips_every_gate_gets_no_opinion_and_is_never_approved(lapt
     assert laptop.status(id) == "rejected"
 
 
+def test_a_when_sees_earlier_calls_before_a_call_is_let_through(laptop):
+    python = "again = Approval(when=lambda args, ctx: bool(ctx.earlier_calls()))"
+    laptop.deploy(PUBLISH, hook("git push*", '"again"'), python=python)
+    assert laptop.post().json() == {"status": "unmatched"}
+    laptop.ask("npm publish")
+    laptop.world.click(FRANKIE, "Approve")
+    assert laptop.status(laptop.ask()) == "pending"
+
+
 def allow(world):
     world.click(MORGAN, "Allow…")
     world.submit(MORGAN)
