@@ -46,8 +46,9 @@ bench: .venv/installed-dev
 emulator: .venv/installed-dev $(EMULATOR)
 	$(BIN)/pytest -q tests/deployment/slack_emulator.py
 
+# Much of its time is spent waiting, so three at once are quicker even on two cores.
 clients: .venv/installed-dev $(CLIENTS)
-	$(BIN)/pytest -q tests/clients/real_*.py
+	$(BIN)/pytest -q -n 3 tests/clients/real_*.py
 
 pins:
 	rm -rf .venv

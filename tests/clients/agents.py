@@ -43,7 +43,7 @@ class CodingAgent(ExitStack):
         self.environment = {
             "HOME": str(self.home),
             "TMPDIR": str(temporary),
-            "PATH": f"{Path(shutil.which('node')).parent}:/usr/bin:/bin",
+            "PATH": f"{PROGRAMS}:{Path(shutil.which('node')).parent}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "USER": "riley",
             # The model is no proxy, so a request for any other host ends there.
@@ -77,7 +77,7 @@ class CodingAgent(ExitStack):
 
     def launch(self, *arguments, **streams):
         child = subprocess.Popen(
-            [PROGRAMS / self.name, *arguments],
+            [self.name, *arguments],
             env=self.environment,
             cwd=self.project,
             start_new_session=True,
@@ -85,6 +85,20 @@ class CodingAgent(ExitStack):
         )
         self.callback(_kill_group, child)
         return child
+
+    def type(self, commands):
+        """Run shell commands as the person would, in the project. Returns what they printed."""
+        done = subprocess.run(
+            ["/bin/sh", "-ec", commands],
+            env=self.environment,
+            cwd=self.project,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     def trust_hooks(self):
         """Do what a person must before a new hook runs."""
@@ -116,6 +130,9 @@ class ClaudeCode(CodingAgent):
         """The calls that change one line of a file."""
         change = {"file_path": str(path), "old_string": old, "new_string": new}
         return [ToolCall("Read", {"file_path": str(path)}), ToolCall("Edit", change)]
+
+    def add_mcp_server(self, command):
+        self.type(f"claude mcp add signoff -- {command}")
 
     def mcp(self, tool, **arguments):
         return ToolCall(f"mcp__signoff__{tool}", arguments)
@@ -184,6 +201,17 @@ class Codex(CodingAgent):
     def _patch(self, *lines):
         return ToolCall("apply_patch", "\n".join(["*** Begin Patch", *lines, "*** End Patch\n"]))
 
+    def add_mcp_server(self, command):
+        """Codex passes on only the variables that are named, and waits only if it is required."""
+        program, *arguments = command.split()
+        self.add_settings(f"""
+            [mcp_servers.signoff]
+            command = "{program}"
+            args = {json.dumps(arguments)}
+            env_vars = ["SIGNOFF_URL", "SIGNOFF_TOKEN"]
+            required = true
+        """)
+
     def mcp(self, tool, **arguments):
         return ToolCall(tool, arguments, namespace="mcp__signoff")
 
@@ -218,6 +246,10 @@ class GeminiCli(CodingAgent):
     def replace(self, path, old, new):
         change = {"file_path": str(path), "old_string": old, "new_string": new}
         return [ToolCall("replace", {**change, "instruction": "Change one line"})]
+
+    def add_mcp_server(self, command):
+        """Gemini withholds a variable whose name has TOKEN in it, unless its settings name it."""
+        self.type(f"gemini mcp add -e 'SIGNOFF_TOKEN=$SIGNOFF_TOKEN' signoff {command}")
 
     def mcp(self, tool, **arguments):
         return ToolCall(f"mcp_signoff_{tool}", arguments)

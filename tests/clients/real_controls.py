@@ -1,17 +1,15 @@
 """Without Signoff, each agent does as its model says. So it is the hook that stops a call."""
 
-import pytest
-
-from tests.clients.agents import AGENTS
+from tests.clients.laptop import Repository
 
 
-@pytest.mark.parametrize("name", AGENTS)
-def test_without_the_hook_commands_and_edits_go_through(name, tmp_path):
-    with AGENTS[name](tmp_path) as agent:
-        file = agent.project / "notes.txt"
-        *_, shown = agent.run(
-            agent.write(file, "one\ntwo\n"),
-            *agent.replace(file, "two", "three"),
-            agent.shell("tr a-z A-Z < notes.txt"),
-        )
-    assert "ONE\nTHREE" in shown
+def test_without_the_hook_files_are_changed(agent):
+    file = agent.project / "production.env"
+    agent.run(agent.write(file, "one\ntwo\n"), *agent.replace(file, "two", "three"))
+    assert file.read_text() == "one\nthree\n"
+
+
+def test_without_the_hook_each_push_runs_and_is_counted(agent):
+    repository = Repository(agent)
+    agent.run(agent.shell("cd app && git push"), agent.shell(f"git -C {agent.project}/app push"))
+    assert (repository.pushes, repository.remote_branches) == (2, ["main"])
