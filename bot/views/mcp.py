@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from copy import deepcopy
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
+from signoff.agents.arguments.parameters import JsonObject, Parameters
 from signoff.agents.definitions.agent import Agent
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.journal import entries as e
@@ -12,6 +14,7 @@ from signoff.agents.journal.results import result_text
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Call
 from signoff.agents.schemas.masking import Masker
+from signoff.agents.schemas.subschemas import Subschemas
 from signoff.store.threads.journals import StoredThread
 
 # How long an outcome that no client has collected still answers the same call.
@@ -25,13 +28,28 @@ def tools_view(agent: Agent, tools: Sequence[AnyTool], absent: Sequence[str]) ->
         {
             "name": tool.name,
             "description": tool.description,
-            "schema": tool.parameters.schema,
+            "schema": _without_secret_defaults(tool.parameters),
             "approval": _when_gated(tool),
             "risk": tool.risk,
         }
         for tool in tools
     ]
     return {"agent": agent.name, "tools": listed, "absent_servers": list(absent)}
+
+
+def _without_secret_defaults(parameters: Parameters) -> JsonObject:
+    """The schema. If it marks secrets, only whole arguments' defaults that hold none stay."""
+    if not parameters.has_secrets:
+        return parameters.schema
+    schema = deepcopy(parameters.schema)
+    named = {key: it for key, it in schema["properties"].items() if isinstance(it, dict)}
+    defaults = {key: it["default"] for key, it in named.items() if "default" in it}
+    masked = parameters.mask(defaults)
+    harmless = {id(named[key]) for key, default in defaults.items() if masked[key] == default}
+    for part in Subschemas(schema).parts.values():
+        if id(part) not in harmless:
+            cast(JsonObject, part).pop("default", None)
+    return schema
 
 
 def _when_gated(tool: AnyTool) -> str:

@@ -31,7 +31,8 @@ class _Call:
     id: str | None = None
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     answered: set[str] = field(default_factory=set)  # The requests that were sent its outcome.
-    collected: str | None = None
+    written: str | None = None  # Its id, once such an answer has left this process.
+    collected: str | None = None  # Likewise, once Signoff has been told.
 
     @property
     def is_due(self) -> bool:
@@ -50,6 +51,7 @@ class Calls:
     async def ask(self, request: str, body: View, seen: Callable[[View], None]) -> View:
         """The call once it has an outcome, or as it stands when the hold ends."""
         ends, view = anyio.current_time() + self._hold, None
+        self._by_request.pop(request, None)  # A client may use a finished request's id again.
         with anyio.move_on_after(self._hold + LONGEST_OVERRUN):
             call = await self._call_for(body)
             view = await self._join(call, body)
@@ -62,10 +64,15 @@ class Calls:
             raise Unreachable(f"Signoff at {self._connection.url} didn't answer in time.")
         return view
 
-    def sending(self, request: str) -> bool:
-        """Note that an answer is going out. Returns whether it has an outcome, to be collected."""
+    def sending(self, request: str) -> None:
+        """An answer is about to be written, and the client's next request may follow it at once."""
         if call := self._by_request.get(request):
             call.answered.add(request)
+
+    def sent(self, request: str) -> bool:
+        """An answer has been written. Returns whether it has an outcome, to be collected."""
+        if call := self._by_request.get(request):
+            call.written = call.id
         return call is not None
 
     def cancelled(self, request: str) -> None:
@@ -75,7 +82,7 @@ class Calls:
 
     async def collect_sent(self) -> None:
         """Collect the outcomes that the client has. After an outage, a later pass does."""
-        for call in [each for each in self._by_key.values() if each.is_due]:
+        for call in [it for it in self._by_key.values() if it.is_due and it.written == it.id]:
             with suppress(ClientError):
                 await self._collect(call)
 

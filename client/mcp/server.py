@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import os
 import secrets
 import sys
 from collections.abc import Awaitable, Callable
@@ -125,11 +126,15 @@ class _Output(anyio.AsyncFile[str]):
 
     async def write(self, line: Any) -> int:
         message = json.loads(line)
-        # Before the write, since the client's next request may follow it at once.
-        has_outcome = "result" in message and self._calls.sending(str(message["id"]))
-        written = await super().write(line)
-        await self.flush()
-        if has_outcome:
+        request = str(message["id"]) if "result" in message else None
+        if request is not None:
+            self._calls.sending(request)
+        try:
+            written = await super().write(line)
+            await self.flush()
+        except OSError:  # The client is gone. A clean exit would wait for its input to end too.
+            os._exit(1)
+        if request is not None and self._calls.sent(request):
             self._tasks.start_soon(self._calls.collect_sent)
         return written
 

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from tests.agents.mcp.conftest import servers_are_closed, stdio  # noqa: F401
-from tests.client.mcp.kit import Session, Shop, laptop_token
+from tests.client.mcp.kit import RawSession, Session, Shop, laptop_token
 
 
 @pytest.fixture
@@ -22,6 +22,11 @@ def connect(lite):
         sessions.append(Session(url or lite.url, token(), *words, tick=lite.settle, **options))
         return sessions[-1]
 
+    def raw():
+        sessions.append(RawSession(lite.url, token()))
+        return sessions[-1]
+
+    connect.raw = raw
     yield connect
     for session in sessions:
         session.close()
