@@ -4,20 +4,33 @@ import sys
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["hook"] and not {"--install", "--user", "--help"} & set(sys.argv):
-        # It runs before every tool call, and in a folder whose .env the agent can write.
-        from signoff.client.hooks.run import run_hook
+    command = sys.argv[1] if sys.argv[1:] else ""
+    if command == "hook" and not {"--install", "--user", "--help"} & set(sys.argv):
+        from signoff.client.hooks.run import run_hook  # Before every tool call, so without typer.
 
         sys.exit(run_hook(sys.argv[2:]))
-    _run_command()
+    if command in ("ask", "hook", "mcp"):
+        _run_client_command()
+    else:
+        _run_server_command()
 
 
-def _run_command() -> None:
+def _run_client_command() -> None:
+    """These read no .env. An agent or a pull request could write one that diverts the token."""
+    from signoff.bot.cli.callers.client_commands import app
+    from signoff.client.errors import ClientError
+
+    try:
+        app(prog_name="signoff")
+    except ClientError as error:
+        sys.exit(f"signoff: {error}")
+
+
+def _run_server_command() -> None:
     from dotenv import load_dotenv
 
     from signoff.agents.errors import SignoffError
     from signoff.bot.cli.commands import app
-    from signoff.client.errors import ClientError
 
     try:
         load_dotenv(".env", encoding="utf-8-sig")  # Into the environment, since tools read it too.
@@ -25,5 +38,5 @@ def _run_command() -> None:
         sys.exit("signoff: .env can't be read. Save it as UTF-8.")
     try:
         app(prog_name="signoff")
-    except (SignoffError, ClientError) as error:
+    except SignoffError as error:
         sys.exit(f"signoff: {error}")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from signoff.bot.cli import records, threads
-from signoff.bot.cli.callers import ask, hook, mcp_server, tokens
+from signoff.bot.cli.callers import client_commands, tokens
 from signoff.bot.cli.terminal import as_operator, open_store, operator, reporting_skipped
 from signoff.bot.config import slash_command
 
@@ -22,8 +22,7 @@ app = typer.Typer(
 app.add_typer(threads.app, name="threads")
 app.add_typer(records.app)
 app.add_typer(tokens.app, name="tokens")
-for each in (ask, hook, mcp_server):
-    app.add_typer(each.app)
+app.add_typer(client_commands.app)
 
 AgentOption = Annotated[str | None, typer.Option(help="Only this agent, and its sub-agents.")]
 ToolOption = Annotated[str | None, typer.Option(help="Only this tool.")]

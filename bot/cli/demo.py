@@ -1,15 +1,23 @@
 """`signoff demo`: the real app, against stand-ins for Slack and, if need be, the model."""
 
 import logging
+import shlex
+import shutil
+import sys
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from secrets import token_hex
+from typing import get_args
 
 import typer
 from pydantic import HttpUrl, SecretStr
 
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.examples import effects
+from signoff.agents.loop.client_tools import client_tools
+from signoff.bot.app.actor import Actor
+from signoff.bot.app.callers import tokens
 from signoff.bot.cli.processes import stop_on_signal
 from signoff.bot.config.ids import GROUP_ID, USER_ID
 from signoff.bot.config.loading import build_catalog
@@ -24,6 +32,7 @@ from signoff.bot.service import Service, listening
 from signoff.bot.slack.manifest import EVENTS_PATH, SHORTCUTS
 from signoff.bot.views.text import one_line, show_arguments
 from signoff.store.database import schema
+from signoff.store.tokens import Right, Rights
 
 DATABASE = Path("signoff-demo.db")
 _SCRIPTED = "Scripted model, not a real one. Set OPENAI_API_KEY for a real model."
@@ -68,9 +77,30 @@ def run_demo() -> None:
             f"Open {workspace.url}\n{workspace.banner}\n"
             f"The API is at {service.url}/v1/, with the bearer token {token}\n"
             f"In another terminal: DATABASE_URL={settings.database} signoff threads list\n"
+            f"\n{_ways_in(service)}\n\n"
             "Ctrl-C stops the demo."
         )
         stop.wait()
+
+
+def _ways_in(service: Service) -> str:
+    """A token for Riley, and commands that use it."""
+    catalog = service.deployment.catalog
+    rights = Rights(can=get_args(Right), channels=("C0GENERAL",), requesters=("U0RILEY",))
+    token = tokens.create(service.deployment, Actor("demo", "operator"), "demo", rights, None)
+    # Under `make demo`, the command isn't on the PATH.
+    signoff = "signoff" if shutil.which("signoff") else f"{shlex.quote(sys.executable)} -m signoff"
+    commands = [
+        f"export SIGNOFF_URL={service.url} SIGNOFF_TOKEN={token}",
+        f"{signoff} ask deploy service=web replicas:=3",
+    ]
+    if catalog.hooks:
+        commands.append(f"{signoff} hook claude --install    # or codex, or gemini")
+    if offered := [it.name for it in catalog.entry_agents if client_tools(it)]:
+        agent = "refunds" if "refunds" in offered else offered[0]
+        needs = "" if find_spec("mcp") else "    # needs the mcp extra"
+        commands.append(f"claude mcp add {agent} -- {signoff} mcp {agent}{needs}")
+    return "\n  ".join(["To ask from a script or a coding agent, as Riley:", *commands])
 
 
 def _demo_settings(workspace: Workspace, settings: Settings) -> Settings:

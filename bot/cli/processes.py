@@ -15,6 +15,7 @@ from signoff.bot.http.liveness import liveness_route
 from signoff.bot.http.server import Server
 from signoff.bot.service import Service
 from signoff.jobs.threads.liveness import CHECK_SECONDS, Liveness
+from signoff.store import tokens
 from signoff.store.database import schema
 
 log = logging.getLogger("signoff")
@@ -34,7 +35,7 @@ def serve(*, web: bool, worker: bool) -> None:
     stop = stop_on_signal()
     configure_logging(settings, logging.INFO, "text" if web and worker else "json")
     with _answering_probes(settings, service, catalog), service:
-        for caution in cautions(settings, catalog):
+        for caution in cautions(settings, catalog, tokens.any_made(service.database)):
             log.warning("%s", caution)
         if web:
             mode = "Socket Mode" if settings.slack_app_token else "HTTP"

@@ -120,7 +120,8 @@ def _load_module(source: str) -> ModuleType:
 def _sdk_hint() -> str:
     """Returns a sentence to add to an error if `agents` is the OpenAI Agents SDK, or else ""."""
     hint = " Here `agents` is the OpenAI Agents SDK. For Signoff's, write `from signoff import`."
-    return hint if "agents.run_state" in sys.modules else ""
+    is_meant = "signoff.frameworks.openai_agents" in sys.modules
+    return hint if "agents.run_state" in sys.modules and not is_meant else ""
 
 
 def _import(source: str) -> ModuleType:
@@ -200,7 +201,7 @@ def _require_ids(
             )
 
 
-def cautions(settings: Settings, catalog: Catalog) -> Iterator[str]:
+def cautions(settings: Settings, catalog: Catalog, has_tokens: bool = False) -> Iterator[str]:
     """Yields a warning for each setting that works, but may not be what the operator wants."""
     yield from catalog.cautions()
     tools = {tool.name: tool for _, tool in catalog.tools()}
@@ -214,8 +215,10 @@ def cautions(settings: Settings, catalog: Catalog) -> Iterator[str]:
     if unscoped and catalog.grants is not None:
         yield f"These tools declare no scopes, so they are refused: {', '.join(unscoped)}."
     takes_signals = any(step.signals for agent in catalog.agents.values() for step in agent.steps)
-    if (takes_signals or settings.signoff_webhook_secret) and not settings.signoff_api_token:
-        yield "No signal can arrive, because /v1/ is off. Set SIGNOFF_API_TOKEN."
+    is_api_on = has_tokens or settings.signoff_api_token
+    if (takes_signals or settings.signoff_webhook_secret) and not is_api_on:
+        remedy = "Run `signoff tokens create NAME --can signals`, or set SIGNOFF_API_TOKEN."
+        yield f"No signal can arrive, because /v1/ is off. {remedy}"
     if settings.signoff_allow_self:
         yield "SIGNOFF_ALLOW_SELF is on: approvers can approve their own requests."
 

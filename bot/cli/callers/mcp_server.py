@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from signoff.client.errors import ClientError
+
 app = typer.Typer()
 
 
@@ -25,7 +27,8 @@ def serve_tools(
     except ImportError as error:
         from signoff.agents.errors import MissingExtra
 
-        raise MissingExtra("mcp", f"{error.name or 'mcp'} is missing or too old") from None
+        missing = MissingExtra("mcp", f"{error.name or 'mcp'} is missing or too old")
+        raise ClientError(str(missing)) from None
     from signoff.client.async_connection import AsyncConnection
 
     anyio.run(ToolServer(AsyncConnection(), agent, requester, hold).serve)

@@ -1,6 +1,7 @@
 """`signoff doctor`: checks a deployment, and names the remedy for whatever is wrong."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from signoff.bot.config.loading import EXAMPLES, build_catalog, cautions
 from signoff.bot.config.settings import SettingError, Settings
 from signoff.bot.views.text import one_line
 from signoff.jobs.threads import queue
+from signoff.store import tokens
 from signoff.store.database.unreadable import Skipped, describe_skipped, skip_if_unreadable
 from signoff.store.operations import health, pauses
 from signoff.store.threads import journals, lookup
@@ -40,7 +42,8 @@ class Doctor:
         source = settings.signoff_agents or EXAMPLES
         yield f"{names or 'No agents'}, from {source}, with {gated} gated tool(s)."
         outages = [catalog.outage_of(server) for server in catalog.absent_servers()]
-        yield from (Caution(each) for each in cautions(settings, catalog) if each not in outages)
+        found = cautions(settings, catalog, _has_tokens())
+        yield from (Caution(each) for each in found if each not in outages)
         if not settings.signoff_admins:
             yield Caution("Nobody can look up others' threads or retry them. Set SIGNOFF_ADMINS.")
         if outages:
@@ -112,6 +115,14 @@ def _affected(catalog: Catalog, state: State) -> Iterator[str]:
                 except InvalidArguments as error:
                     why = state.masker.text(str(error))
                     yield f"its arguments no longer fit {call.name} ({why}), so it won't run."
+
+
+def _has_tokens() -> bool:
+    try:
+        with closing(open_store()) as database:
+            return tokens.any_made(database)
+    except SignoffError:  # The database's own check reports it.
+        return False
 
 
 def run_doctor() -> bool:

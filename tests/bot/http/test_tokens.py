@@ -205,6 +205,12 @@ def test_a_token_ends_at_its_expiry(lite, create, signoff):
     assert (refused.status_code, "is expired" in refused.json()["error"]) == (401, True)
 
 
+def test_the_doctor_knows_that_a_token_turns_the_api_on(lite, signoff):
+    assert "No signal can arrive" in signoff("doctor").out
+    new_token(lite, "signals")
+    assert "No signal can arrive" not in signoff("doctor").out
+
+
 def test_metrics_stay_open_until_a_token_is_made_for_them(lite, signoff):
     lite.deploy(Agent("helper"))
     other = new_token(lite, "hooks")
