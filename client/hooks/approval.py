@@ -9,7 +9,7 @@ from signoff.client.errors import ClientError, RequestRefused, Unreachable
 from signoff.client.hooks.calls import Call
 from signoff.client.hooks.clients import Json, Verdict
 from signoff.client.hooks.deadlines import Overdue, patience_until, within
-from signoff.client.hooks.facts import facts_for, size_of
+from signoff.client.hooks.diffs.facts import facts_for, size_of
 
 _LARGEST_BODY = 200_000  # Characters, which is the server's limit.
 _PAUSE = 0.25  # Seconds between requests that were answered at once.

@@ -23,7 +23,7 @@ def hook(
     ] = DEFAULT_TIMEOUT,
 ) -> None:
     """Be a coding agent's pre-tool hook, which holds the calls that need approval."""
-    from signoff.client.hooks import install as installing
+    from signoff.client.hooks.install import settings as installing
 
     if not install:
         raise typer.BadParameter("It goes with --install.", param_hint="--user")

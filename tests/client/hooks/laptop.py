@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from signoff.client.hooks.clients import CLIENTS
-from signoff.client.hooks.install import command_line
+from signoff.client.hooks.install.settings import command_line
 from tests.support.servers import eventually
 
 SHELLS = {"claude": "Bash", "codex": "Bash", "gemini": "run_shell_command"}

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from signoff.client.hooks.clients import CLIENTS
-from signoff.client.hooks.install import command_line
+from signoff.client.hooks.install.settings import command_line
 from signoff.store import tokens
 from tests.client.fakes import Scripted, drip, reply, silence
 from tests.client.hooks.laptop import card_of, finish, python_of

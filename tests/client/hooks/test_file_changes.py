@@ -9,7 +9,7 @@ import pytest
 from signoff.client.errors import ClientError
 from signoff.client.hooks.calls import read_call
 from signoff.client.hooks.clients import CLIENTS
-from signoff.client.hooks.facts import facts_for, size_of
+from signoff.client.hooks.diffs.facts import facts_for, size_of
 
 CLIENT_OF = {"apply_patch": "codex", "write_file": "gemini", "replace": "gemini"}
 

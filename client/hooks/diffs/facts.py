@@ -8,7 +8,7 @@ from pathlib import Path
 
 from signoff.client.hooks.calls import Call
 from signoff.client.hooks.clients import Json
-from signoff.client.hooks.file_changes import Change, changes_of, digest
+from signoff.client.hooks.diffs.file_changes import Change, changes_of, digest
 
 _MOST_FILES = 20  # Each has up to two facts, and a request may have 50.
 _CONTEXT = 3  # Lines.

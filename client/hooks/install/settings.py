@@ -14,7 +14,7 @@ from typing import Any
 from signoff.client.errors import ClientError
 from signoff.client.hooks.atomic_write import write_atomically
 from signoff.client.hooks.clients import Client, Json
-from signoff.client.hooks.json_text import Place, with_value, without_comments
+from signoff.client.hooks.install.json_text import Place, with_value, without_comments
 
 _MARGIN = 30  # Seconds that the client waits beyond the hook's own deadline.
 _VARIABLES = ("SIGNOFF_URL", "SIGNOFF_TOKEN")

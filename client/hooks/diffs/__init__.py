@@ -1,0 +1,1 @@
+"""What a file tool will change, as the facts of its card."""

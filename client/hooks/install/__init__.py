@@ -1,0 +1,1 @@
+"""Adding the hook to a client's settings."""
