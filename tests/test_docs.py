@@ -10,7 +10,7 @@ import pytest
 from typer.main import get_command
 
 import signoff
-from signoff import Agent, Approval, Model, Run, ToolContext, tool
+from signoff import Agent, Approval, Model, Run, ToolContext, client, tool
 from signoff.agents import limits
 from signoff.agents.journal.entries import FORMAT_VERSION
 from signoff.bot.cli.commands import app
@@ -19,6 +19,7 @@ from signoff.bot.config.settings import Settings
 from signoff.bot.sandbox.model.script import demo_script
 from signoff.bot.slack.listeners import command_parser
 from signoff.bot.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES
+from signoff.client.hooks.rules import needs_approval
 from signoff.store.database.tables import STATUSES
 from signoff.store.derived import measures
 from signoff.testing import ModelServer, Result, Turn
@@ -135,6 +136,22 @@ def test_every_python_name_is_in_the_reference():
     assert left_out([*signoff.__all__, *members], TEXT["reference"]) == []
 
 
+def test_every_name_of_the_client_is_in_the_reference():
+    assert left_out(client.__all__, TEXT["reference"]) == []
+
+
+def test_the_rules_for_coding_agents_load_and_match_what_their_page_says(tmp_path):
+    tomls = [code for kind, code in FENCED.findall(TEXT["coding-agents"]) if "[[hooks]]" in code]
+    (tmp_path / "agents.toml").write_text("".join(tomls), "utf-8")
+    settings = Settings(signoff_agents=str(tmp_path / "agents.toml"), signoff_approvers="U0MORGAN")
+    rules = [rule.for_clients for rule in build_catalog(settings).hooks]
+    matching, _, rest = TEXT["coding-agents"].partition("also matches:")[2].partition("It doesn't")
+    gated = re.findall(r"^- `(.+?)`", matching, re.MULTILINE)
+    commands = [*gated, re.search(r"`(.+?)`", rest)[1], "terraform plan"]
+    calls = [{"tool": "shell", "arguments": {"command": each}} for each in commands]
+    assert [needs_approval(rules, call) for call in calls] == [True] * 3 + [False] * 2
+
+
 def test_the_scripted_models_names_and_fields_are_in_the_reference():
     section = TEXT["reference"].partition("\n## Testing")[2].partition("\n## ")[0]
     names = [name for name in vars(signoff.testing) if name[0] != "_"]
@@ -160,6 +177,7 @@ def test_every_variable_that_is_named_is_a_setting():
     # Our client's, Bolt's, and the openai client's.
     others = {"signoff_url", "signoff_token", "slack_client_id", "slack_client_secret"}
     others |= {"openai_org_id", "openai_project_id", "openai_custom_headers"}
+    others |= {"signoff_source"}  # The example workflow's own.
     assert set(map(str.lower, named)) - Settings.model_fields.keys() == others
 
 
