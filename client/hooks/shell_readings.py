@@ -9,6 +9,11 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(\[[^\]]*\])?\+?=")
 _COMPUTED = re.compile(r"[$`*?]|[{\[].")
 _MOST_READINGS = 12
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "runuser", "script"}
+_CONTAINER_OPTIONS = (
+    "-e -u -w -v -p -l -h -m --env --env-file --user --workdir --volume --volumes-from --mount "
+    "--publish --label --hostname --memory --cpus --gpus --name --network --net --platform "
+    "--entrypoint --add-host --cap-add --pull --index"
+)
 # For each program that runs another: its options that take a value, and how many operands
 # come before the command.
 _WRAPPERS = {
@@ -30,6 +35,17 @@ _WRAPPERS = {
     "uvx": ("-p --python --from --with", 0),
     "uv run": ("-p --python --with --project --directory --package --group --extra --env-file", 0),
     "direnv exec": ("", 1),
+    "conda run": ("-n -p --name --prefix --cwd", 0),
+    "sshpass": ("-p -f -d -P", 0),
+    "ssh-agent": ("-a -E -P -t", 0),
+    "xcrun": ("--sdk -sdk --toolchain", 0),
+    "wsl": ("-d -u --distribution --user --cd", 0),
+    **{
+        f"{program} {verb}": (_CONTAINER_OPTIONS, 1)
+        for program in ("docker", "podman", "docker compose", "docker-compose")
+        for verb in ("exec", "run")
+    },
+    **dict.fromkeys(["unbuffer", "proxychains", "proxychains4", "parallel"], ("", 0)),
     **dict.fromkeys(["nohup", "setsid", "command", "builtin", "busybox", "noglob"], ("", 0)),
     **dict.fromkeys(["bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn dlx"], ("", 0)),
     **dict.fromkeys(["poetry run", "pipenv run", "pipx run", "bundle exec"], ("", 0)),
@@ -39,8 +55,22 @@ _EVALUATORS = {
     "eval": ("", 0),
     "trap": ("", 0),
     "watch": ("-n --interval", 0),
+    "git submodule foreach": ("", 0),
     "ssh": ("-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w", 1),
 }
+# These run the words after one of their own, whatever their other options are.
+_MARKERS = {
+    **dict.fromkeys(["kubectl exec", "oc exec", "mise exec", "mise x", "aws-vault exec"], "--"),
+    **dict.fromkeys(["op run", "doppler run", "infisical run", "dotenv", "dotenvx run"], "--"),
+    **dict.fromkeys(["nix develop", "nix shell"], "-c --command"),
+}
+# And these give them to a shell.
+_SCRIPT_MARKERS = {
+    **dict.fromkeys(["pwsh", "powershell"], "-c -command"),
+    "cmd": "/c /k //c",
+    "nix-shell": "--run --command",
+}
+_RUNNERS = {*_WRAPPERS, *_EVALUATORS, *_MARKERS, *_SCRIPT_MARKERS}
 # Any other option may have a value. Without these, `git --no-pager stash push` reads as a push.
 _FLAGS = {"git": {"--no-pager", "--paginate", "-p", "-P", "--bare", "--no-optional-locks"}}
 
@@ -95,10 +125,15 @@ class Line:
     def _inner(
         self, program: str, operands: list[str], source: SimpleCommand, depth: int
     ) -> Iterator[Command]:
-        if operands and f"{program} {operands[0]}" in _WRAPPERS:
-            program, operands = f"{program} {operands[0]}", operands[1:]
+        program, operands = _with_subcommand(program, operands)
         if program in _SHELLS:
             yield from self._shell(operands, source, depth)
+        elif program in _MARKERS:
+            if rest := _after_marker(operands, _MARKERS[program]):
+                yield self._command(rest, source, depth)
+        elif program in _SCRIPT_MARKERS:
+            rest = _after_marker(operands, _SCRIPT_MARKERS[program])
+            yield from self._script(" ".join(rest), depth)
         elif program in ("source", "."):
             yield from self._file(operands, depth)
         elif program in _EVALUATORS:
@@ -148,6 +183,20 @@ def _bare(words: list[str]) -> SimpleCommand:
     return command
 
 
+def _with_subcommand(program: str, operands: list[str]) -> tuple[str, list[str]]:
+    """A name such as "docker compose exec", if that runs a command, and the words after it."""
+    for words in ([program, *operands], *_without_options(program, operands)):
+        for length in (3, 2):
+            if (name := " ".join(words[:length])) in _RUNNERS:
+                return name, words[length:]
+    return program, operands
+
+
+def _after_marker(words: list[str], markers: str) -> list[str]:
+    names = markers.split()
+    return next((words[at + 1 :] for at, it in enumerate(words) if it.lower() in names), [])
+
+
 def _after_options(words: list[str], with_values: str, operands: int) -> list[str]:
     """The words after a program's own options and operands."""
     names, at = with_values.split(), 0
@@ -195,7 +244,7 @@ def _subcommand_places(words: list[str], start: int, flags: set[str]) -> list[in
             may_be_value = "=" not in word and word not in flags
             continue
         places.append(at)
-        if not may_be_value:
+        if not (may_be_value or word.startswith("$")):  # A variable may hold options.
             break
         may_be_value = False
     half = _MOST_READINGS // 2
