@@ -19,6 +19,7 @@ from signoff.client.hooks.install.json_text import Place, with_value, without_co
 _MARGIN = 30  # Seconds that the client waits beyond the hook's own deadline.
 _VARIABLES = ("SIGNOFF_URL", "SIGNOFF_TOKEN")
 _BOM = "\ufeff"
+_ANY_TOOL = (None, "", "*", ".*")
 # Codex and Gemini let a call run if the status is 2 but no reason is given. This is a command of
 # its own because Codex uses the person's shell, which may be fish.
 _OR_BLOCK = "|| /bin/sh -c 'echo The call was not run. >&2; exit 2'"
@@ -169,6 +170,9 @@ def _left_to_do(client: Client, settings: Json, *, for_user: bool) -> Iterator[s
     yield _NEXT_STEPS[client.name]
     if _are_turned_off(settings):
         yield "These settings turn hooks off, or this one. Until that changes, nothing is checked."
+    for place, _ in _own_entries(client, settings):
+        if (matcher := settings["hooks"][client.event][place[2]].get("matcher")) not in _ANY_TOOL:
+            yield f'Its matcher is "{matcher}", so no other tool is checked. For all, make it "*".'
     if not for_user:
         yield "The command names this machine's Python, so colleagues each run --install."
     other = settings_file(client, for_user=not for_user)

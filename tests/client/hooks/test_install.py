@@ -90,6 +90,14 @@ def test_an_entry_written_by_hand_is_made_to_block(install):
     assert "exit 2" in entry("claude")["command"]
 
 
+def test_a_matcher_that_leaves_tools_unchecked_is_kept_and_pointed_out(install):
+    assert "Its matcher" not in install("claude").text
+    group = {"matcher": "Bash", "hooks": [{"type": "command", "command": "signoff hook claude"}]}
+    file = save("claude", json.dumps({"hooks": {"PreToolUse": [group]}}))
+    assert 'Its matcher is "Bash"' in install("claude").text
+    assert '"matcher": "Bash"' in file.read_text()
+
+
 @pytest.mark.parametrize(
     "command",
     ["lint && signoff hook claude", "X=1 signoff hook claude", "signoff hook claude | tee log"],
