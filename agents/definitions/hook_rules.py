@@ -13,11 +13,10 @@ from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.approval import Approval, Policy
 from signoff.agents.definitions.context import ToolContext, call_policy
 from signoff.agents.journal.kinds.conversation import Asked, Hooked
+from signoff.client.hooks.calls import INCIDENTAL
 from signoff.client.hooks.rules import asking_rules
 
 EXPIRES_AFTER = timedelta(days=1)  # The session that would collect it is over by then.
-# What a model says about a command, or rewords when it tries again.
-_INCIDENTAL = ("description", "justification", "timeout", "timeout_ms")
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def fitted(gate: Approval, asked: Asked, call: Hooked) -> Approval:
     grants = gate.grants
     if grants and (grants.same is None or not set(grants.same) <= set(names)):
         # Dropping only the names that the call lacks would widen the grant.
-        ignored = _INCIDENTAL if call.tool == "shell" else ()
+        ignored = INCIDENTAL if call.tool == "shell" else ()
         grants = replace(grants, same=sorted(name for name in names if name not in ignored))
     last_notice = max(gate.remind_after or timedelta(), gate.escalate_after or timedelta())
     expiry = EXPIRES_AFTER if last_notice < EXPIRES_AFTER else last_notice + EXPIRES_AFTER

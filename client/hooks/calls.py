@@ -22,7 +22,7 @@ _FILE_TOOLS = {
     "gemini": ("write_file", "replace"),
 }
 # These don't change what a command does, and a model rewords them when it tries again.
-_INCIDENTAL = {
+INCIDENTAL = {
     *("description", "justification", "timeout", "timeout_ms", "delay_ms"),
     *("yield_time_ms", "max_output_tokens"),
 }
@@ -43,12 +43,19 @@ def read_call(client: Client, raw: bytes) -> Call:
     event = _read_event(client, raw)
     name, given = event["tool_name"], event["tool_input"]
     folder = Path(_text(event, "cwd")).absolute()
+    match name, given.get("command"):
+        case "shell" | "local_shell", ["apply_patch", str(patch)] if client.name == "codex":
+            event.setdefault("workspace_cwd", str(folder))  # Earlier versions edit files so.
+            folder /= _text(given, "workdir")
+            name, given = "apply_patch", {"command": patch}
     tool, arguments, editable, files = name, dict(given), [], {}
     if client.name == "gemini":  # It offers this with every tool, to put calls in order.
         arguments.pop("wait_for_previous", None)
     if name in _SHELLS[client.name] and not (name == "Monitor" and "command" not in given):
         tool, arguments = "shell", _shell_arguments(arguments)
         editable = ["command"] if isinstance(given.get("command"), str) else []
+        if client.name == "gemini":  # Its cwd is the project, wherever the command runs.
+            folder = Path(os.path.normpath(folder / _text(given, "dir_path")))
     elif name in _FILE_TOOLS[client.name]:
         tool, files = "edit", named_files(client.name, name, given, folder)
         folder = _project(client, event) or folder
@@ -112,7 +119,7 @@ def _shell_arguments(given: Json) -> Json:
     return {"command": command} | {
         key: value
         for key, value in given.items()
-        if key not in {"command", "cmd", *_INCIDENTAL}
+        if key not in {"command", "cmd", *INCIDENTAL}
         and value is not None
         and not (key in _OFF_BY_DEFAULT and value is False)
     }

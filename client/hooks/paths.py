@@ -16,7 +16,7 @@ _FOLDERS_SEARCHED = 500  # Gemini stops at 50, but passes over those that git ig
 def named_files(client: str, tool: str, given: Json, folder: Path) -> dict[str, Path]:
     key = {"apply_patch": "command", "NotebookEdit": "notebook_path"}.get(tool, "file_path")
     if not (isinstance(text := given.get(key), str) and text):
-        raise ClientError(f"The hook's input has a {tool} call with no {key}.")
+        raise ClientError(f"The hook's input has a call of {tool} with no {key}.")
     if tool == "apply_patch":
         names = [name for part in read_patch(text) for name in (part.path, part.move_to) if name]
         return {name: folder / name for name in names}

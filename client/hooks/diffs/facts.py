@@ -10,6 +10,8 @@ from signoff.client.hooks.calls import Call
 from signoff.client.hooks.clients import Json
 from signoff.client.hooks.diffs.file_changes import Change, changes_of, digest
 
+# A file's name follows each. The card finds files by them, also in calls that are stored already.
+DIFF_LABEL, NOTE_LABEL = "Change to ", "About "
 _MOST_FILES = 20  # Each has up to two facts, and a request may have 50.
 _CONTEXT = 3  # Lines.
 
@@ -40,6 +42,8 @@ def _facts(change: Change, folder: Path) -> Json:
     file = Path(os.path.normpath(change.file))
     name = str(file.relative_to(folder) if file.is_relative_to(folder) else file)
     notes = [change.note]
+    if change.before is None and change.after == "":  # Its diff alone says that nothing changes.
+        notes.append("It is new, and empty.")
     expected = Path(os.path.realpath(folder), name)
     if (real := os.path.realpath(change.file)) != str(expected):
         notes.append(f"A link leads from this path to {real}.")
@@ -47,9 +51,9 @@ def _facts(change: Change, folder: Path) -> Json:
     if change.unknown:
         notes.insert(0, f"No diff can be shown. {change.unknown}")
     else:
-        facts[f"Change to {name}"] = {"diff": {"before": change.before, "after": change.after}}
+        facts[DIFF_LABEL + name] = {"diff": {"before": change.before, "after": change.after}}
     if note := " ".join(filter(None, notes)):
-        facts[f"About {name}"] = note
+        facts[NOTE_LABEL + name] = note
     return facts
 
 

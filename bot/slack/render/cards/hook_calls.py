@@ -8,11 +8,11 @@ from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, note, ric
 from signoff.bot.slack.render.cards.values import is_too_long_a_name, labelled, value_rows
 from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import show_lines
+from signoff.client.hooks.diffs.facts import DIFF_LABEL, NOTE_LABEL
 
 _COMMAND_CHARS = 3000
 _COMMAND_LINES = 60
 _DIFFS_BUDGET = 6000
-_DIFF_LABEL, _NOTE_LABEL = "Change to ", "About "  # The hook puts a file's name after each.
 # The arguments in which the clients' editing tools carry text. Any other stays on the card.
 _CONTENT = ("content", "old_string", "new_string", "edits", "new_source", "command", "patch")
 _PATHS = ("file_path", "notebook_path", "path")
@@ -46,8 +46,8 @@ def diffed_files(card: CardView) -> list[str]:
     if not is_hook_call(card) or card.wait.tool != "edit" or card.is_edited:
         return []
     facts = card.caller_facts
-    files = [it.removeprefix(_DIFF_LABEL) for it in facts if isinstance(facts[it], DiffFact)]
-    notes = (it.removeprefix(_NOTE_LABEL) for it in facts if not isinstance(facts[it], DiffFact))
+    files = [it.removeprefix(DIFF_LABEL) for it in facts if isinstance(facts[it], DiffFact)]
+    notes = (it.removeprefix(NOTE_LABEL) for it in facts if not isinstance(facts[it], DiffFact))
     return files if set(notes) <= set(files) else []
 
 
@@ -64,7 +64,7 @@ def other_arguments(card: CardView) -> JsonObject:
     """Those that neither the command nor the diffs show."""
     shown = {"command"} if _command(card) else set()
     if (files := diffed_files(card)) and (client := card.thread.client):
-        whole = [each for each in files if not is_too_long_a_name(_DIFF_LABEL + each)]
+        whole = [each for each in files if not is_too_long_a_name(DIFF_LABEL + each)]
         paths = [*whole, *(f"{client.folder}/{each}" for each in whole)]
         shown = {*_CONTENT, *(name for name in _PATHS if card.arguments.get(name) in paths)}
     return {name: value for name, value in card.arguments.items() if name not in shown}
