@@ -8,6 +8,7 @@ from signoff.client.connection import Connection
 from signoff.client.errors import ClientError, RequestRefused, Unreachable
 from signoff.client.hooks.calls import Call
 from signoff.client.hooks.clients import Json, Verdict
+from signoff.client.hooks.credentials import credentials_in
 from signoff.client.hooks.deadlines import Overdue, patience_until, within
 from signoff.client.hooks.diffs.facts import facts_for, size_of
 
@@ -44,6 +45,8 @@ def decide(connection: Connection, call: Call, deadline: float) -> Verdict | Non
 
 def _with_facts(call: Call) -> Json:
     body = call.body | {"facts": facts_for(call, _LARGEST_BODY - size_of(call.body))}
+    if secrets := credentials_in(body, os.environ):
+        body["secrets"] = secrets
     if (size := size_of(body)) > _LARGEST_BODY:
         raise ClientError(
             f"It needs approval, and has {size:,} characters where a card can take "

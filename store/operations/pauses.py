@@ -12,6 +12,8 @@ from signoff.store.operations import health, operator_log
 from signoff.store.threads import lookup
 from signoff.store.threads.journals import editing
 
+RESTORED = "restored the store from a backup"  # In the operator log, where it is searched for.
+
 
 def current(database: Database) -> list[str]:
     return database.scalars(select(col(Hold.scope)).order_by(col(Hold.scope)))
@@ -47,7 +49,7 @@ def mark_restored(database: Database, by: str, skipped: Skipped | None = None) -
         )
     thread_ids = lookup.unfinished(database)
     with database.transaction() as connection:
-        operator_log.record(database, connection, by, "restored the store from a backup")
+        operator_log.record(database, connection, by, RESTORED)
         # They may have been revoked, used up or ended since the backup was made.
         connection.execute(delete(Grant))
         connection.execute(delete(Absence))

@@ -13,6 +13,7 @@ from signoff.agents.journal.entries import Asked, Cancelled, ClientCall, Decided
 from signoff.agents.journal.facts import Facts
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.kinds.conversation import Hooked
+from signoff.agents.schemas.masking import Masker
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.callers import rights
 from signoff.bot.app.callers.client_calls import origin_of, own_call
@@ -32,6 +33,7 @@ class HookCall(NamedTuple):
     hooked: Hooked
     arguments: JsonObject
     facts: Facts
+    secrets: tuple[str, ...]  # Text in its arguments or facts that people must not be shown.
 
 
 def read_rules(deployment: Deployment, actor: Actor) -> list[JsonObject]:
@@ -48,6 +50,8 @@ def ask(deployment: Deployment, actor: Actor, call: HookCall) -> dict[str, Any] 
     policies = tuple(name for rule in rules for name in rule.policies)
     for policy in policies:
         rights.choose("policy", policy, rights.limits_of(actor).policies)
+    if len(rights.limits_of(actor).requesters) > 1:
+        raise Refused("A hook can't say whose call it is. Use a token with only one --requester.")
     actor = rights.acting_for(actor, None)
     ids = tuple(rule.id for rule in rules)
     found = {"rules": ids, "policies": policies, "editable": _editable(call)}
@@ -58,7 +62,9 @@ def ask(deployment: Deployment, actor: Actor, call: HookCall) -> dict[str, Any] 
         hook=call.hooked.model_copy(update=found),
     )
     about = {"asked": asked, "token": actor.token_name, "client_call": call.client}
-    journal = Journal.begin(API, _title(call), actor.id, database.clock, via_api=True, **about)
+    journal = Journal.begin(
+        API, _title(call), actor.id, database.clock, via_api=True, secrets=call.secrets, **about
+    )
     journal.record(api_call_entry(tool := catalog.api_tool(asked), call.arguments))
     drafts.give_history(database, journal)
     if needs_nobody(journal, catalog.for_thread(journal.state), tool):
@@ -97,7 +103,7 @@ def _is_stale(database: Database, thread: StoredThread) -> bool:
     decided = [entries[-1], *(it for it in entries if isinstance(it, Decided | Cancelled))][-1].at
     # It may have been collected after the backup was made.
     return database.clock() >= decided + FRESH_FOR or any(
-        each.at >= decided and each.action.startswith("restored the store")
+        each.at >= decided and each.action == pauses.RESTORED
         for each in operator_log.recorded(database)
     )
 
@@ -130,5 +136,6 @@ def _title(call: HookCall) -> str:
         text = "Edit " + ", ".join(each.removeprefix(f"{folder}/") for each in paths)
     else:
         text = hooked.tool
+    text = Masker(call.secrets).text(text)  # Once it is cut, a secret can't be found.
     line = " ".join(text.replace("\\\n", " ").strip().replace("\n", " ⏎ ").split()) or hooked.tool
     return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1]}…"

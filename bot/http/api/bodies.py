@@ -1,6 +1,7 @@
 """What callers may send. openapi.yaml says the same for other languages."""
 
 import json
+from collections.abc import Collection
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -23,7 +24,6 @@ from signoff.bot.config.ids import as_channel_id, as_user_id
 
 Channel = Annotated[str, AfterValidator(as_channel_id)]
 User = Annotated[str, AfterValidator(as_user_id)]
-_MOST_FACTS = 50
 
 
 def _as_preview(fact: Any) -> Any:
@@ -51,9 +51,6 @@ def _checked_fact(fact: Any) -> Any:
     return fact
 
 
-SentFact = Annotated[Any, AfterValidator(_checked_fact)]
-
-
 class Body(BaseModel):
     # A stray key is a misspelling, such as of a policy's, or a payload in the wrong place.
     model_config = ConfigDict(extra="forbid")
@@ -71,7 +68,14 @@ class Body(BaseModel):
             raise InvalidArguments(problems_of(error)) from None
 
 
-class NewApproval(Body):
+class BodyWithFacts(Body):
+    facts: dict[str, Annotated[Any, AfterValidator(_checked_fact)]] = Field({}, max_length=50)
+
+    def stored_facts(self, secrets: Collection[str] = ()) -> Facts:
+        return as_facts({label: _as_preview(fact) for label, fact in self.facts.items()}, secrets)
+
+
+class NewApproval(BodyWithFacts):
     action: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
     arguments: dict[str, Any] = {}
     channel: Channel | None = None
@@ -79,10 +83,6 @@ class NewApproval(Body):
     requester: User | None = None
     json_schema: dict[str, Any] | None = Field(None, alias="schema")
     policy: str | None = None
-    facts: dict[str, SentFact] = Field({}, max_length=_MOST_FACTS)
-
-    def stored_facts(self) -> Facts:
-        return as_facts({label: _as_preview(fact) for label, fact in self.facts.items()})
 
 
 class NewThread(Body):

@@ -19,7 +19,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 Path = Annotated[str, Field(max_length=4096)]
 
 
-class NewHookCall(bodies.Body):
+class NewHookCall(bodies.BodyWithFacts):
     client: Literal["claude", "codex", "gemini"]
     session: str = Field("", max_length=200)
     folder: Path = ""
@@ -29,7 +29,7 @@ class NewHookCall(bodies.Body):
     arguments: dict[str, Any] = {}
     paths: list[Path] = []
     editable: list[str] = []
-    facts: dict[str, bodies.SentFact] = Field({}, max_length=50)
+    secrets: tuple[Annotated[str, Field(min_length=8)], ...] = ()
 
     @model_validator(mode="after")
     def _has_a_command(self) -> Self:
@@ -41,8 +41,8 @@ class NewHookCall(bodies.Body):
         where = self.model_dump(include={"session", "folder", "user"})
         what = self.model_dump(include={"tool", "client_tool", "folder", "paths", "editable"})
         client = ClientCall(way="hook", client=_CLIENTS[self.client], **where)
-        facts = bodies.NewApproval(action="hook", facts=self.facts).stored_facts()
-        return hooks.HookCall(client, Hooked(**what), self.arguments, facts)
+        facts = self.stored_facts(self.secrets)
+        return hooks.HookCall(client, Hooked(**what), self.arguments, facts, self.secrets)
 
 
 class Claim(bodies.Body):

@@ -93,6 +93,7 @@ schemas:
       arguments: { type: object, description: "For shell, command is one string." }
       paths: { type: array, items: { type: string, maxLength: 4096 }, description: The files of an edit. }
       editable: { type: array, items: { type: string }, description: The arguments whose edit can reach the client exactly. }
+      secrets: { type: array, items: { type: string, minLength: 8 }, description: Text in the arguments or facts that is masked wherever people see it. }
       facts:
         type: object
         maxProperties: 50

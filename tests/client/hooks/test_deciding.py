@@ -5,6 +5,7 @@ import pytest
 from signoff.client.hooks.clients import CLIENTS
 from tests.client.hooks.laptop import card_of, finish
 from tests.deployment.rig import Deployment
+from tests.support.api import new_token
 from tests.support.servers import eventually
 from tests.support.world import MORGAN, RILEY
 
@@ -63,6 +64,42 @@ def test_an_edit_reaches_the_client_exactly(lite, laptop, client):
 def test_edit_is_not_offered_for_a_command_that_came_as_a_list(lite, laptop):
     hook = laptop.start(laptop.shell(["bash", "-lc", "git push"], "codex"), "codex")
     assert "Edit" not in card_of(lite, hook).buttons
+
+
+def test_a_patch_that_codex_gives_to_its_shell_tool_is_an_edit(lite, laptop):
+    patch = "*** Begin Patch\n*** Add File: web.yml\n+replicas: 0\n*** End Patch"
+    given = {"command": ["apply_patch", patch], "workdir": "deploy"}
+    hook = laptop.start(laptop.event("shell", given, "codex"), "codex")
+    assert "Change to deploy/web.yml" in card_of(lite, hook).text
+
+
+def test_the_card_names_the_folder_that_gemini_runs_a_command_in(lite, laptop):
+    hook = laptop.start(laptop.shell(client="gemini", dir_path="../other"), "gemini")
+    assert f"In {laptop.project.parent / 'other'}," in card_of(lite, hook).text
+
+
+def test_the_card_says_that_an_empty_file_is_made(lite, laptop):
+    hook = laptop.start(laptop.event("Write", {"file_path": "deploy/.skip", "content": ""}))
+    assert "It is new, and empty." in card_of(lite, hook).text
+
+
+def test_the_least_input_gets_a_card_and_rejoins_it_under_another_call_id(lite, laptop):
+    least = {"tool_name": "Bash", "tool_input": {"command": "git push"}}
+    assert "pending" in laptop.run(least | {"tool_use_id": "first"}, timeout=1).block
+    lite.settle()
+    lite.click(MORGAN, "Approve")
+    assert laptop.run(least | {"tool_use_id": "second"}).allows
+
+
+@pytest.mark.parametrize(
+    ("limits", "remedy"),
+    [({}, "made with --channel"), ({"requesters": [RILEY, MORGAN]}, "only one --requester")],
+)
+def test_a_token_that_cannot_place_a_call_blocks_it_and_says_what_would(
+    lite, laptop, limits, remedy
+):
+    laptop.connect(lite.url, new_token(lite, "hooks", name="other", **limits))
+    assert remedy in laptop.run(laptop.shell()).block
 
 
 def test_an_mcp_tool_has_one_name_whatever_gemini_calls_it(lite, laptop):
