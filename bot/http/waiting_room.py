@@ -26,6 +26,7 @@ MAX_PARKED = 5000
 SERVED_AT_ONCE = 4
 WATCH_SECONDS = 0.25
 QUEUE_SECONDS = 4  # Without a turn by then it is told to come back, before its client gives up.
+READ_QUEUE_SECONDS = 25  # The same without `wait`, whose caller may not be one that asks again.
 STOP_SECONDS = 2
 RETRY_SECONDS = 5  # For a wait that can have no place.
 _TIDY_SECONDS = 0.1
@@ -88,7 +89,8 @@ class WaitingRoom:
         self._present = 0  # Queued, being served or parked.
         self._held: Counter[str] = Counter()
         self._parked: dict[str, dict[Poll, Wait]] = {}  # By thread.
-        self._urgent: deque[Poll] = deque()  # Those that may have news, or will not wait.
+        self._urgent: deque[Poll] = deque()  # Those that may have news.
+        self._reads: deque[Poll] = deque()  # Those that will not wait.
         self._queued: deque[Poll] = deque()
         self._is_closing = False
         # Apart, so that waits end on time while the database hangs.
@@ -125,7 +127,7 @@ class WaitingRoom:
             self._changed.notify_all()
             self._selector.close()
         self._wait_until_empty(STOP_SECONDS)
-        self._turn_away_queued(0, _STOPPING)
+        self._turn_away_queued(0, _STOPPING, self._urgent, self._reads, self._queued)
         self._wait_until_empty(STOP_SECONDS)
 
     def admit(self, client: Client, *, may_wait: bool) -> ComeBack | None:
@@ -136,7 +138,7 @@ class WaitingRoom:
             if self._present >= self._sockets:
                 return _FULL
             self._present += 1
-            self._requeue(Poll(self, client), self._queued if may_wait else self._urgent)
+            self._requeue(Poll(self, client), self._queued if may_wait else self._reads)
         return None
 
     def set_end(self, poll: Poll, seconds: float) -> None:
@@ -188,7 +190,7 @@ class WaitingRoom:
 
     def _next(self) -> Poll | None:
         with self._changed:
-            while not (queue := self._urgent or self._queued):
+            while not (queue := self._urgent or self._reads or self._queued):
                 if self._is_closing and not self._present:
                     return None
                 self._changed.wait()
@@ -210,7 +212,8 @@ class WaitingRoom:
             for poll, _ in self._waits():
                 if now >= poll.ends_at:
                     self._requeue(poll, self._queued)
-        self._turn_away_queued(QUEUE_SECONDS, BUSY)
+        self._turn_away_queued(QUEUE_SECONDS, BUSY, self._urgent, self._queued)
+        self._turn_away_queued(READ_QUEUE_SECONDS, BUSY, self._reads)
 
     def _hear_from(self, poll: Poll) -> None:
         """The client has hung up, or has sent another request, which must wait its turn."""
@@ -224,10 +227,10 @@ class WaitingRoom:
             self._leave(poll)
             poll.client.drop()
 
-    def _turn_away_queued(self, seconds: float, refusal: ComeBack) -> None:
+    def _turn_away_queued(self, seconds: float, refusal: ComeBack, *queues: deque[Poll]) -> None:
         late, cutoff = [], time.monotonic() - seconds
         with self._changed:
-            for queue in (self._urgent, self._queued):
+            for queue in queues:
                 while queue and queue[0].queued_at <= cutoff:
                     late.append(queue.popleft())
         for poll in late:

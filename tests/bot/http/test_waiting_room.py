@@ -24,7 +24,7 @@ from tests.support.world import MORGAN
 def unhurried(monkeypatch):
     """Nothing ends because a busy machine is slow, and the tests make the watcher's passes."""
     monkeypatch.setattr(long_poll, "LONGEST_WAIT", 600)
-    for name in ("QUEUE_SECONDS", "WATCH_SECONDS"):
+    for name in ("QUEUE_SECONDS", "READ_QUEUE_SECONDS", "WATCH_SECONDS"):
         monkeypatch.setattr(waiting_room, name, 600)
 
 
@@ -256,6 +256,18 @@ def test_while_the_database_hangs_the_queue_is_turned_away_and_does_not_grow(lit
         waiters = [crowd.wait(approval_id, 600) for _ in range(50)]
 
         assert {reply_on(each)[:2] for each in waiters} == {(503, "1")}
+
+
+def test_a_plain_read_keeps_its_turn_while_long_polls_are_turned_away(lite, monkeypatch):
+    approval_id = ask(serve(lite)).json()["id"]
+    with Crowd(lite.url) as crowd:
+        with held(monkeypatch, "read_approval") as threads:
+            readers = [crowd.send(request(f"/approvals/{approval_id}")) for _ in range(50)]
+            eventually(lambda: present(lite) == 50 and len(threads) == waiting_room.SERVED_AT_ONCE)
+            monkeypatch.setattr(waiting_room, "QUEUE_SECONDS", 0.1)
+            assert reply_on(crowd.wait(approval_id, 600)).status == 503
+
+        assert {reply_on(each).status for each in readers} == {200}
 
 
 @pytest.mark.parametrize(
