@@ -10,6 +10,7 @@ from signoff.bot.cli.terminal import as_operator
 from signoff.bot.views.text import one_line, show_arguments, show_data
 
 app = typer.Typer(help="List, show, export, cancel, retry and fork threads.", no_args_is_help=True)
+_HOOK = "(hook)"  # In place of the agent, which a coding agent's call lacks.
 At = Annotated[int | None, typer.Option(help="A checkpoint: a number in the timeline.")]
 Reason = Annotated[str, typer.Option(help="Why, for the record.")]
 Reference = Annotated[str, typer.Argument(metavar="THREAD", help="Its id, or a Slack link.")]
@@ -36,7 +37,8 @@ def list_threads(
     rows = [("ID", "STATUS", "AGENT", "REQUESTER", "STARTED (UTC)", "REQUEST")]
     for each in found.threads:
         started, request = f"{each.created_at:%Y-%m-%d %H:%M}", one_line(each.request)
-        rows.append((each.id, each.status, each.agent, each.requester, started, request))
+        agent = _HOOK if each.is_hook_call else each.agent
+        rows.append((each.id, each.status, agent, each.requester, started, request))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for cells in rows:
         typer.echo("  ".join(map(str.ljust, cells, widths)).rstrip())
@@ -52,7 +54,8 @@ def show(reference: Reference, at: At = None) -> None:
     history = lookup.look_up(*as_operator(), reference, at)
     thread = history.thread
     typer.echo(f"Thread     {thread.id}  {thread.link or ''}".rstrip())
-    typer.echo(f"Status     {thread.status}\nAgent      {thread.agent}")
+    agent = _HOOK if thread.is_hook_call else thread.agent
+    typer.echo(f"Status     {thread.status}\nAgent      {agent}")
     typer.echo(f"Requester  {thread.requester}\nOwner      {thread.owner}")
     if thread.token:
         typer.echo(f"Token      {thread.token}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
+from signoff.agents.definitions.api_approvals import API
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
@@ -104,6 +105,7 @@ class ThreadSummary:
     link: str | None
     created_at: datetime
     can_cancel: bool
+    is_hook_call: bool  # Then `agent` is only a stand-in.
     request: str  # In a list, only its start.
 
     @staticmethod
@@ -168,6 +170,7 @@ class ThreadView(ThreadSummary):
         return found
 
 
-def _summary(row: ThreadRow) -> tuple[str, str, str, str, str | None, datetime, bool]:
+def _summary(row: ThreadRow) -> tuple[str, str, str, str, str | None, datetime, bool, bool]:
     can_cancel = row.status not in FINISHED and bool(row.title)  # Retention empties the title.
-    return row.id, row.agent, row.requester, row.status, row.link, row.created_at, can_cancel
+    about = row.id, row.agent, row.requester, row.status, row.link, row.created_at
+    return *about, can_cancel, row.agent == API and row.session is not None

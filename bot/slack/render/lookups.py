@@ -159,7 +159,8 @@ def controls(thread: ThreadView, *, is_admin: bool) -> list[Block]:
 
 def _about(thread: ThreadSummary) -> str:
     who = b.mention(thread.requester)
-    return f"`{thread.agent}`  ·  asked by {who}, {b.when(thread.created_at)}"
+    what = "A coding agent's call" if thread.is_hook_call else f"`{thread.agent}`"
+    return f"{what}  ·  asked by {who}, {b.when(thread.created_at)}"
 
 
 def _page_buttons(subject: dict[str, Any], page: int, has_more: bool) -> list[Block]:

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from signoff.store.database.tables import JournalEntry
 from signoff.store.operations import retention
 from tests.support.client_calls import FOLDER, Laptop, deploy
-from tests.support.world import ADMIN, MORGAN
+from tests.support.world import ADMIN, MORGAN, RILEY
 
 
 @pytest.fixture
@@ -116,3 +116,14 @@ def test_retention_keeps_the_token_and_the_client_and_erases_the_rest(
     assert client in lite.told(ADMIN)
     assert approved(laptop, way) != thread_id
     assert len(lite.replies) == 2
+
+
+def test_no_list_gives_a_hooks_call_an_agent(lite, run, laptop):
+    thread_id = laptop.shell()
+    laptop.mcp("billing", "refund", amount=5)
+
+    rows = run("threads", "list").text.splitlines()[1:]
+    assert {row.split()[2] for row in rows} == {"(hook)", "billing"}
+    assert "Agent      (hook)" in run("threads", "show", thread_id).text
+    listed = lite.ask("threads").text or lite.told(RILEY)
+    assert ("A coding agent's call" in listed, "`api`" in listed) == (True, False)
