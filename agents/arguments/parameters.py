@@ -10,8 +10,9 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
 from pydantic_core import to_jsonable_python
@@ -75,6 +76,21 @@ class Parameters(ABC):
         self.has_secrets = bool(self._places)
         self.secret_names = self._places.names()
         self.fingerprint = hashlib.sha256(json.dumps(schema).encode()).hexdigest()[:8]
+
+    @cached_property
+    def public_schema(self) -> JsonObject:
+        """For models and clients. If it marks secrets, only arguments' harmless defaults stay."""
+        if not self.has_secrets:
+            return self.schema
+        schema = deepcopy(self.schema)
+        named = {key: it for key, it in schema["properties"].items() if isinstance(it, dict)}
+        defaults = {key: it["default"] for key, it in named.items() if "default" in it}
+        masked = self.mask(defaults)
+        harmless = {id(named[key]) for key, default in defaults.items() if masked[key] == default}
+        for part in Subschemas(schema).parts.values():
+            if id(part) not in harmless:
+                cast(JsonObject, part).pop("default", None)
+        return schema
 
     def parse(self, text: str) -> Arguments:
         """Validate arguments as they were written."""

@@ -54,11 +54,12 @@ class _TooLarge(Exception):
 @lru_cache(maxsize=4096)
 def schema_for_model(parameters: Parameters, plain: bool) -> JsonObject:
     """The schema to send, which callers share. `plain` keeps to Gemini's subset of OpenAPI."""
-    most_parts = 2 * len(parameters.subschemas.parts) + _MOST_ADDED_PARTS
+    index = Subschemas(parameters.public_schema)
+    most_parts = 2 * len(index.parts) + _MOST_ADDED_PARTS
     for depth in _DEPTHS:
         with suppress(_TooLarge):
-            return _Rewriter(parameters.subschemas, plain, depth, most_parts).arguments()
-    return _Rewriter(parameters.subschemas, plain, 1, float("inf")).arguments()
+            return _Rewriter(index, plain, depth, most_parts).arguments()
+    return _Rewriter(index, plain, 1, float("inf")).arguments()
 
 
 class _Rewriter:

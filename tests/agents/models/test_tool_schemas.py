@@ -141,3 +141,21 @@ def test_an_argument_whose_name_providers_refuse_keeps_it_everywhere_else(bench,
     true = '{"$top": 0.10000000000000000001, "page[size]": {"_top_2": "\\""}, "_top": 1}'
     assert slot.function["arguments"] == true
     assert turns[1].results[0].arguments == json.loads(written)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_no_secret_default_is_sent_to_a_model(plain):
+    pin = {**TEXT, "writeOnly": True, "default": "servers-pin"}
+    options = {"properties": {"pin": pin}, "default": {"pin": "servers-pin"}}
+    properties = {
+        "key": {**TEXT, "format": "password", "default": "servers-key"},
+        "options": {"$ref": "#/$defs/options"},
+        "tries": {**NUMBER, "default": 3},
+    }
+    parameters = SchemaParameters(
+        "log_in", {"properties": properties, "$defs": {"options": options}}
+    )
+
+    sent = schema_for_model(parameters, plain)
+    assert ("servers-" in json.dumps(sent), sent["properties"]["tries"]["default"]) == (False, 3)
+    assert parameters.parse("{}").namespace.key == "servers-key"
