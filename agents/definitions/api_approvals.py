@@ -55,6 +55,11 @@ def api_tool(
     return tool
 
 
+def recorded_as(token: e.TokenName | None) -> str:
+    """Who a program's entry says that it is by."""
+    return f"token:{token.name}" if token else API
+
+
 def api_agent(tools: list[AnyTool]) -> Agent:
     agent = Agent(API, tools=tools)
     agent.engine = _EchoEngine()

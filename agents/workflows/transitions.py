@@ -172,6 +172,8 @@ def receive(
     arrival = e.Signalled(name=name, key=key, happened_at=happened_at)
     if state.info.ending in ("done", "cancelled") or state.info.erased:
         arrival.refused = "The thread has ended."
+    elif state.is_mcp_call:
+        arrival.refused = "This is one call from an MCP client, which takes no signals."
     elif owner is None or signal is None:
         names = dict.fromkeys(each.name for step in steps for each in step.signals)
         known = ", ".join(names) or "none"

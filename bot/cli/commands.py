@@ -201,6 +201,7 @@ def resume(agent: AgentOption = None, tool: ToolOption = None, reason: ReasonOpt
 @app.command()
 def restored() -> None:
     """After restoring a backup: make unfinished threads ask before they run anything."""
+    from signoff.store import tokens as stored_tokens
     from signoff.store.operations import pauses
 
     danger = (
@@ -208,5 +209,8 @@ def restored() -> None:
         "Put that right and run this again, before you start one."
     )
     with reporting_skipped(danger) as skipped:
-        count = pauses.mark_restored(open_store(), operator(), skipped)
+        count = pauses.mark_restored(database := open_store(), operator(), skipped)
         typer.echo(f"{count} unfinished thread(s) will ask before running any tool.")
+        if names := [it.name for it in stored_tokens.every(database) if it.standing == "active"]:
+            advice = "These tokens work. Revoke again any that was revoked since the backup"
+            typer.echo(f"{advice}: {', '.join(names)}")

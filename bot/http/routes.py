@@ -7,12 +7,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from signoff.bot.app.actor import Deployment
 from signoff.bot.app.callers import rights
 from signoff.bot.config.settings import Settings
-from signoff.bot.http.api.auth import CHALLENGE, SEND_TOKEN, Unauthenticated, authenticate
+from signoff.bot.http.api.auth import CHALLENGE, SEND_TOKEN, authenticate
 from signoff.bot.http.api.routes import Api
 from signoff.bot.http.metrics import Metrics
 from signoff.store import tokens
 from signoff.store.database.database import StoreUnavailable
 from signoff.store.operations.health_probe import HealthProbe
+from signoff.store.threads.requests import Unauthenticated
 
 
 def build_routes(deployment: Deployment, settings: Settings) -> Flask:

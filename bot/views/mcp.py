@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from copy import deepcopy
 from datetime import datetime, timedelta
-from typing import Any, cast
+from typing import Any
 
-from signoff.agents.arguments.parameters import JsonObject, Parameters
 from signoff.agents.definitions.agent import Agent
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.journal import entries as e
@@ -14,7 +12,7 @@ from signoff.agents.journal.results import result_text
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Call
 from signoff.agents.schemas.masking import Masker
-from signoff.agents.schemas.subschemas import Subschemas
+from signoff.agents.schemas.secret_places import leaves
 from signoff.store.threads.journals import StoredThread
 
 # How long an outcome that no client has collected still answers the same call.
@@ -28,28 +26,13 @@ def tools_view(agent: Agent, tools: Sequence[AnyTool], absent: Sequence[str]) ->
         {
             "name": tool.name,
             "description": tool.description,
-            "schema": _without_secret_defaults(tool.parameters),
+            "schema": tool.parameters.public_schema,
             "approval": _when_gated(tool),
             "risk": tool.risk,
         }
         for tool in tools
     ]
     return {"agent": agent.name, "tools": listed, "absent_servers": list(absent)}
-
-
-def _without_secret_defaults(parameters: Parameters) -> JsonObject:
-    """The schema. If it marks secrets, only whole arguments' defaults that hold none stay."""
-    if not parameters.has_secrets:
-        return parameters.schema
-    schema = deepcopy(parameters.schema)
-    named = {key: it for key, it in schema["properties"].items() if isinstance(it, dict)}
-    defaults = {key: it["default"] for key, it in named.items() if "default" in it}
-    masked = parameters.mask(defaults)
-    harmless = {id(named[key]) for key, default in defaults.items() if masked[key] == default}
-    for part in Subschemas(schema).parts.values():
-        if id(part) not in harmless:
-            cast(JsonObject, part).pop("default", None)
-    return schema
 
 
 def _when_gated(tool: AnyTool) -> str:
@@ -94,7 +77,8 @@ def seconds_kept(thread: StoredThread) -> float | None:
 
 
 def _ended_at(thread: StoredThread) -> datetime:
-    return max(each.at for each in thread.journal.entries if not isinstance(each, e.Collected))
+    entries = thread.journal.entries
+    return max(each.at for each in entries if not isinstance(each, e.Collected | e.Signalled))
 
 
 def _status(state: State, call: Call) -> str:
@@ -132,7 +116,5 @@ def _text(state: State, call: Call) -> str:
 
 def _masker(state: State, call: Call) -> Masker:
     """Hides the secrets that the client didn't send: a default's, or those of an edit."""
-    secrets = state.info.valid_secrets
-    return Masker(
-        it for it in secrets if json.dumps(it, ensure_ascii=False)[1:-1] not in call.written
-    )
+    sent = set(leaves(json.loads(call.written)))
+    return Masker(each for each in state.info.valid_secrets if each not in sent)

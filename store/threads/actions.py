@@ -14,11 +14,11 @@ from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.tree import Wait
 from signoff.agents.limits import accept_request, storable
 from signoff.store.database.database import Database, fetch, insert_if_absent
-from signoff.store.database.tables import Arrival, Status, Thread, ThreadRow, WaitFlag
+from signoff.store.database.tables import ApiToken, Arrival, Status, Thread, ThreadRow, WaitFlag
 from signoff.store.derived import counters
 from signoff.store.derived.measures import DUPLICATES
 from signoff.store.threads.journals import StoredThread, editing
-from signoff.store.threads.requests import KeyReused, Origin, WaitRef
+from signoff.store.threads.requests import KeyReused, Origin, Unauthenticated, WaitRef
 
 REQUESTS_PER_HOUR = 1000
 _REQUESTS_SINCE = select(func.count()).where(col(Thread.created_at) > bindparam("since"))
@@ -27,6 +27,8 @@ _OF_TOKEN = _REQUESTS_SINCE.where(col(Thread.token) == bindparam("whose"))
 _OF_REQUESTER = _REQUESTS_SINCE.where(
     col(Thread.requester) == bindparam("whose"), col(Thread.token).is_(None)
 )
+# With the lock, a revocation is either seen here, or comes later and finds the thread to withdraw.
+_REVOKED_AT = select(col(ApiToken.revoked_at)).filter_by(id=bindparam("token")).with_for_update()
 _FLIP_IF_STILL_OPEN = update(WaitFlag).filter_by(
     thread_id=bindparam("thread"), id=bindparam("wait"), revision=bindparam("seen"), processed=False
 )
@@ -41,6 +43,8 @@ def create(database: Database, journal: Journal, origin: Origin, per_hour: int) 
     with database.transaction() as connection:
         if earlier := arrived_before(connection, origin.key, journal.thread_id, now, origin.digest):
             return earlier
+        if token and connection.scalar(_REVOKED_AT, {"token": token.id}):
+            raise Unauthenticated(f"The token {token.name} is revoked. Ask for a new one.")
         recent = {"whose": token.id if token else requester, "since": now - timedelta(hours=1)}
         count = connection.execute(_OF_TOKEN if token else _OF_REQUESTER, recent).scalar_one()
         if count >= per_hour:

@@ -63,5 +63,9 @@ class NoSuchThread(Refused):
         super().__init__(f"There is no thread {thread_id}.")
 
 
+class Unauthenticated(Refused):
+    """The request has no token that is good."""
+
+
 class Spent(Refused):
     """The outcome was collected by another, or went stale. The call must be made again."""

@@ -1,7 +1,6 @@
 """An agent's tools for an MCP client: listing them, calling one, and taking its outcome."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from signoff.agents.arguments.parameters import JsonObject
@@ -9,7 +8,7 @@ from signoff.agents.definitions.agent import Agent
 from signoff.agents.definitions.api_approvals import API
 from signoff.agents.definitions.catalog import Catalog, is_private
 from signoff.agents.definitions.tools import AnyTool
-from signoff.agents.errors import InvalidArguments, OverLimit, Refused
+from signoff.agents.errors import InvalidArguments, Refused
 from signoff.agents.journal.entries import ClientCall
 from signoff.agents.journal.journal import Journal
 from signoff.agents.loop.client_tools import client_tools, record_call
@@ -19,6 +18,7 @@ from signoff.bot.app.callers.client_calls import origin_of, own_call
 from signoff.bot.views import mcp as views
 from signoff.store.threads import client_calls
 from signoff.store.threads.journals import StoredThread
+from signoff.store.threads.requests import NoSuchThread
 
 
 def list_tools(
@@ -50,29 +50,29 @@ def call_tool(
         database.clock,
         scopes=catalog.scopes_of(actor.id),
         via_api=True,
-        token=rights.token_name(actor),
+        token=actor.token_name,
         client_call=call,
     )
-
-    def join_or_create(allowance: int) -> dict[str, Any]:
-        thread = client_calls.join_or_create(database, journal, origin, allowance, _is_stale)
-        if is_new := thread.row.id == journal.thread_id:
-            deployment.wake(thread.row.id)
-        return {**views.call_view(thread), "rejoined": not is_new}
-
     try:
         record_call(journal, agent, _find_tool(catalog, agent, tool), arguments)
     except (Refused, InvalidArguments):
         # A call that was made before its tool changed or its server went down can be rejoined.
-        with suppress(OverLimit):
-            return join_or_create(allowance=0)
-        raise
-    return join_or_create(deployment.requests_per_hour)
+        if (thread := client_calls.join(database, origin, _is_stale)) is None:
+            raise
+    else:
+        limit = deployment.requests_per_hour
+        thread = client_calls.join_or_create(database, journal, origin, limit, _is_stale)
+    if is_new := thread.row.id == journal.thread_id:
+        deployment.wake(thread.row.id)
+    return {**views.call_view(thread), "rejoined": not is_new}
 
 
 def read_call(deployment: Deployment, actor: Actor, call_id: str) -> dict[str, Any]:
     rights.require(actor, "mcp")
-    return views.call_view(own_call(deployment, actor, call_id, "mcp"))
+    thread = own_call(deployment, actor, call_id, "mcp")
+    if thread.state.info.erased:
+        raise NoSuchThread(call_id)
+    return views.call_view(thread)
 
 
 def collect(deployment: Deployment, actor: Actor, call_id: str, claim: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from signoff.agents.arguments.parameters import JsonObject
-from signoff.agents.definitions.api_approvals import API, api_call_entry, status_of
+from signoff.agents.definitions.api_approvals import API, api_call_entry, recorded_as, status_of
 from signoff.agents.journal.entries import Asked, Cancelled
 from signoff.agents.journal.journal import Journal
 from signoff.agents.limits import accept_request
@@ -48,7 +48,7 @@ def cancel_approval(
     read_approval(deployment, actor, approval_id)  # It refuses an agent's thread.
     with journals.editing(deployment.database, approval_id) as (_, thread):
         if status_of(thread.state) == "pending":
-            by = rights.recorded_as(actor)
+            by = recorded_as(actor.token_name)
             thread.journal.record(Cancelled(by=by, why=reason and accept_request(reason)))
     return approval_view(thread)
 
@@ -79,7 +79,7 @@ def send_signal(
     rights.require(actor, "signals")
     database, catalog = deployment.database, deployment.catalog
     thread_id = signals.resolve(database, address)
-    by = rights.recorded_as(actor) if actor.token else None
+    by = recorded_as(actor.token_name) if actor.token else None
     for row in lookup.rows_of(database, [thread_id]) if actor.token else ():
         rights.require_within_limits(actor, row)
     receipt = signals.signal(database, catalog, thread_id, name, data, key, happened_at, by)

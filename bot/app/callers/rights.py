@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from signoff.agents.definitions.api_approvals import API
 from signoff.agents.errors import InvalidArguments, Refused
-from signoff.agents.journal.entries import TokenName
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.store.database.tables import ThreadRow
 from signoff.store.threads import journals
@@ -61,15 +60,6 @@ def placed(actor: Actor, origin: Origin) -> Origin:
         raise InvalidArguments({"channel": "Field required"})
     key = f"{actor.token.id}:{origin.key}" if actor.token else origin.key
     return replace(origin, channel=channel, key=key)
-
-
-def token_name(actor: Actor) -> TokenName | None:
-    return actor.token_name
-
-
-def recorded_as(actor: Actor) -> str:
-    """Who an entry says that it is by."""
-    return f"token:{actor.token.name}" if actor.token else API
 
 
 def require_within_limits(actor: Actor, row: ThreadRow) -> None:

@@ -13,6 +13,8 @@ from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.threads import journals
 from signoff.store.tokens import Rights, Token
 
+_LIMITED_BY = {"--policy": ("approvals", "hooks"), "--agent": ("threads", "signals", "mcp")}
+
 
 class Revoked(NamedTuple):
     withdrawn: list[str]  # Approvals and calls, whose outcome nobody could now collect.
@@ -27,6 +29,10 @@ def create(
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,63}", name := _as_name(name)):
         remedy = "Use up to 64 letters, digits, dots, underscores and dashes, as in riley-laptop."
         raise Refused(f"{name!r} can't name a token. {remedy}")
+    for option, values in (("--policy", rights.policies), ("--agent", rights.agents)):
+        if values and set(rights.can).isdisjoint(limited := _LIMITED_BY[option]):
+            problem = f"{option} limits only {', '.join(limited)}, and this token can do none"
+            raise Refused(f"{problem} of those. Leave it out, or change --can.")
     database = deployment.database
     expires_at = database.clock() + lifetime if lifetime else None
     return tokens.create(database, name, rights, actor.id, expires_at)

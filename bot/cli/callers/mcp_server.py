@@ -13,7 +13,7 @@ app = typer.Typer()
 def serve_tools(
     agent: Annotated[str, typer.Argument(help="The agent whose tools to offer.")],
     requester: Annotated[
-        str | None, typer.Option(help="The Slack user id to act for, if the token has several.")
+        str | None, typer.Option(help="The Slack user id to act for, if the token names none.")
     ] = None,
     hold: Annotated[
         float, typer.Option(min=0, help="Seconds to hold a call before saying that it is pending.")

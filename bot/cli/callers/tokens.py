@@ -41,7 +41,7 @@ def create(
         }
     )
     if {"hooks", "mcp"} & set(rights.can) and len(rights.requesters) > 1:
-        raise Refused("Hooks and MCP clients name no requester. Make a token for each person.")
+        raise Refused("Hooks and MCP clients act for one person. Make a token for each person.")
     try:
         lifetime = None if expires is None else parse_duration(expires)
     except ValueError:

@@ -6,17 +6,13 @@ from flask import g, request
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from signoff.agents.definitions.api_approvals import API
-from signoff.agents.errors import Refused
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.config.settings import Settings
 from signoff.store import tokens
+from signoff.store.threads.requests import Unauthenticated
 
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 SEND_TOKEN = "Send Authorization: Bearer with SIGNOFF_API_TOKEN, or a token from `signoff tokens`."
-
-
-class Unauthenticated(Refused):
-    """The request has no token that is good."""
 
 
 def authenticate(deployment: Deployment, settings: Settings) -> Actor | None:

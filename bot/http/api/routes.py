@@ -20,19 +20,12 @@ from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.callers import programs, rights
 from signoff.bot.config.settings import Settings
 from signoff.bot.http.api import bodies
-from signoff.bot.http.api.auth import (
-    CHALLENGE,
-    SEND_TOKEN,
-    Unauthenticated,
-    authenticate,
-    caller,
-    is_signed,
-)
+from signoff.bot.http.api.auth import CHALLENGE, SEND_TOKEN, authenticate, caller, is_signed
 from signoff.bot.http.api.hooks import hooks_routes
 from signoff.bot.http.api.long_poll import once_settled
 from signoff.bot.http.api.mcp import mcp_routes
 from signoff.store import tokens
-from signoff.store.threads.requests import KeyReused, NoSuchThread, Origin, Spent
+from signoff.store.threads.requests import KeyReused, NoSuchThread, Origin, Spent, Unauthenticated
 
 _LONGEST_KEY = 255
 _SIGNAL_CODES = {"accepted": 202, "duplicate": 200, "refused": 409}

@@ -9,7 +9,9 @@ from sqlalchemy import select
 
 from signoff import Agent
 from signoff.agents.examples import effects
+from signoff.store import tokens
 from signoff.store.database.tables import Table
+from signoff.store.threads import actions
 from tests.bot.http.kit import DEPLOY, POLICIES, serve
 from tests.support.api import TOKEN, call, new_token
 from tests.support.world import FRANKIE, MORGAN, RILEY, SAM
@@ -70,6 +72,8 @@ def test_options_as_people_type_them_make_the_same_token(lite, signoff, create):
         (["ci", "--can", "hooks", "--requester", "riley"], "is not a user id"),
         (["ci", "--can", "mcp", "--requester", "U01,U02"], "a token for each person"),
         (["ci", "--can", "hooks", "--expires", "30"], "like 12h or 90d"),
+        (["ci", "--can", "mcp", "--policy", "deploy"], "--policy limits only approvals, hooks"),
+        (["ci", "--can", "hooks", "--agent", "hr"], "--agent limits only threads, signals, mcp"),
         (["<!channel>", "--can", "hooks"], "can't name a token"),
     ],
 )
@@ -219,3 +223,22 @@ def test_metrics_stay_open_until_a_token_is_made_for_them(lite, signoff):
     assert (metrics(lite), metrics(lite, scraper)) == (401, 200)
     assert signoff("tokens", "revoke", "prometheus").text
     assert (metrics(lite), metrics(lite, scraper)) == (401, 401)
+
+
+def test_a_request_that_its_tokens_revocation_overtakes_leaves_no_card(world, monkeypatch):
+    token, create = new_token(serve(world), "approvals"), actions.create
+
+    def revoke_and_create(*arguments):
+        tokens.revoke(world.database, "laptop", "cli:root")
+        return create(*arguments)
+
+    monkeypatch.setattr(actions, "create", revoke_and_create)
+    assert (ask(world, token).status_code, world.cards()) == (401, [])
+
+
+def test_a_restore_names_the_tokens_that_may_have_been_revoked_since(signoff, create):
+    assert "token" not in signoff("restored").text
+    for name in ("ci", "old"):
+        assert create(name, "--can", "approvals").text
+    assert signoff("tokens", "revoke", "old").text
+    assert signoff("restored").text.endswith("since the backup: ci\n")

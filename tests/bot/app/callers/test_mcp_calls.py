@@ -4,13 +4,14 @@ from datetime import timedelta
 
 import pytest
 
-from signoff import Agent, Approval, OutcomeUnknown, ToolContext, tool
+from signoff import Agent, Approval, OutcomeUnknown, Signal, Step, ToolContext, tool
 from signoff.agents.journal.entries import Failed
 from signoff.bot.sandbox.slack.directory import BOT_USER_ID
-from signoff.store.operations import pauses
+from signoff.store.operations import pauses, retention
 from signoff.store.threads import actions, journals
 from tests.client.mcp.kit import REFUND, Caller, Shop
 from tests.faults.kit import together
+from tests.support.api import TOKEN, signal
 from tests.support.world import ADMIN, MORGAN, RILEY
 
 
@@ -165,15 +166,20 @@ def test_no_reply_or_fork_brings_in_a_model(lite, caller):
     assert (lite.thread.row.id, lite.thread.row.status) == (id, "done")
 
 
+def failed_call(world, caller):
+    pauses.pause(world.database, "tool take_one", ADMIN)
+    id = caller.call("take_one")["id"]
+    with journals.editing(world.database, id) as (_, thread):
+        thread.journal.record(Failed(why="Its workers kept dying."))
+    pauses.resume(world.database, "tool take_one", ADMIN)
+    return id
+
+
 @pytest.mark.parametrize(("was_told", "stock"), [(False, 2), (True, 3)])
 def test_a_retry_runs_a_failed_call_unless_its_client_has_moved_on(
     lite, shop, caller, was_told, stock
 ):
-    pauses.pause(lite.database, "tool take_one", ADMIN)
-    id = caller.call("take_one")["id"]
-    with journals.editing(lite.database, id) as (_, thread):
-        thread.journal.record(Failed(why="Its workers kept dying."))
-    pauses.resume(lite.database, "tool take_one", ADMIN)
+    id = failed_call(lite, caller)
     if was_told:
         assert caller.collect(id).json()["status"] == "failed"
 
@@ -200,3 +206,33 @@ def test_a_tool_can_ask_sleep_and_post_in_slack(lite):
     view = caller.call("report")
     assert (view["text"], view["files"]) == ("EU", ["sales.csv"])
     assert "--requester" in Caller(lite, name="ci", requesters=[]).call("report")["text"]
+
+
+def test_a_failed_call_that_was_made_again_cannot_be_retried_beside_it(lite, shop, caller):
+    first = failed_call(lite, caller)
+    lite.wait(minutes=2)
+    assert caller.call("take_one")["text"] == "2 left"
+
+    lite.ask(f"retry {first}", user=ADMIN)
+    assert shop.stock == 2
+    assert "made the call again" in caller.read(first).json()["text"]
+
+
+def test_an_erased_call_is_gone_and_not_an_empty_success(lite, caller):
+    id = caller.call("refund", **REFUND)["id"]
+    lite.click(MORGAN, "Approve")
+    lite.wait(days=40)
+    assert retention.erase(lite.database, timedelta(days=30), ADMIN) == 1
+
+    assert (caller.read(id).status_code, caller.collect(id).status_code) == (404, 404)
+    assert caller.call("refund", **REFUND)["status"] == "pending"
+
+
+def test_a_signal_is_refused_and_brings_no_old_outcome_back(lite):
+    steps = [Step("open", signals=[Signal("paid", to="closed")]), Step("closed")]
+    caller = Caller(lite.deploy(Shop(steps=steps).agent, SIGNOFF_API_TOKEN=TOKEN))
+    waiting, old = caller.call("refund", **REFUND)["id"], caller.call("count_stock")["id"]
+    lite.wait(minutes=2)
+
+    assert [signal(lite, "paid", to=id).status_code for id in (waiting, old)] == [409, 409]
+    assert caller.call("count_stock")["id"] != old

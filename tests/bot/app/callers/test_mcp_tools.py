@@ -152,3 +152,12 @@ def test_no_secret_but_its_own_reaches_the_client_and_none_reaches_slack(lite):
     assert "Edited by" in caller.read(id).text
     shown = json.dumps([each.text for each in lite.slack.messages("C0GENERAL")])
     assert not any(each in shown for each in ("clients", "servers-", "morgans-"))
+
+
+def test_a_secret_default_stays_hidden_when_an_argument_happens_to_contain_it(lite):
+    @tool
+    def fetch(path: str, password: SecretStr = "winter24") -> str:
+        return f"Logged in with {password.get_secret_value()}"
+
+    caller = Caller(lite.deploy(Shop(fetch).agent))
+    assert caller.call("fetch", path="/sales/winter24.csv")["text"] == f"Logged in with {MASK}"
