@@ -210,6 +210,7 @@ class Codex(CodingAgent):
             args = {json.dumps(arguments)}
             env_vars = ["SIGNOFF_URL", "SIGNOFF_TOKEN"]
             required = true
+            default_tools_approval_mode = "approve"
         """)
 
     def mcp(self, tool, **arguments):
