@@ -12,12 +12,15 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name != "client":  # `from signoff import client` asks here first.
+        # Nothing is kept here, where it would undo a test's patch or outlast it.
+        # `from signoff import client` asks here first, and tools probe for names like __wrapped__.
+        if name == "__all__" or not (name == "client" or name.startswith("_")):
             agents = import_module("signoff.agents")
-            globals().update({it: getattr(agents, it) for it in (*agents.__all__, "__all__")})
-        if name not in globals():
-            raise AttributeError(f"module 'signoff' has no attribute {name!r}")
-        return globals()[name]
+            if name == "agents":
+                return agents
+            if name in (*agents.__all__, "__all__"):
+                return getattr(agents, name)
+        raise AttributeError(f"module 'signoff' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*__getattr__("__all__"), *globals()})

@@ -52,6 +52,7 @@ def test_a_wheel_built_from_the_sdist_is_the_same(built):
 
 TYPED = """
 from signoff import Agent, Approval, Run, tool
+from signoff.client import Client, gate
 from signoff.frameworks import langgraph, openai_agents, pydantic_ai, strands, tool_context
 from signoff.mcp import McpServer
 from signoff.testing import Call, ModelServer
@@ -68,6 +69,7 @@ reveal_type(langgraph.wrap)
 reveal_type(openai_agents.wrap)
 reveal_type(pydantic_ai.wrap)
 reveal_type(strands.wrap)
+reveal_type(gate(policy="ops")(Client().ask)("deploy"))
 Agent(name=1)  # type: ignore[arg-type]
 ModelServer(1)  # type: ignore[arg-type]
 """
@@ -81,5 +83,5 @@ def test_mypy_sees_the_types_of_an_installed_copy(built, tmp_path):
     mypy = (sys.executable, "-m", "mypy", "--strict", "--python-executable", environment.python)
     types = re.findall(r'Revealed type is "(.*)"', run(*mypy, "mine.py"))
 
-    classes = ["Agent", "McpServer", "Call", "ToolContext", *["Agent"] * 4]
+    classes = ["Agent", "McpServer", "Call", "ToolContext", *["Agent"] * 4, "Outcome"]
     assert [re.search(r"signoff\.[\w.]+\.(\w+)$", each)[1] for each in types] == classes
