@@ -3,7 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, time
 from typing import Any
 
@@ -22,6 +22,7 @@ from typing_extensions import TypedDict
 
 from signoff.client.errors import ClientError
 from signoff.client.exchange import encode
+from signoff.client.hints import narrowed
 
 _SECRETS = (SecretStr, SecretBytes, Secret)
 
@@ -30,27 +31,40 @@ class Argument:
     """One argument. It is refused unless its JSON alone gives the same value again."""
 
     def __init__(self, name: str, hint: Any, value: Any) -> None:
-        self.name, self.hint = name, hint
+        self.name = name
         remedy = "Give it a type that fits in JSON, or name it in hidden=[…]"
         with _refusing(f"The argument {name} can't be shown for approval", remedy):
-            self._adapter = _adapter({name: hint})
-            given = self._adapter.validate_python({name: value}, by_alias=True, by_name=True)[name]
-            leaves: list[Any] = []
-            self.json = json.loads(encode(_as_json(self._dump(given), leaves)))
-            # A copy that nobody else holds, so nothing can change it during the wait.
-            self._value = self._read(self.json)
-            if not (self._value == given and _shows(self.json, self._dump(self._value))):
-                raise ClientError("its JSON would give another value")
-            _keep_unset(given, self._value)
-            # pydantic marks SecretStr and SecretBytes in a schema, but not Secret[…].
-            marks = json.dumps(self._adapter.json_schema(by_alias=False))
-            self.has_unmarked_secret = any(
-                isinstance(each, Secret) or "writeOnly" not in marks
-                for each in leaves
-                if isinstance(each, _SECRETS)
-            )
-            times = (each for each in leaves if isinstance(each, datetime | time))
-            self.has_naive_time = any(each.tzinfo is None for each in times)
+            try:
+                self._declared = _adapter({name: hint})
+                is_secret = _has_marks(self._declared)
+            except PydanticUserError:  # Such as a protocol, or a class that pydantic doesn't know.
+                self._declared, is_secret = _adapter({name: Any}), False
+            else:
+                given = self._validated(self._declared, value)
+                with suppress(Exception):
+                    self._take(hint, self._declared, given)
+                    return
+            # The hint leaves open what the JSON means, as `str | Path` and `dict[str, Any]` do.
+            hint = narrowed(hint, value)
+            adapter = _adapter({name: hint})
+            self._take(hint, adapter, self._validated(adapter, value))
+            self.has_unmarked_secret |= is_secret
+
+    def _take(self, hint: Any, adapter: TypeAdapter[Any], given: Any) -> None:
+        self.hint, self._adapter = hint, adapter
+        leaves: list[Any] = []
+        self.json = json.loads(encode(_as_json(self._dump(given), leaves)))
+        # A copy that nobody else holds, so nothing can change it during the wait.
+        self._value = self._read(self.json)
+        if not (self._value == given and _shows(self.json, self._dump(self._value))):
+            raise ClientError("its JSON would give another value")
+        _keep_unset(given, self._value)
+        # pydantic marks SecretStr and SecretBytes in a schema, but not Secret[…].
+        has_marks = _has_marks(adapter)
+        secrets = (each for each in leaves if isinstance(each, _SECRETS))
+        self.has_unmarked_secret = any(isinstance(it, Secret) or not has_marks for it in secrets)
+        times = (each for each in leaves if isinstance(each, datetime | time))
+        self.has_naive_time = any(each.tzinfo is None for each in times)
 
     def approved(self, data: Any) -> Any:
         """The value to call the function with."""
@@ -59,8 +73,13 @@ class Argument:
         with _refusing(f"The edit of {self.name} can't be run as it was approved", "Nothing ran"):
             if not _shows(data, self._dump(value := self._read(data))):
                 raise ClientError("its type would change it")
+            if self._declared is not self._adapter:
+                self._validated(self._declared, value)
         _keep_unset(self._value, value)
         return value
+
+    def _validated(self, adapter: TypeAdapter[Any], value: Any) -> Any:
+        return adapter.validate_python({self.name: value}, by_alias=True, by_name=True)[self.name]
 
     def _dump(self, value: Any) -> Any:
         dumped = self._adapter.dump_python(
@@ -100,6 +119,10 @@ def _adapter(hints: dict[str, Any]) -> TypeAdapter[Any]:
     return TypeAdapter(TypedDict("Arguments", hints))  # type: ignore[operator]
 
 
+def _has_marks(adapter: TypeAdapter[Any]) -> bool:
+    return "writeOnly" in json.dumps(adapter.json_schema(by_alias=False))
+
+
 @contextmanager
 def _refusing(what: str, remedy: str) -> Iterator[None]:
     """No error quotes the value or keeps its cause, since it may be a secret."""
@@ -108,7 +131,9 @@ def _refusing(what: str, remedy: str) -> Iterator[None]:
         return
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        why = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        is_theirs = first["type"] in ("value_error", "assertion_error")  # Its words may quote it.
+        words = "a validator refused it" if is_theirs else first["msg"]
+        why = f"{'.'.join(map(str, first['loc']))}: {words}"
     except PydanticUserError as error:
         why = error.message.split(". ")[0]
     except ClientError as error:

@@ -108,12 +108,13 @@ class _Gate:
     ) -> tuple[dict[str, Any], Callable[[Outcome], Any]]:
         """What to ask, and the function that acts on the answer."""
         bound = self._signature.bind(args, kwargs)
-        shown, given = self._signature.shown(bound), {**bound.kwargs, **bound.arguments}
+        shown, left_off = self._signature.split(bound)
+        given = {**bound.kwargs, **bound.arguments}
         request: dict[str, Any] = {
             name: option(given) if callable(option) else option
             for name, option in self._per_call.items()
         }
-        if left_off := [name for name in self._hidden if name in given]:
+        if left_off:
             request["facts"] = {**(request["facts"] or {}), "Not shown": ", ".join(left_off)}
         secret = self._secret
         if self._signature.keywords in secret:
@@ -127,8 +128,8 @@ class _Gate:
             if outcome.arguments.keys() != request["arguments"].keys():
                 raise ClientError(f"The approval of {outcome.action} names other arguments.")
             approved = {each.name: each.approved(outcome.arguments[each.name]) for each in shown}
-            self._signature.replace(bound, approved)
-            return self._function(*bound.args, **bound.kwargs)
+            positional, named = self._signature.call(bound, approved, len(args))
+            return self._function(*positional, **named)
 
         return request | self._fixed, run
 

@@ -1,16 +1,17 @@
 """A call of a gated function, split into what its card shows and what is passed on as it is."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, Self, TypeVar, get_type_hints
 
 from pydantic.fields import FieldInfo
 
 from signoff.client.arguments import Argument
 from signoff.client.errors import ClientError
+from signoff.client.hints import type_of
 
 
 class Signature:
@@ -19,8 +20,7 @@ class Signature:
         self.parameters = self._signature.parameters
         inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
         self._globals = getattr(inner, "__globals__", {})
-        owner = [name for name in list(self.parameters)[:1] if name in ("self", "cls")]
-        self._hidden = {*hidden, *owner}
+        self._hidden = hidden
         kinds = {each.kind: name for name, each in self.parameters.items()}
         self.keywords = kinds.get(Parameter.VAR_KEYWORD, "")  # The name of its `**kwargs`.
 
@@ -37,45 +37,69 @@ class Signature:
                 bound.arguments[name] = value.get_default(call_default_factory=True)
         return bound
 
-    def shown(self, bound: inspect.BoundArguments) -> list[Argument]:
-        """`*args` is one list, and each of `**kwargs` is an argument of its own."""
-        found = []
+    def split(self, bound: inspect.BoundArguments) -> tuple[list[Argument], list[str]]:
+        """What the card shows, and the names that it says are not shown."""
+        shown, left_off = [], []
+        for name, parameter, value in self._named(bound):
+            if name in self._hidden:
+                left_off.append(name)
+                continue
+            try:
+                shown.append(Argument(name, self._hint(parameter, value), value))
+            except ClientError:
+                if value is not parameter.default:
+                    raise
+                left_off.append(name)  # Such as a sentinel, which the caller didn't choose.
+        return shown, left_off
+
+    def call(
+        self, bound: inspect.BoundArguments, approved: dict[str, Any], positional: int
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """The approved call. What came by name goes by name, as a decorator below may expect."""
         for name, value in bound.arguments.items():
-            parameter = self.parameters[name]
             if name in self._hidden:
                 continue
-            if parameter.kind is Parameter.VAR_KEYWORD:
+            if name == self.keywords:
+                value.update({key: approved[key] for key in value.keys() & approved.keys()})
+            elif name in approved:
+                bound.arguments[name] = approved[name]
+        kinds = [each.kind for each in self.parameters.values()]
+        fixed = kinds.count(Parameter.POSITIONAL_ONLY)
+        if len(bound.args) > fixed + kinds.count(Parameter.POSITIONAL_OR_KEYWORD):
+            return bound.args, bound.kwargs  # `*args` has values, so all before it are positional.
+        count = max(positional, fixed)
+        named = list(zip(self.parameters, bound.args, strict=False))[count:]
+        return bound.args[:count], dict(named) | bound.kwargs
+
+    def _named(self, bound: inspect.BoundArguments) -> Iterator[tuple[str, Parameter, Any]]:
+        """`*args` is one list, and each of `**kwargs` is an argument of its own."""
+        for place, (name, value) in enumerate(bound.arguments.items()):
+            if name == self.keywords and name not in self._hidden:
                 if clashes := value.keys() & self.parameters.keys() - {name}:
                     raise ClientError(f"A card can't show two arguments named {min(clashes)}.")
-                named = ((key, each) for key, each in value.items() if key not in self._hidden)
-                found += [Argument(key, self._hint(parameter, each), each) for key, each in named]
-            elif parameter.kind is Parameter.VAR_POSITIONAL:
-                hints = [self._hint(parameter, each) for each in value]
-                is_uniform = all(each == hints[0] for each in hints)
-                items = (hints[0] if hints else self._hint(parameter, None), ...)
-                found.append(Argument(name, tuple[items if is_uniform else tuple(hints)], value))  # type: ignore[misc]
-            else:
-                found.append(Argument(name, self._hint(parameter, value), value))
-        return found
-
-    def replace(self, bound: inspect.BoundArguments, approved: dict[str, Any]) -> None:
-        for name, value in bound.arguments.items():
-            if name in self._hidden:
-                continue
-            if self.parameters[name].kind is Parameter.VAR_KEYWORD:
-                value.update({key: approved[key] for key in value.keys() - self._hidden})
-            else:
-                bound.arguments[name] = approved[name]
+                yield from ((key, self.parameters[name], each) for key, each in value.items())
+            elif place or not _is_owner(name, value):
+                yield name, self.parameters[name], value
 
     def _hint(self, parameter: Parameter, value: Any) -> Any:
         """Read at each call, and alone, as another may name a type that only a checker imports."""
         holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
         try:
             hint = get_type_hints(holder, self._globals, include_extras=True)["it"]
-        except NameError:
+        except Exception:  # Python never evaluates it, so it may be anything.
             hint = Any
-        if hint in (Parameter.empty, Any, object) or isinstance(hint, TypeVar):
-            hint = Any if value is None else type(value)
+        is_rest = parameter.kind is Parameter.VAR_POSITIONAL
+        if hint in (Parameter.empty, Any, object, Self) or isinstance(hint, TypeVar):
+            hint = tuple[Any, ...] if is_rest and not value else type_of(value)
+        elif is_rest:
+            hint = tuple[hint, ...]  # type: ignore[valid-type]
         if isinstance(default := parameter.default, FieldInfo):
             return Annotated[hint | None if default.default is None else hint, default]
         return hint | None if default is None else hint
+
+
+def _is_owner(name: str, value: Any) -> bool:
+    """Whether a first argument is a method's object or class, and not data with such a name."""
+    if name == "cls":
+        return isinstance(value, type)
+    return name == "self" and (isinstance(value, type) or type(value).__module__ != "builtins")

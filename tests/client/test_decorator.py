@@ -3,13 +3,15 @@
 import asyncio
 import inspect
 import io
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import partial
+from functools import partial, wraps
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 from uuid import UUID
 
 import pytest
@@ -51,6 +53,11 @@ class Wider(Patch):
 class Login(BaseModel):
     user: str
     password: SecretStr
+
+
+class Address(TypedDict):
+    city: str
+    since: date
 
 
 class Unlisted(BaseModel):
@@ -150,6 +157,19 @@ VALUES = {
     "text": (str, "a\r\n\u202e😀\0<!channel>" * 5000),
     "bytes": (bytes, b"abc"),
     "big": (int, 2**70),
+    "text or path": (str | Path, Path("a")),
+    "path or text": (Path | str, "a"),
+    "sequence": (Sequence[str], ("a", "b")),
+    "iterable": (Annotated[Iterable[str], "Hosts"], ["a"]),
+    "protocol": (PathLike, Path("a")),
+    "typed dict": (Address, {"city": "Oslo", "since": date(2027, 1, 2)}),
+    "open dict": (dict[str, Any], {"price": Decimal(1), "at": (1, 2), "note": None}),
+    "open rows": (Any, [{"id": UUID(int=n), "tiers": {Tier.PAID}} for n in range(500)]),
+    "subclass": (Patch, Wider(userId=1)),
+    "no callback": (Callable[[], None] | None, None),
+    "unknown name": ("list[OnlyForCheckers]", [Line("a", Decimal(1))]),
+    "unknown attribute": ("io.OnlyForCheckers", 5),
+    "words": ("the amount", 5),
 }
 
 
@@ -159,6 +179,48 @@ def test_a_value_arrives_as_it_was_given(office, name):
     with meanwhile(office):
         ran = echo(hint)(value)
     assert (ran, type(ran)) == (value, type(value))
+
+
+def test_an_edit_keeps_the_types_that_the_value_had(office):
+    with meanwhile(office, editing(**{"value.price": "2.50"})):
+        ran = echo(dict)({"price": Decimal(1), "to": Path("a")})
+    assert repr(ran) == repr({"price": Decimal("2.50"), "to": Path("a")})
+
+
+def test_an_edit_must_fit_a_hint_that_was_too_open_to_show_the_value(office):
+    edit = editing(**{"value.stage": "prod"})
+    with meanwhile(office, edit), pytest.raises(ClientError, match="Nothing ran"):
+        echo(dict[str, Literal["dev"] | Sequence[int]])({"stage": "dev", "ports": (1, 2)})
+
+
+def test_a_default_that_cannot_be_shown_is_named_and_passed_on(office):
+    unset = object()
+
+    @gate(timeout=60)
+    def act(size: int, label=unset, seconds: float = float("inf")):
+        return size, label, seconds
+
+    with meanwhile(office) as shown:
+        assert act(1) == (1, unset, float("inf"))
+    assert "label, seconds" in shown.result()
+    with pytest.raises(ClientError, match="label can't be shown"):
+        act(1, object())
+
+
+@pytest.mark.parametrize("function", [lambda cls: cls, lambda self: self], ids=["cls", "self"])
+def test_data_that_is_named_like_a_methods_owner_is_shown(office, function):
+    with meanwhile(office) as shown:
+        assert gate(function, timeout=60)("first-class") == "first-class"
+    assert "first-class" in shown.result()
+
+
+def test_a_decorator_below_gets_by_name_what_was_given_by_name(office):
+    @wraps(refund)
+    def below(*args, **kwargs):
+        return args, kwargs
+
+    with meanwhile(office):
+        assert gate(below, timeout=60)("A17", amount=5) == (("A17",), {"amount": 5, "notify": True})
 
 
 def test_arguments_without_hints_keep_their_types(office):
@@ -213,10 +275,10 @@ def test_a_models_unset_fields_stay_unset_through_an_edit(office):
         (float, float("inf")),
         (str, "hunter2\ud83d"),
         (bytes, b"hunter2\xff"),
-        (dict, {"price": Decimal(1)}),
-        (dict, {"key": SecretStr("hunter2")}),
+        (dict, {"file": io.StringIO("hunter2")}),
+        (list, [Decimal(1), "1"]),
         (dict, {1: "a", "1": "b"}),
-        (Patch, Wider(userId=1)),
+        (Annotated[str, AfterValidator(int)], "hunter2"),
         (Unlisted, Unlisted(force=True)),
         (Annotated[int, AfterValidator(lambda n: n * 100)], 5),
     ],
@@ -249,6 +311,11 @@ def test_an_edit_that_its_type_changes_or_refuses_does_not_run(office, validator
         (Secret[str], Secret("hunter2"), {}),
         (list[Login], [Login(user="kim", password="hunter2")], {}),
         (str, "hunter2", {"secret": ["value"]}),
+        (dict, {"key": SecretStr("hunter2")}, {}),
+        (dict[str, SecretStr], {"key": SecretStr("hunter2")}, {}),
+        (Any, {7: [SecretStr("hunter2"), None]}, {}),
+        (Any, (1, Login(user="kim", password="hunter2")), {}),
+        (tuple[SecretStr, Any], ("hunter2", Path("a")), {}),
     ],
 )
 def test_a_secret_reaches_the_function_but_not_slack(office, hint, value, options):
