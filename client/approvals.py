@@ -19,6 +19,7 @@ _LEAST_PATIENCE, _MOST_PATIENCE = 3, 60
 _SHORTEST_ROUND = 1  # Seconds. A busy server answers a poll at once.
 _TIMED_OUT = "Its caller's timeout passed."
 _INTERRUPTED = "Its caller was interrupted."
+_FAILED = "Its caller couldn't go on waiting."
 
 Timeout = float | timedelta | None
 OnUpdate = Callable[[Outcome], object] | None
@@ -122,7 +123,11 @@ class Approvals:
             if known[-1].status != "pending":
                 return known[-1]
             card = await withdraw(_TIMED_OUT)
-        except (ClientError, GeneratorExit):
+        except GeneratorExit:
+            raise
+        except ClientError as error:
+            if known:  # Nobody is left to act on a decision.
+                error.add_note(await self.shield(withdraw(_FAILED)))
             raise
         except BaseException as interruption:
             interruption.add_note(await self.shield(withdraw(_INTERRUPTED)))

@@ -40,7 +40,9 @@ class AsyncConnection:
                         method, exchange.url, content=exchange.data, headers=exchange.headers
                     )
                 retry_after = reply.headers.get("Retry-After")
-                return exchange.read(reply.status_code, retry_after, reply.content)
+                answer = exchange.read(reply.status_code, retry_after, reply.content)
+                await asyncio.sleep(exchange.rest)
+                return answer
             except (Outage, OSError, httpx2.HTTPError) as error:
                 pause = exchange.pause_after(error)
             await asyncio.sleep(pause)

@@ -34,7 +34,9 @@ class Connection:
         while True:
             sent = request.Request(exchange.url, exchange.data, exchange.headers, method=method)
             try:
-                return exchange.read(*_reply_within(exchange.seconds, sent))
+                answer = exchange.read(*_reply_within(exchange.seconds, sent))
+                time.sleep(exchange.rest)
+                return answer
             except (Outage, OSError, HTTPException, ValueError) as error:
                 pause = exchange.pause_after(error)
             time.sleep(pause)

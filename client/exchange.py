@@ -23,11 +23,11 @@ _NOT_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 
 
 class Outage(Exception):
-    """An attempt failed, and another may not."""
+    """An attempt failed, and another may not. `is_busy` if Signoff itself said to come back."""
 
-    def __init__(self, cause: str, retry_after: float = 0) -> None:
+    def __init__(self, cause: str, retry_after: float = 0, *, is_busy: bool = False) -> None:
         super().__init__(cause)
-        self.retry_after = retry_after
+        self.retry_after, self.is_busy = retry_after, is_busy
 
 
 class Exchange:
@@ -54,6 +54,7 @@ class Exchange:
         self._poll_ends = time.monotonic() + self._wait
         after_poll = max(patience - self._wait, min(patience, _POLL_REPLY_SECONDS + 3))
         self._gives_up = self._poll_ends + after_poll
+        self.rest = 0.0  # Seconds to let pass before the reply is returned.
 
     @property
     def url(self) -> str:
@@ -72,13 +73,17 @@ class Exchange:
             reply = json.loads(content)
         except (ValueError, RecursionError):
             reply = None
+        asked = _seconds_in(retry_after)
         if status < 300 and isinstance(reply, dict | list):
             self._endpoint.has_answered = True
+            if isinstance(reply, dict) and reply.get("status") == "pending":
+                # Signoff had no room to hold the poll, so its time is spent here.
+                self.rest = max(min(asked, self._poll_ends - time.monotonic()), 0)
             return reply
         error = reply.get("error") if isinstance(reply, dict) else None
-        ours, asked = error if isinstance(error, str) else None, _seconds_in(retry_after)
+        ours = error if isinstance(error, str) else None
         if status >= 500 or status == 408 or (status == 429 and not ours):
-            raise Outage(ours or f"HTTP {status}", asked)
+            raise Outage(ours or f"HTTP {status}", asked, is_busy=bool(ours and asked))
         if status == 429 and 0 < asked < min(self._left(), _LONGEST_RETRY_AFTER):
             raise Outage(str(ours), asked)
         if ours:
@@ -113,8 +118,10 @@ class Exchange:
                 ) from None
             if getattr(root, "reason", None) in _NOT_TLS:
                 raise NotSignoff(f"{url} doesn't speak https. Check SIGNOFF_URL.") from None
-        if self._wait and time.monotonic() < self._poll_ends:
-            self._gives_up = time.monotonic() + self._patience  # All was well until now.
+        elif self._wait:
+            is_busy = isinstance(error, Outage) and error.is_busy
+            if is_busy or time.monotonic() < self._poll_ends:
+                self._gives_up = time.monotonic() + self._patience  # All was well until now.
         self._wait = 0  # A poll that is held can't be told from a server that is still silent.
         asked = error.retry_after if isinstance(error, Outage) else 0
         # At random, so that those who were waiting don't all come back at once.

@@ -7,6 +7,9 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+PENDING = {"id": "1", "status": "pending", "action": "deploy", "arguments": {}, "edited": False}
+PENDING |= {"requester": None, "decided_by": [], "reason": None, "link": None}
+
 
 def finish(result):
     """The result of a call, whether or not it was async."""

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from signoff.bot.cli.callers import ask as command
 from signoff.client import Client
 from signoff.client.connection import Connection
 from signoff.store.threads import lookup
+from tests.client.fakes import PENDING, Scripted, reply
 from tests.client.kit import PAGE, approve, is_withdrawn, meanwhile, next_card
 from tests.support.processes import SIGNOFF
 from tests.support.world import MORGAN, RILEY
@@ -114,6 +116,14 @@ def test_a_signal_that_comes_too_late_says_so_and_still_stops_the_script(ask, of
     assert f"too late to withdraw the card: deploy was approved by {MORGAN}" in ran.err
 
 
+def test_a_token_that_is_revoked_meanwhile_says_that_the_card_is_open(cli):
+    server = Scripted(reply(201, PENDING), reply(401, {"error": "That token is revoked."}))
+    with closing(server):
+        ran = cli("ask", "deploy", SIGNOFF_URL=server.url, SIGNOFF_TOKEN="a-token")
+    assert (ran.status, json.loads(ran.out)["status"]) == (15, "pending")
+    assert "revoked. The card couldn't be withdrawn, and may still be open." in ran.err
+
+
 def test_the_same_key_gives_the_same_approval(ask, office):
     with meanwhile(office):
         first = ask("n:=1", "--idempotency-key", "büild 7")
@@ -141,6 +151,8 @@ def test_a_mistake_in_the_command_line_exits_two(ask, words):
         ([], {"SIGNOFF_TOKEN": ""}, "SIGNOFF_TOKEN is not set"),
         ([], {"SIGNOFF_TOKEN": "wrong"}, "token"),
         (["--policy", "nope"], {}, "nope"),
+        (["--policy", ""], {}, "policy"),
+        (["--requester", ""], {}, "requester"),
         (["a=\udcff"], {}, "Unicode"),
         (["--file", "missing"], {}, "missing can't be read"),
         (["--file", "."], {}, "can't be read"),
@@ -148,7 +160,7 @@ def test_a_mistake_in_the_command_line_exits_two(ask, words):
         (["--file", "/dev/zero"], {}, "too long"),
         (["--diff", "half", "half"], {}, "the limit is 200,000"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_an_error_has_its_code_and_posts_nothing(ask, office, words, settings, why):
     Path("plan").write_bytes(b"PK\x03\x04\x14\0\x08\0" + bytes(range(256)) * 4)

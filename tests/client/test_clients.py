@@ -14,13 +14,10 @@ from signoff.client import AsyncClient, Client, ClientError, RequestRefused, Tim
 from signoff.client.connection import Connection
 from signoff.client.errors import Unreachable
 from signoff.store.threads import lookup
-from tests.client.fakes import Scripted, finish, hang_up, reply
+from tests.client.fakes import PENDING, Scripted, finish, hang_up, reply
 from tests.client.kit import approve, is_withdrawn, meanwhile, next_card
 from tests.support.servers import eventually
 from tests.support.world import MORGAN
-
-PENDING = {"id": "1", "status": "pending", "action": "deploy", "arguments": {}, "edited": False}
-PENDING |= {"requester": None, "decided_by": [], "reason": None, "link": None}
 
 
 @pytest.fixture(params=[Client, AsyncClient])
@@ -119,6 +116,15 @@ def test_a_card_that_cannot_be_withdrawn_is_not_said_to_be(scripted):
     with pytest.raises(TimedOut, match="may still be open") as late:
         finish(client.ask_and_wait("deploy", timeout=0.1))
     assert late.value.outcome.status == "pending"
+
+
+def test_a_wait_that_is_refused_withdraws_the_card(scripted):
+    withdrawn = PENDING | {"status": "cancelled", "reason": approvals._FAILED}
+    server, client = scripted(reply(201, PENDING), reply(403, b"<html>"), reply(200, withdrawn))
+    with pytest.raises(RequestRefused) as refused:
+        finish(client.ask_and_wait("deploy"))
+    assert server.requests[-1].path == "/v1/approvals/1/cancel"
+    assert refused.value.__notes__ == ["The card is withdrawn."]
 
 
 def test_an_interruption_before_the_reply_still_withdraws_the_card(office, monkeypatch):

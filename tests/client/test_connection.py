@@ -1,5 +1,6 @@
 """Both connections, against what lies between a caller and Signoff."""
 
+import asyncio
 import ssl
 import subprocess
 import sys
@@ -120,6 +121,55 @@ def test_silence_is_given_up_within_thirty_seconds(monkeypatch, wait):
     with pytest.raises(Unreachable):
         keep_trying()
     assert 20 < now[0] < 29
+
+
+BUSY = 503, "5", b'{"error": "Signoff has too many requests waiting."}'
+
+
+@pytest.mark.parametrize(
+    ("has_answered", "held", "refusal", "gives_up"),
+    [
+        (True, 24, BUSY, 44),
+        (True, 0, BUSY, 20),
+        (False, 24, BUSY, 24),
+        (False, 19, BUSY, 24),
+        (True, 24, (503, "5", PAGE), 24),
+    ],
+    ids=["busy after the poll", "busy at once", "only ever busy", "busy early", "a proxy"],
+)
+def test_signoff_gets_the_whole_patience_once_it_says_that_it_is_busy(
+    monkeypatch, has_answered, held, refusal, gives_up
+):
+    now, endpoint = [0], Endpoint("localhost", TOKEN)
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    endpoint.has_answered = has_answered
+    exchange = Exchange(endpoint, "/x", None, None, 25, PATIENCE)
+    now[0] = held
+
+    def keep_trying():
+        while True:
+            with pytest.raises(Outage) as outage:
+                exchange.read(*refusal)
+            now[0] += exchange.pause_after(outage.value)
+
+    with pytest.raises(Unreachable):
+        keep_trying()
+    assert now[0] == gives_up
+
+
+@pytest.mark.parametrize(
+    ("status", "wait", "seconds"),
+    [("pending", 20, 5), ("pending", 3, 3), ("pending", 0, 0), ("approved", 20, 0)],
+)
+def test_a_poll_that_signoff_has_no_room_for_is_waited_out_here(
+    connect, monkeypatch, status, wait, seconds
+):
+    _, send = connect(reply(200, {"status": status}, Retry_After=5))
+    slept, sleep = [], asyncio.sleep
+    monkeypatch.setattr("time.sleep", slept.append)
+    monkeypatch.setattr("asyncio.sleep", lambda seconds: slept.append(seconds) or sleep(0))
+    assert send(wait=wait) == {"status": status}
+    assert seconds / 100 <= slept[-1] <= seconds
 
 
 def test_after_an_outage_a_poll_is_not_held(connect):

@@ -106,17 +106,22 @@ def ask(
     except TimedOut as error:
         code, words = EXIT_CODES["timed out"], str(error)
     except ClientError as error:
-        code, words = EXIT_CODES["error"], str(error)
+        code, words = EXIT_CODES["error"], " ".join([str(error), *_notes(error)])
     except _Interrupted as stop:
         # Never 0, even if it was approved meanwhile: whoever interrupted wants nothing to follow.
         code = 128 + stop.args[0]
-        words = " ".join(["Interrupted.", *getattr(stop, "__notes__", ())])
+        words = " ".join(["Interrupted.", *_notes(stop)])
     _say(words)
     if seen:
         # After a hang-up there may be nowhere to print, but an approval must be printed.
         with suppress(*([OSError] if code else [])):
             print(json.dumps(asdict(seen[-1])), flush=True)
     raise typer.Exit(code)
+
+
+def _notes(error: BaseException) -> list[str]:
+    """The client notes there what became of the card."""
+    return getattr(error, "__notes__", [])
 
 
 @contextmanager
