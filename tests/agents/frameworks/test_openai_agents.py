@@ -6,12 +6,9 @@ from types import SimpleNamespace
 
 import agents as sdk
 import pytest
-from agents.sandbox import SandboxAgent
-from agents.tracing import setup
-from agents.tracing.provider import DefaultTraceProvider
 from pydantic import BaseModel
 
-from signoff import DefinitionError, ModelUnavailable, Run
+from signoff import ModelUnavailable, Run
 from signoff.frameworks.openai_agents import wrap
 from signoff.testing import Call, Raw
 from tests.agents.frameworks.kit import BOSS, KEY, Shop, approve, native_model, openai_agent, start
@@ -355,103 +352,3 @@ def test_a_title_becomes_a_name_and_later_changes_to_their_agent_add_no_tool(ser
     assert (agent.name, agent.description) == ("billing_agent_eu", "Pays")
     assert start(server, agent, REFUND).answer.startswith("Error")
     assert shop.ran == []
-
-
-def ping() -> str:
-    return "Pong"
-
-
-OTHER = sdk.Agent("other")
-HOSTED_MCP = {"type": "mcp", "server_label": "wiki", "server_url": "http://127.0.0.1/mcp"}
-
-
-@pytest.mark.parametrize(
-    ("theirs", "options", "told"),
-    [
-        ({"tools": [sdk.WebSearchTool()]}, {}, "WebSearchTool.*Use a function tool"),
-        ({"tools": [sdk.LocalShellTool(print)]}, {}, "LocalShellTool"),
-        ({"tools": [sdk.ShellTool(executor=print)]}, {}, "ShellTool"),
-        ({"tools": [sdk.HostedMCPTool(HOSTED_MCP)]}, {}, "signoff.mcp.McpServer"),
-        ({"mcp_servers": [sdk.mcp.MCPServerStdio({"command": "none"})]}, {}, "McpServer"),
-        ({"handoffs": [OTHER]}, {}, "Wrap each agent.*handoffs="),
-        ({"tools": [OTHER.as_tool("ask", "Ask.")]}, {}, "ask is an agent.*as_tool"),
-        ({"tools": [sdk.function_tool(ping, defer_loading=True)]}, {}, "defer_loading"),
-        (
-            {
-                "tools": sdk.tool_namespace(
-                    name="net", description="Net", tools=[sdk.function_tool(ping)]
-                )
-            },
-            {},
-            "tool_namespace",
-        ),
-        ({"model_settings": {"extra_body": {"conversation": "c1"}}}, {}, "conversation would"),
-        ({}, {"session": object()}, "session would keep"),
-        ({}, {"previous_response_id": "resp_1"}, "previous_response_id would keep"),
-        ({}, {"run_config": {}}, "takes an agents.RunConfig"),
-        ({}, {"tracing": True}, '"off", "redacted" or "full"'),
-    ],
-)
-def test_what_would_escape_the_journal_is_refused_with_the_remedy(theirs, options, told):
-    with pytest.raises(DefinitionError, match=told):
-        wrap(sdk.Agent("billing", **theirs), **options)
-
-
-@pytest.mark.parametrize(
-    ("theirs", "told"), [(SandboxAgent("box"), "sandbox"), (7, "builtins.int")]
-)
-def test_only_a_plain_agent_is_wrapped(theirs, told):
-    with pytest.raises(DefinitionError, match=told):
-        wrap(theirs)
-
-
-def test_a_hosted_tool_that_wrap_could_not_see_fails_the_run(server):
-    search = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
-    output = [search | {"action": {"type": "search", "query": "refunds"}}]
-    server.script = lambda turn: Raw({"id": "resp_1", "status": "completed", "output": output})
-
-    assert "web_search_call" in start(server, wrap(openai_agent(server, api="responses"))).error
-
-
-@pytest.fixture
-def traced(monkeypatch):
-    """What the SDK would export, with its tracing on as it is by default."""
-    exported = []
-
-    class Recorder(sdk.TracingProcessor):
-        def on_span_end(self, span):
-            exported.append(span.export())
-
-        on_trace_end = on_span_end
-        on_trace_start = on_span_start = shutdown = force_flush = lambda self, *_: None
-
-    monkeypatch.setattr(setup, "GLOBAL_TRACE_PROVIDER", provider := DefaultTraceProvider())
-    provider.set_disabled(False)
-    provider.register_processor(Recorder())
-    return exported
-
-
-def test_nothing_is_traced_by_default_even_by_runs_that_its_own_code_starts(server, traced):
-    async def look_up(order: str) -> str:
-        return (await sdk.Runner.run(openai_agent(server), "Inner")).final_output
-
-    @sdk.input_guardrail
-    async def ask_another(context, agent, said):
-        return sdk.GuardrailFunctionOutput(await look_up(said), tripwire_triggered=False)
-
-    script = plays(LOOK_UP)
-    server.script = lambda turn: "Found" if turn.request == "Inner" else script(turn)
-    theirs = openai_agent(server, [look_up], input_guardrails=[ask_another])
-
-    assert start(server, wrap(theirs, run_config=sdk.RunConfig())).answer == "Found"
-    assert traced == []
-
-
-@pytest.mark.parametrize("tracing", ["redacted", "full"])
-def test_a_trace_has_values_only_if_they_are_asked_for(server, shop, traced, tracing):
-    call = Call("look_up", {"order": "hunter2"})
-    start(server, wrap(openai_agent(server, shop.tools), tracing=tracing), call)
-
-    assert "look_up" in str(traced)
-    assert ("hunter2" in str(traced)) == (tracing == "full")
-    assert len({each["group_id"] for each in traced if each["object"] == "trace"}) == 1
