@@ -10,14 +10,15 @@ from signoff.bot.app import (
     grants,
     inbox,
     lookup,
-    programs,
     reading,
     reports,
     start,
 )
 from signoff.bot.app.actor import Actor
+from signoff.bot.app.callers import hooks, programs, tokens
 from signoff.bot.views.audit import Selection
 from signoff.store.threads.requests import Filters, Origin, WaitRef
+from signoff.store.tokens import Rights
 from tests.bot.slack.offers import offer
 from tests.support.world import ADMIN, MORGAN, RILEY, SAM
 
@@ -56,6 +57,9 @@ USE_CASES = [
     (reports.stats, [{}, 30], ADMINS),
     (reports.audit_records, [Selection(), {}], {"operator"}),
     (programs.read_thread, [ID], PROGRAMS),
+    (hooks.read_rules, [], PROGRAMS),
+    (tokens.list_tokens, [], {"operator"}),
+    (tokens.create, ["ci", Rights(can=["hooks"]), None], {"operator"}),
 ]
 
 
