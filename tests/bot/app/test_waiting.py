@@ -229,7 +229,10 @@ def test_what_a_release_left_waiting_is_listed_and_filtered(world, file):
     payments, everything = every_page(tool="pay"), every_page()
 
     assert payments == [each for each in everything if each[1] == "pay"]
-    assert len(payments) > 1
+    if "callers" in kit.label(file):
+        assert sorted(tool for _, tool in everything) == ["deploy", "edit", "pay"]
+    else:
+        assert len(payments) > 1
     assert every_page(tool="another") == []
 
 
