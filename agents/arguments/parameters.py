@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, cast
@@ -23,6 +22,7 @@ from signoff.agents.limits import MAX_ARGUMENT_CHARS, MAX_ARGUMENT_DEPTH
 from signoff.agents.schemas.masking import Masker
 from signoff.agents.schemas.secret_places import SecretPlaces
 from signoff.agents.schemas.subschemas import Subschemas
+from signoff.client import strict_json
 
 JsonObject = dict[str, Any]
 _TOO_DEEP = f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep"
@@ -155,15 +155,9 @@ def read_json(text: str) -> Any:
     if len(text) > MAX_ARGUMENT_CHARS:
         raise InvalidArguments({"": f"The arguments are over {MAX_ARGUMENT_CHARS:,} characters"})
     try:
-        data = json.loads(
-            text, object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite
-        )
-        _check_depth(data, MAX_ARGUMENT_DEPTH)
-        json.dumps(data, ensure_ascii=False).encode()
+        _check_depth(data := strict_json.parse(text), MAX_ARGUMENT_DEPTH)
     except RecursionError:
         raise InvalidArguments({"": _TOO_DEEP}) from None
-    except UnicodeEncodeError:
-        raise InvalidArguments({"": "Not valid JSON: it holds half of a character"}) from None
     except ValueError as error:
         raise InvalidArguments({"": f"Not valid JSON: {error}"}) from None
     return data
@@ -174,28 +168,6 @@ def read_json_object(text: str) -> JsonObject:
     if not isinstance(data, dict):
         raise InvalidArguments({"": "The arguments must be a JSON object"})
     return data
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> JsonObject:
-    data: JsonObject = {}
-    for key, value in pairs:
-        if key in data:
-            raise ValueError(f"the key {key!r} appears twice")
-        data[key] = value
-    return data
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError("a number is not finite")
-    try:
-        exact = Decimal(text)
-    except InvalidOperation:
-        raise ValueError("a number has an exponent that is out of range") from None
-    # Seventeen digits is how some programs write an ordinary float.
-    if (exact and not number) or len(exact.normalize().as_tuple().digits) > 17:
-        raise ValueError("a number has more digits than can be kept, so write it as a string")
-    return number
 
 
 def _check_depth(value: Any, levels_left: int) -> None:

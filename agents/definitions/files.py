@@ -10,6 +10,7 @@ from signoff.agents.errors import Refused
 from signoff.agents.journal.journal import History, new_id
 from signoff.agents.journal.material import FileInfo
 from signoff.agents.limits import storable
+from signoff.client.text_files import decode_text
 
 _MAX_NAME_CHARS = 200
 
@@ -47,13 +48,3 @@ def keep(history: History, name: str, data: bytes, media_type: str = "") -> File
     info = FileInfo(id=new_id(16), name=name, media_type=storable(media_type), size=len(data))
     history.keep_file(info.id, data)
     return info
-
-
-def decode_text(data: bytes) -> str | None:
-    """A file's text, or None if it is not text."""
-    import chardet  # Slow to import, and most threads have no files.
-
-    sample = data.replace(b"\x1b[", b"  ")  # A log's colours would make it look binary.
-    era, size = chardet.EncodingEra.MODERN_WEB, len(data) or 1
-    found = chardet.detect(sample, encoding_era=era, max_bytes=size, prefer_superset=True)
-    return data.decode(found["encoding"], errors="replace") if found["encoding"] else None

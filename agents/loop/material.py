@@ -14,6 +14,7 @@ from signoff.agents.journal.material import FileInfo, Quote
 from signoff.agents.journal.quoting import media_in
 from signoff.agents.limits import MAX_FILE_CHARS, fit_result, storable
 from signoff.agents.loop.work import AskModel
+from signoff.client.text_files import decode_text
 
 log = logging.getLogger("signoff.agents")
 READING_TRIES = 4
@@ -50,7 +51,7 @@ def _read(journal: Journal, reader: Reader) -> Reading:
 def _keep(journal: Journal, download: Download) -> FileInfo:
     file = files.keep(journal.history, download.name, download.data, download.media_type)
     file.author = storable(download.author)
-    file.text = None if file.is_media else files.decode_text(download.data)
+    file.text = None if file.is_media else decode_text(download.data)
     return file
 
 

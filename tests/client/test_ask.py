@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import re
 import signal
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from signoff.client.connection import Connection
 from signoff.store.threads import lookup
 from tests.client.fakes import PENDING, Scripted, reply
 from tests.client.kit import PAGE, approve, is_withdrawn, meanwhile, next_card
-from tests.support.processes import SIGNOFF
+from tests.support.processes import SIGNOFF, signoff
 from tests.support.world import MORGAN, RILEY
 
 TEXT = "größe = 4\nname = “Café Müller”\nkommentar = Änderungen für die Übersicht\n"
@@ -114,6 +116,39 @@ def test_a_signal_that_comes_too_late_says_so_and_still_stops_the_script(ask, of
     ran = ask()
     assert (ran.status, json.loads(ran.out)["status"]) == (143, "approved")
     assert f"too late to withdraw the card: deploy was approved by {MORGAN}" in ran.err
+
+
+@pytest.mark.parametrize("status", ["cancelled", "approved"])
+def test_a_signal_that_lands_in_a_finalizer_still_stops_it(ask, office, monkeypatch, status):
+    class Garbage:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    send, garbage = Connection.send, [Garbage()]
+
+    def signalled(connection, method, *rest, **options):
+        if method == "GET" and status == "approved":
+            next_card(office)
+            approve(office)
+        answer = send(connection, method, *rest, **options)
+        if method == ("GET" if status == "approved" else "POST"):
+            garbage.clear()
+        return answer
+
+    monkeypatch.setattr(Connection, "send", signalled)
+    ran = ask("--timeout", "20")
+    assert (ran.status, json.loads(ran.out)["status"]) == (143, status)
+    assert status == "approved" or "The card is withdrawn" in ran.err
+
+
+def test_it_imports_none_of_the_server(tmp_path):
+    (tmp_path / "plan.txt").write_text("Add 1")
+    words = "-X", "importtime", "-m", "signoff", "ask", "deploy", "n:=1", "--file", "plan.txt"
+    with closing(Scripted(reply(201, PENDING | {"status": "approved"}))) as server:
+        variables = {"SIGNOFF_URL": server.url, "SIGNOFF_TOKEN": "a-token"}
+        ran = signoff(*words, program=sys.executable, environment=variables, cwd=tmp_path)
+    loaded = set(re.findall(r"\| +signoff\.((?:bot\.)?\w+)", ran.stderr))
+    assert (ran.returncode, loaded - {"bot", "__main__"}) == (0, {"bot.cli", "client"})
 
 
 def test_a_token_that_is_revoked_meanwhile_says_that_the_card_is_open(cli):

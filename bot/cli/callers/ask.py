@@ -1,12 +1,14 @@
 """`signoff ask`: an approval for a script or a CI job. It reads none of the server's settings."""
 
 import json
+import os
 import re
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from threading import Timer
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -28,6 +30,8 @@ EXIT_CODES = {
     "timed out": 14,
     "error": 15,
 }
+_REPEAT_SECONDS = 0.1
+_LONGEST_LINE = 2000
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"([0-9]+(?:\.[0-9]+)?)"
 
@@ -130,25 +134,43 @@ def _interruptible() -> Iterator[None]:
     names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     before = {signal.Signals[name]: signal.getsignal(signal.Signals[name]) for name in names}
     received: list[int] = []
+    repeats: list[Timer] = []  # One for each time that the exception was dropped.
+    raised, report_dropped = 0, sys.unraisablehook
 
     def interrupt(number: int, frame: Any) -> None:
+        nonlocal raised
         received.append(number)
-        if len(received) == 1:
-            raise _Interrupted(number)
+        if raised == len(repeats):
+            raised += 1
+            raise _Interrupted(received[0])
+
+    def repeat_if_dropped(dropped: "sys.UnraisableHookArgs") -> None:
+        """Python drops the exception of a signal that happens to land in a finalizer."""
+        if isinstance(dropped.exc_value, _Interrupted):
+            (repeat := Timer(_REPEAT_SECONDS, os.kill, (os.getpid(), received[0]))).start()
+            repeats.append(repeat)
+        else:
+            report_dropped(dropped)
 
     try:
+        sys.unraisablehook = repeat_if_dropped
         for number, handler in before.items():
             if not (number.name == "SIGHUP" and handler == signal.SIG_IGN):  # As under nohup.
                 signal.signal(number, interrupt)
         yield
+        if received:  # The wait ended before a repeat came.
+            raise _Interrupted(received[0])
     finally:
+        for repeat in repeats:
+            repeat.cancel()
+        sys.unraisablehook = report_dropped
         for number, handler in before.items():
             signal.signal(number, handler)
 
 
 def _say(text: str) -> None:
     """On one line, so that an approver's words can't be a command to a terminal or a CI runner."""
-    from signoff.bot.views.text import one_line
-
+    line = "".join(it if it.isprintable() else ascii(it)[1:-1] for it in " ".join(text.split()))
+    line = line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
     with suppress(OSError):
-        print(f"signoff: {one_line(text, 2000)}", file=sys.stderr, flush=True)
+        print(f"signoff: {line}", file=sys.stderr, flush=True)

@@ -8,11 +8,10 @@ from typing import Any
 
 import typer
 
-from signoff.agents.arguments.parameters import read_json
-from signoff.agents.definitions.files import decode_text
-from signoff.agents.errors import InvalidArguments
+from signoff.client import strict_json
 from signoff.client.approvals import LONGEST_BODY
 from signoff.client.errors import ClientError
+from signoff.client.text_files import decode_text
 
 _MOST_BYTES = 4 * LONGEST_BODY  # No encoding takes more than four for a character.
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -31,9 +30,10 @@ def read_arguments(pairs: list[str]) -> dict[str, Any]:
         if key in arguments:
             raise typer.BadParameter(f"{key} is given twice. For a list: {key}:='[1, 2]'")
         try:
-            arguments[key] = text if key == start else read_json(text)
-        except InvalidArguments as error:
-            raise typer.BadParameter(f"{key}: {error}. For text, write {key}=…") from None
+            arguments[key] = text if key == start else strict_json.parse(text)
+        except (ValueError, RecursionError) as error:
+            problem = f"{key}: Not valid JSON: {error}."
+            raise typer.BadParameter(f"{problem} For text, write {key}=…") from None
     return arguments
 
 
