@@ -1,5 +1,7 @@
 """The record of what operators did to the deployment as a whole."""
 
+from datetime import datetime
+
 from sqlalchemy import Connection, insert, select
 from sqlmodel import col
 
@@ -25,3 +27,8 @@ def commit(database: Database, by: str, action: str, reason: str = "") -> None:
 def recorded(database: Database) -> list[Operation]:
     with database.transaction() as connection:
         return fetch(connection, Operation, select(Operation).order_by(col(Operation.id)))
+
+
+def was_done_since(database: Database, action: str, moment: datetime) -> bool:
+    query = select(col(Operation.id)).filter_by(action=action).where(col(Operation.at) >= moment)
+    return bool(database.scalars(query.limit(1)))

@@ -101,11 +101,10 @@ def _is_stale(database: Database, thread: StoredThread) -> bool:
         return False
     entries = thread.journal.entries
     decided = [entries[-1], *(it for it in entries if isinstance(it, Decided | Cancelled))][-1].at
+    if database.clock() >= decided + FRESH_FOR:
+        return True
     # It may have been collected after the backup was made.
-    return database.clock() >= decided + FRESH_FOR or any(
-        each.at >= decided and each.action == pauses.RESTORED
-        for each in operator_log.recorded(database)
-    )
+    return operator_log.was_done_since(database, pauses.RESTORED, decided)
 
 
 def _editable(call: HookCall) -> tuple[str, ...]:

@@ -92,6 +92,10 @@ class NewThread(Body):
     requester: User | None = None
 
 
+class Claim(Body):
+    claim: str = Field(min_length=1, max_length=200)
+
+
 class Cancellation(Body):
     reason: str = ""
 

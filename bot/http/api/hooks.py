@@ -45,10 +45,6 @@ class NewHookCall(bodies.BodyWithFacts):
         return hooks.HookCall(client, Hooked(**what), self.arguments, facts, self.secrets)
 
 
-class Claim(bodies.Body):
-    claim: Name
-
-
 def hooks_routes(deployment: Deployment) -> Blueprint:
     routes = Blueprint("hooks", __name__, url_prefix="/hooks")
 
@@ -67,6 +63,7 @@ def hooks_routes(deployment: Deployment) -> Blueprint:
 
     @routes.post("/calls/<id>/collect")
     def collect(id: str) -> ResponseReturnValue:
-        return hooks.collect(deployment, caller(), id, Claim.read(request.get_data()).claim)
+        claim = bodies.Claim.read(request.get_data()).claim
+        return hooks.collect(deployment, caller(), id, claim)
 
     return routes

@@ -10,7 +10,7 @@ from signoff.agents.journal.entries import ClientCall
 from signoff.bot.app.actor import Deployment
 from signoff.bot.app.callers import mcp
 from signoff.bot.http.api.auth import caller
-from signoff.bot.http.api.bodies import Body, User
+from signoff.bot.http.api.bodies import Body, Claim, User
 from signoff.bot.http.api.long_poll import once_settled
 
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=200)]
@@ -28,10 +28,6 @@ class _NewCall(_Listing):
     session: _Name
     folder: Annotated[str, StringConstraints(max_length=4096)] = ""
     user: Annotated[str, StringConstraints(max_length=200)] = ""
-
-
-class _Claim(Body):
-    claim: _Name
 
 
 def mcp_routes(deployment: Deployment) -> Blueprint:
@@ -57,6 +53,6 @@ def mcp_routes(deployment: Deployment) -> Blueprint:
 
     @routes.post("/calls/<id>/collect")
     def collect(id: str) -> ResponseReturnValue:
-        return mcp.collect(deployment, caller(), id, _Claim.read(request.get_data()).claim)
+        return mcp.collect(deployment, caller(), id, Claim.read(request.get_data()).claim)
 
     return routes
