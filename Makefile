@@ -4,6 +4,10 @@ BIN := .venv/bin
 FILESYSTEM_VERSION := 2026.8.31
 FILESYSTEM_SERVER := .node/filesystem-$(FILESYSTEM_VERSION)
 
+# The accessibility checker that the console's browser tests run.
+AXE_VERSION := 4.14.1
+AXE := .node/axe/installed-$(AXE_VERSION)
+
 # A Slack that others wrote. It needs Node 24.
 EMULATOR_VERSION := 0.12.2
 EMULATOR := .node/emulator/installed-$(EMULATOR_VERSION)
@@ -14,7 +18,7 @@ CODEX_VERSION := 0.177.3
 GEMINI_VERSION := 0.72.0
 CLIENTS := .node/clients/installed-$(CLAUDE_VERSION)-$(CODEX_VERSION)-$(GEMINI_VERSION)
 
-NODE_PACKAGES := $(if $(shell command -v npm),$(FILESYSTEM_SERVER))
+NODE_PACKAGES := $(if $(shell command -v npm),$(FILESYSTEM_SERVER) $(AXE))
 
 .PHONY: demo test test-lowest lint chaos bench emulator clients pins
 
@@ -81,6 +85,11 @@ pins:
 $(FILESYSTEM_SERVER):
 	npm install --prefix .node --no-save --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error \
 		@modelcontextprotocol/server-filesystem@$(FILESYSTEM_VERSION)
+	@touch $@
+
+$(AXE):
+	npm install --prefix .node/axe --no-save --no-package-lock --ignore-scripts --no-audit --no-fund \
+		--loglevel=error axe-core@$(AXE_VERSION)
 	@touch $@
 
 $(EMULATOR):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 from flask import Flask
@@ -17,6 +17,8 @@ from signoff.bot.app.actor import Deployment
 from signoff.bot.config import slash_command
 from signoff.bot.config.loading import cautions
 from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.console.app import build_console, mount
+from signoff.bot.console.context import Site
 from signoff.bot.http.api.callbacks import call_back
 from signoff.bot.http.api.long_poll import note_position
 from signoff.bot.http.routes import build_routes
@@ -24,6 +26,7 @@ from signoff.bot.http.server import Server
 from signoff.bot.http.waiting_room import WaitingRoom
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, explain
 from signoff.bot.slack.directory import SlackDirectory
+from signoff.bot.slack.display_names import DisplayNames
 from signoff.bot.slack.listeners.ack_deadline import AckDeadline
 from signoff.bot.slack.listeners.bolt_app import build_app, events_route
 from signoff.bot.slack.listeners.context import ListenerContext
@@ -91,7 +94,9 @@ class Service:
         self.deployment = Deployment(self.database, catalog, self.runtime.wake, per_hour)
         deadline = AckDeadline(self.database, self.runtime.lanes.request_in_progress)
         self.home = HomePublisher(self.deployment, self._slack, pace)
-        self.context = ListenerContext(self.deployment, self._slack, prices, deadline, self.home)
+        self.context = ListenerContext(
+            self.deployment, self._slack, prices, deadline, self.home, settings.signoff_url
+        )
         if web:
             self.runtime.add_task("Home refresh", _HOME_SECONDS, self.home.refresh_once)
         if worker:
@@ -139,9 +144,15 @@ class Service:
         secret = self._settings.slack_signing_secret
         return build_app(self.context, secret.get_secret_value() if secret else "")
 
+    @cached_property
+    def console(self) -> Flask:
+        names = DisplayNames(self._slack, self.database.clock)
+        return build_console(Site(self.deployment, self._settings, names.of))
+
     def routes(self, app: App) -> Flask:
         routes = build_routes(self.deployment, self._settings)
         routes.before_request(note_position)
+        mount(routes, lambda: self.console)
         has_secret = bool(self._settings.slack_signing_secret)
         routes.register_blueprint(events_route(app, has_secret=has_secret))
         return routes

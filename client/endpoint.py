@@ -13,7 +13,7 @@ _OUR_PATHS = r"(/v1(/approvals|/openapi\.json)?|/slack/events)?/*$"
 
 class Endpoint:
     def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        self.url = _address(_given(url, "SIGNOFF_URL"))
+        self.url = as_address(url)
         self.token = _token(_given(token, "SIGNOFF_TOKEN"))
         # From then on the address is known to be right, so a stranger's reply is an outage.
         self.has_answered = False
@@ -28,7 +28,8 @@ def _given(value: str | None, variable: str) -> str:
     return found
 
 
-def _address(typed: str) -> str:
+def as_address(url: str | None) -> str:
+    typed = _given(url, "SIGNOFF_URL")
     if "@" in typed:
         raise ClientError("SIGNOFF_URL has a user or password in it. Give only the address.")
     if "://" not in typed:

@@ -8,6 +8,7 @@ import pytest
 from signoff.bot.config.settings import Settings
 from signoff.bot.slack.listeners import ack_deadline
 from tests.faults.kit import Bank
+from tests.support.browser import browser, console_tab, new_tab  # noqa: F401
 from tests.support.cli import cli, signoff  # noqa: F401
 from tests.support.servers import PgBouncer, Postgres, RedisServer, pgbouncer_bin, postgres_bin
 from tests.support.world import World

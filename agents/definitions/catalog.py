@@ -35,6 +35,7 @@ class Catalog:
         *,
         approvers: Sequence[str] = (),
         admins: Sequence[str] = (),
+        auditors: Sequence[str] = (),
         allow_self: bool = False,
         grants: Mapping[str, Sequence[str]] | None = None,
         directory: Directory | None = None,
@@ -48,6 +49,7 @@ class Catalog:
         self.reader = Reader()
         self.approvers = tuple(approvers)
         self.admins = tuple(admins)
+        self.auditors = tuple(auditors)
         self.allow_self = allow_self
         self.agents: dict[str, Agent] = {}
         for agent in reachable_agents(agents):
@@ -216,11 +218,14 @@ class Catalog:
         in_gates = [each for gate in self._every_gate() for each in gate.named]
         requesters = [each for agent in self.agents.values() for each in agent.requesters]
         holders = [each for each in self.grants or () if each != EVERY_MEMBER]
-        everyone = [*self.approvers, *self.admins, *in_gates, *requesters, *holders]
+        everyone = [*self.approvers, *self.admins, *self.auditors, *in_gates, *requesters, *holders]
         return list(dict.fromkeys(everyone))
 
     def is_admin(self, person: str) -> bool:
         return self.directory.admits(person, self.admins) is not None
+
+    def is_auditor(self, person: str) -> bool:
+        return self.directory.admits(person, self.auditors) is not None
 
     def may_start(self, agent: Agent, person: str) -> bool:
         if person == API:

@@ -47,3 +47,8 @@ class Deployment:
         if actor.kind == "person":
             return self.catalog.is_admin(actor.id)
         return actor.kind == "operator"
+
+    def sees_all(self, actor: Actor) -> bool:
+        """Whether they may read what admins do. It gives no right to change anything."""
+        is_auditor = actor.kind == "person" and self.catalog.is_auditor(actor.id)
+        return is_auditor or self.is_admin(actor)

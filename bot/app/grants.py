@@ -7,7 +7,8 @@ from signoff.store.threads import grants
 
 def list_grants(deployment: Deployment, actor: Actor, page: int = 1, size: int = 10) -> GrantList:
     database = deployment.database
-    rows = grants.standing(database, _whose(deployment, actor), (page - 1) * size, size + 1)
+    whose = None if deployment.sees_all(actor) else _whose(deployment, actor)
+    rows = grants.standing(database, whose, (page - 1) * size, size + 1)
     return GrantList([GrantView.of(database, row) for row in rows[:size]], page, len(rows) > size)
 
 

@@ -1,4 +1,4 @@
-"""Looking threads up and listing them. Admins see all, and other people their own."""
+"""Looking threads up and listing them. Admins and auditors see all, and other people their own."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -17,8 +17,13 @@ from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import Filters, NoSuchThread
 
 
-def find_thread(deployment: Deployment, actor: Actor, reference: str) -> StoredThread:
-    """The thread behind an id or a link, unmasked, so it is only for other use cases."""
+def find_thread(
+    deployment: Deployment, actor: Actor, reference: str, *, to_read: bool = False
+) -> StoredThread:
+    """The thread behind an id or a link, unmasked, so it is only for other use cases.
+
+    Auditors find other people's only `to_read`.
+    """
     database = deployment.database
     thread_id = find_thread_id(database, reference) or f"at {reference}"
     if actor.kind == "operator":
@@ -28,6 +33,10 @@ def find_thread(deployment: Deployment, actor: Actor, reference: str) -> StoredT
         thread = journals.load(database, thread_id)
         if actor.id == thread.row.requester or deployment.is_admin(actor):
             return thread
+        if deployment.sees_all(actor):
+            if to_read:
+                return thread
+            raise Refused("Auditors can read other people's threads, but not act on them.")
     raise Refused(
         "I can't find that thread among those you may see: admins see all, and others their own. "
         f"`{slash()} threads` lists them."
@@ -37,7 +46,7 @@ def find_thread(deployment: Deployment, actor: Actor, reference: str) -> StoredT
 def look_up(
     deployment: Deployment, actor: Actor, reference: str, at: int | None = None
 ) -> ThreadHistory:
-    thread = as_of(find_thread(deployment, actor, reference), at)
+    thread = as_of(find_thread(deployment, actor, reference, to_read=True), at)
     view = ThreadView.of(thread, deployment.catalog.admins)
     return ThreadHistory(view, timeline(thread), at, deployment.is_admin(actor), people_in(thread))
 
@@ -45,17 +54,17 @@ def look_up(
 def export_thread(
     deployment: Deployment, actor: Actor, reference: str, at: int | None
 ) -> dict[str, Any]:
-    return export.export(as_of(find_thread(deployment, actor, reference), at))
+    return export.export(as_of(find_thread(deployment, actor, reference, to_read=True), at))
 
 
 def export_scenario(deployment: Deployment, actor: Actor, reference: str) -> str:
-    return as_scenario(find_thread(deployment, actor, reference))
+    return as_scenario(find_thread(deployment, actor, reference, to_read=True))
 
 
 def list_threads(
     deployment: Deployment, actor: Actor, filters: Filters, page: int = 1, size: int = 10
 ) -> ThreadList:
-    if not deployment.is_admin(actor):
+    if not deployment.sees_all(actor):
         actor.require("person")
         if filters.requester not in (None, actor.id):
             raise Refused("Only admins can see other people's threads.")
@@ -71,6 +80,6 @@ def threads_at(
     actor.require("person")
     found = lookup.threads_of_message(deployment.database, channel, list(posted_ids))
     rows = lookup.rows_of(deployment.database, found)
-    if any(row.requester != actor.id for row in rows) and not deployment.is_admin(actor):
+    if any(row.requester != actor.id for row in rows) and not deployment.sees_all(actor):
         rows = [row for row in rows if row.requester == actor.id]
     return list(map(ThreadSummary.of_row, rows))

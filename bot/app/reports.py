@@ -1,4 +1,4 @@
-"""Reports that cover everyone's threads, and so are for admins."""
+"""Reports that cover everyone's threads, and so are for admins and auditors."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from signoff.store.database.unreadable import Skipped
 def stats(
     deployment: Deployment, actor: Actor, prices: Prices, days: int, skipped: Skipped | None = None
 ) -> dict[str, str]:
-    if not deployment.is_admin(actor):
+    if not deployment.sees_all(actor):
         raise Refused("Only admins can see the stats, since they cover everyone's threads.")
     return figures(deployment.database, prices, days, skipped)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from signoff.bot.cli import records, threads
+from signoff.bot.cli import records, replay, threads
 from signoff.bot.cli.callers import client_commands, tokens
 from signoff.bot.cli.terminal import as_operator, open_store, operator, reporting_skipped
 from signoff.bot.config import slash_command
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.add_typer(threads.app, name="threads")
 app.add_typer(records.app)
+app.add_typer(replay.app)
 app.add_typer(tokens.app, name="tokens")
 app.add_typer(client_commands.app)
 
@@ -45,11 +46,15 @@ def options(
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    history: Annotated[
+        bool, typer.Option("--history", help="Start with a month of example threads.")
+    ] = False,
+) -> None:
     """Try your agents, or the examples, in a local stand-in for Slack."""
     from signoff.bot.cli.demo import run_demo
 
-    run_demo()
+    run_demo(with_history=history)
 
 
 @app.command()

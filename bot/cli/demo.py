@@ -23,6 +23,8 @@ from signoff.bot.config.ids import GROUP_ID, USER_ID
 from signoff.bot.config.loading import build_catalog
 from signoff.bot.config.logs import configure_logging
 from signoff.bot.config.settings import Settings
+from signoff.bot.console import demo_access
+from signoff.bot.console.app import mount
 from signoff.bot.sandbox.model.operations import PATCH, RESTART, SET
 from signoff.bot.sandbox.model.script import demo_script
 from signoff.bot.sandbox.model.server import ModelServer
@@ -48,13 +50,15 @@ _EXAMPLE_REQUESTS = [
 ]
 
 
-def run_demo() -> None:
+def run_demo(*, with_history: bool = False) -> None:
     settings = Settings.read()
     stop = stop_on_signal()
     configure_logging(settings, logging.WARNING, "text")
     with ExitStack() as running:
         with listening(settings):
-            workspace = running.enter_context(Workspace(settings.host, settings.port))
+            workspace = Workspace(settings.host, settings.port)
+        mount(workspace.app, lambda: service.console)  # Only the page's port may be reachable.
+        running.enter_context(workspace)
         workspace.banner = f"Model: {settings.signoff_model}"
         if not settings.has_model:
             scripted = running.enter_context(ModelServer(demo_script))
@@ -67,6 +71,7 @@ def run_demo() -> None:
         for file in Path().glob(f"{DATABASE}*"):  # The stand-in starts empty, so the store must.
             file.unlink()
         service = Service(settings, catalog, web=True, worker=True)
+        service.console.register_blueprint(demo_access.routes)
         schema.migrate(service.database)
         running.enter_context(service)
         workspace.request_url = f"{service.url}{EVENTS_PATH}"
@@ -116,6 +121,8 @@ def _demo_settings(workspace: Workspace, settings: Settings) -> Settings:
         "port": 0,
         "signoff_approvers": settings.signoff_approvers or ("U0MORGAN", "U0FINANCE"),
         "signoff_admins": settings.signoff_admins or ("U0ADMIN",),
+        "signoff_auditors": settings.signoff_auditors or ("U0AUDITOR",),
+        "signoff_url": workspace.url,
         "signoff_ops_channel": "C0OPS",
         "signoff_api_token": SecretStr(token_hex(12)),
         "signoff_callback_url": None,
@@ -145,6 +152,6 @@ def _populate(workspace: Workspace, catalog: Catalog, *, uses_examples: bool) ->
         # Sid approves releases from outside #security, so the card is sent as a direct message.
         workspace.add_user(_SID, "Sid", "security, not in #security")
         workspace.channels["C0SECURITY"].members = set(workspace.users) - {_SID}
-    commands = ("inbox", "threads", "grants", "away", "help")
+    commands = ("inbox", "threads", "grants", "away", "console", "help")
     workspace.suggestions = [*requests, *(f"/signoff {each}" for each in commands)]
     workspace.shortcuts = SHORTCUTS

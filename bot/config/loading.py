@@ -164,6 +164,7 @@ def build_catalog(
         agents,
         approvers=settings.signoff_approvers,
         admins=settings.signoff_admins,
+        auditors=settings.signoff_auditors,
         allow_self=settings.signoff_allow_self,
         grants=settings.signoff_scopes,
         policies=named,

@@ -24,6 +24,8 @@ from signoff.agents.errors import SignoffError
 from signoff.agents.models.model import DEFAULT_MODEL, Model
 from signoff.bot.config import slash_command
 from signoff.bot.config.ids import as_channel_id, clean_id, names_people, names_requesters
+from signoff.client.endpoint import as_address
+from signoff.client.errors import ClientError
 from signoff.store.database.cipher import Cipher
 from signoff.store.database.database import Database
 from signoff.store.database.database import parse_url as parse_database_url
@@ -87,6 +89,13 @@ def _prices(value: Any) -> Any:
             )
         prices[match[1]] = Price(float(match[2]), float(match[3]))
     return prices
+
+
+def _address(typed: str) -> str:
+    try:
+        return as_address(typed)
+    except ClientError as error:
+        raise ValueError(str(error).replace("SIGNOFF_URL", "it")) from None
 
 
 def _keys(text: str) -> list[str]:
@@ -156,6 +165,7 @@ class Settings(BaseSettings):
     signoff_redis_tls_verify: bool = True
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 3000
+    signoff_url: Annotated[str, AfterValidator(_address)] | None = None
     signoff_liveness_port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
     signoff_command: Annotated[str, AfterValidator(slash_command.as_command)] = (
@@ -165,6 +175,7 @@ class Settings(BaseSettings):
     signoff_hooks: str | None = None
     signoff_approvers: People = ()
     signoff_admins: People = ()
+    signoff_auditors: People = ()
     signoff_scopes: Scopes = None
     signoff_encryption_key: Annotated[SecretStr, _CIPHER_KEYS] | None = None
     signoff_api_token: Annotated[SecretStr, _token()] | None = None

@@ -25,6 +25,7 @@ from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.derived import counters
 from signoff.store.operations import health, pruning
+from signoff.store.search import index
 from signoff.store.threads import summaries
 
 _COUNTERS_SECONDS = 15
@@ -78,6 +79,7 @@ class Runtime:
                 PeriodicTask("sweep", sweep_seconds, lambda: self.queue.sweep_once(database)),
                 PeriodicTask("rotas", sweep_seconds, self.follow_rotas),
                 PeriodicTask("summaries", sweep_seconds, self.summarize),
+                PeriodicTask("search", sweep_seconds, lambda: index.catch_up(database)),
                 PeriodicTask("tally", _COUNTERS_SECONDS, lambda: counters.roll_up(database)),
                 PeriodicTask("pruning", _PRUNE_SECONDS, lambda: pruning.prune(database)),
             ]

@@ -17,6 +17,7 @@ from signoff.store.database.tables import sealed_columns
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.operations import health, operator_log
 from signoff.store.operations.maintenance import clean_files, throttled_transaction
+from signoff.store.search import index
 
 BATCH_ROWS = 200
 BATCH_CHARS = 1_000_000
@@ -48,6 +49,7 @@ def rekey(
             break
     else:
         doubt = doubt or "Something is still writing with another key, or with none."
+    index.rekey(database, skipped)
     doubt = doubt or _warning_about_processes(database)
     done = f"rekeyed {rewritten} value(s), and skipped {len(skipped)} thread(s)"
     operator_log.commit(database, by, done, doubt)

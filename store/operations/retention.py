@@ -21,6 +21,7 @@ from signoff.store.database.tables import (
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.operations import operator_log, pruning
 from signoff.store.operations.maintenance import clean_files, throttled_transaction
+from signoff.store.search import index
 from signoff.store.threads.journals import StoredThread, as_columns, load, read_row, with_journal
 
 # What is kept, by name, so that a field added later is erased unless someone decides otherwise.
@@ -113,6 +114,7 @@ def _erase(database: Database, connection: Connection, thread: StoredThread, by:
     connection.execute(delete(Reference).filter_by(thread_id=row.id))
     connection.execute(delete(Grant).filter_by(thread_id=row.id))
     connection.execute(delete(StoredFile).filter_by(thread_id=row.id))
+    index.remove(connection, row.id)
     thread.journal.record(e.Erased(by=by))
     thread.save(connection, row.status, title="", reply_url=None)
 

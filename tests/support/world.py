@@ -20,7 +20,7 @@ from signoff.store.threads import deliveries, journals, leases, lookup
 from signoff.testing import ModelServer
 
 RILEY, MORGAN, FRANKIE, ADMIN = "U0RILEY", "U0MORGAN", "U0FINANCE", "U0ADMIN"
-SAM, OUTSIDER = "U0SAM", "U0OUTSIDE"
+SAM, OUTSIDER, AUDITOR = "U0SAM", "U0OUTSIDE", "U0AUDITOR"
 LEASE = 30
 # For `slack.install`: the manifest's scopes before it asked for history and files.
 OLD_SCOPES = (
@@ -65,6 +65,7 @@ class World:
             "DATABASE_URL": self.database_url,
             "SIGNOFF_APPROVERS": f"{MORGAN},{FRANKIE}",
             "SIGNOFF_ADMINS": ADMIN,
+            "SIGNOFF_AUDITORS": AUDITOR,
             "SIGNOFF_OPS_CHANNEL": "C0OPS",
             "SIGNOFF_LEASE_SECONDS": str(LEASE),
             **more,
@@ -87,6 +88,7 @@ class World:
         routes = self.service.routes(self.service.bolt_app())
         self._server = Server(routes, threads=8, room=self.service.waiting_room).start()
         self.url = self._server.url
+        self.service.context.url = self.service.context.url or self.url
         self.slack.request_url = f"{self._server.url}/slack/events"
         return self
 

@@ -86,6 +86,7 @@ class Page(Events):
                 "messages": [self._message(each) for each in visible if each.channel == channel],
                 "modal": self.markup.resolve(modal.view) if modal else None,
                 "home": self.markup.resolve(home.view) if home and body.get("home") else None,
+                "console": "console" in current_app.view_functions,
                 "command": self.command_name,
                 "shortcuts": list(self.shortcuts),
             }

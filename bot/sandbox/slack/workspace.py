@@ -18,7 +18,7 @@ class Workspace(Page):
     def __init__(self, host: str = "127.0.0.1", port: int = 0) -> None:
         super().__init__()
         self._api = Api(self)
-        app = Flask(__name__)
+        self.app = app = Flask(__name__)
         if host in ("127.0.0.1", "localhost"):
             # The page lets anyone be anyone, so a site that points its name here is turned away.
             app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
@@ -38,6 +38,7 @@ class Workspace(Page):
         self.add_user("U0SECURITY", "Sasha", "security")
         self.add_user("U0SECURITY2", "Sid", "security")
         self.add_user("U0LEGAL", "Lee", "legal")
+        self.add_user("U0AUDITOR", "Audrey", "auditor")
         self.add_group("S0SECURITY", "security", ["U0SECURITY", "U0SECURITY2"])
         self.add_group("S0FINANCE", "finance", ["U0FINANCE", "U0MORGAN"])
         self.add_channel("C0GENERAL", "general")

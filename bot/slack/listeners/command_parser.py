@@ -41,6 +41,10 @@ class Help:
     pass
 
 
+class Console:
+    pass
+
+
 class Inbox(NamedTuple):
     query: InboxQuery
 
@@ -94,7 +98,7 @@ class Back:
 
 
 _Standing = ListGrants | Revoke | Away | Back | ListNotes | EraseNotes
-Command = Help | Inbox | _Standing | Stats | Start | OnThread | ListThreads
+Command = Help | Console | Inbox | _Standing | Stats | Start | OnThread | ListThreads
 
 
 def parse(raw: str, catalog: Catalog, user: str) -> Command:
@@ -103,6 +107,8 @@ def parse(raw: str, catalog: Catalog, user: str) -> Command:
     word, rest = _first_word(text)
     if word in ("", "help", "--help") and not rest:
         return Help()
+    if word == "console" and not rest:
+        return Console()
     if word == "inbox" and (query := parse_query(_filter_words(raw), catalog, user)):
         return Inbox(query)
     if word == "grants" and (asked := _GRANTS.fullmatch(rest)):

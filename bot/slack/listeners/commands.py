@@ -5,6 +5,7 @@ from signoff.bot.app.actor import Actor
 from signoff.bot.app.inbox import read_inbox
 from signoff.bot.slack import typed_dates
 from signoff.bot.slack.listeners import command_parser
+from signoff.bot.slack.listeners.console_link import console_link
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
 from signoff.bot.slack.render import inbox, lookups, notes
 from signoff.bot.slack.render.away import away_message
@@ -28,6 +29,8 @@ def run(context: ListenerContext, actor: Actor, text: str, origin: Origin) -> Me
     match command_parser.parse(text, deployment.catalog, actor.id):
         case command_parser.Help():
             return lookups.help_message(deployment.catalog.entry_agents)
+        case command_parser.Console():
+            return console_link(context, actor)
         case command_parser.Inbox(query):
             return inbox.inbox_message(read_inbox(deployment, actor, query))
         case command_parser.ListGrants(page):

@@ -46,6 +46,7 @@ class ListenerContext:
     prices: Prices
     deadline: AckDeadline
     home: HomePublisher
+    url: str | None = None  # The deployment's address.
     after_ack: Executor = field(default_factory=lambda: ThreadPoolExecutor(32, "reply"))
     answered: Recent = field(init=False)
 

@@ -46,6 +46,7 @@ def help_message(entries: list[Agent]) -> Message:
         f"`{slash()} threads` lists them, filtered by {FILTERS_HELP}\n"
         f"`{slash()} cancel &lt;id&gt;` withdraws one and its cards\n"
         f"`{slash()} retry &lt;id&gt;` takes up a failed one (admins)\n"
+        f"`{slash()} console` gives you a link to the web console\n"
         f"`{slash()} stats [days]` shows how things are going (admins)"
     )
     agents = [

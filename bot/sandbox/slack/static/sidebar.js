@@ -10,11 +10,12 @@ export function fold() {
   toggle.focus();
 }
 
-export function showSidebar({ users, channels, channel }, { user, home }, go) {
+export function showSidebar({ users, channels, channel, console: hasConsole }, { user, home }, go) {
   const option = ({ id, name, role }) =>
     el("option", { value: id, selected: id === user }, `${name} (${role || "no role"})`);
   draw($("#user"), users, () => users.map(option));
 
+  Object.assign($("#open-console"), { href: `/console/as/${user}`, hidden: !hasConsole });
   $("#open-home").setAttribute("aria-current", home);
   const here = channels.find((each) => each.id === channel);
   const title = home ? "Signoff: Home" : nameOf(here);

@@ -1,34 +1,24 @@
-"""The tables. A change here needs a migration in store/database/migrations/versions."""
+"""The tables of a thread: its row, its journal, and what follows from that."""
 
 from datetime import datetime
 from typing import Literal, get_args
 
-from sqlalchemy import Column, Index, TextClause, text
-from sqlalchemy.orm import registry
-from sqlalchemy.types import BigInteger
-from sqlmodel import Field, SQLModel
+from sqlalchemy import Index, TextClause, text
+from sqlmodel import Field
 
-from signoff.store.database.columns import AnyText as AnyText
 from signoff.store.database.columns import Serial, any_text, index_where, sealed
+from signoff.store.database.tables.base import Table
 
 Status = Literal["starting", "running", "waiting", "parked", "held", "done", "failed", "cancelled"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 MessageKind = Literal["root", "card", "answer", "notice", "report", "callback", "away", "file"]
 ADMINS, STUCK = "admins", "needs an admin"  # Inbox owners that are neither users nor groups.
 _HAS_UNTALLIED = "untallied <> ''"
+_IS_UNINDEXED = '"indexed" <> length'
 _IS_FORK = "kind = 'forked'"
 _IS_HANDOFF = "kind = 'handed_off'"
 _FOLLOWS_A_ROTA = "rota_checked_at IS NOT NULL AND NOT processed"
 _IS_UNSUMMARIZED = "summary = ''"
-
-
-def sealed_columns() -> list[Column[str]]:
-    tables = Table.metadata.sorted_tables
-    return [column for table in tables for column in table.columns if column.info.get("sealed")]
-
-
-class Table(SQLModel, registry=registry()):
-    """The base of every table. Its own metadata keeps a user's SQLModel tables apart."""
 
 
 class ThreadRow(Table):
@@ -69,13 +59,20 @@ class Thread(ThreadRow, table=True):
         index_where("thread_by_token", ("token", "created_at"), "token IS NOT NULL"),
         index_where("thread_by_session", "session", "session IS NOT NULL"),
         index_where("thread_untallied", "id", _HAS_UNTALLIED),
+        index_where("thread_unindexed", "updated_at", _IS_UNINDEXED),
     )
 
     untallied: str = any_text(default="")  # Lines of counts, on their way to `Tally`.
+    # How much of the journal searches know. Older releases don't set it, and so are caught up with.
+    indexed: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
 
     @staticmethod
     def has_untallied() -> TextClause:
         return text(_HAS_UNTALLIED)  # Not a parameter, or the index wouldn't be used.
+
+    @staticmethod
+    def is_unindexed() -> TextClause:
+        return text(_IS_UNINDEXED)
 
 
 class JournalEntry(Table, table=True):
@@ -182,14 +179,6 @@ class KeptNote(Table, table=True):
     deleted_in: str | None = any_text(default=None)  # The key of the call that deleted it, if any.
 
 
-class Absence(Table, table=True):
-    """A person who is away, and the colleague who has their approvals."""
-
-    person: str = any_text(primary_key=True)
-    delegate: str = any_text()
-    until: datetime
-
-
 class InboxItem(Table, table=True):
     """One open wait, for one user or group that can answer it."""
 
@@ -208,18 +197,6 @@ class InboxItem(Table, table=True):
     @staticmethod
     def is_unsummarized() -> TextClause:
         return text(_IS_UNSUMMARIZED)
-
-
-class HomeViewer(Table, table=True):
-    """Someone who has looked at App Home lately."""
-
-    __tablename__ = "home_viewer"
-
-    person: str = any_text(primary_key=True)
-    query: str = any_text()  # Their filters and page.
-    digest: str = any_text()  # Of the view that they were last sent.
-    seen_at: datetime
-    checked_at: datetime
 
 
 class Reference(Table, table=True):
@@ -276,66 +253,3 @@ class Outbox(Outgoing, table=True):
         index_where("outbox_posted", "posted_id", "posted_id IS NOT NULL"),
         Index("outbox_of_thread", "thread_id"),
     )
-
-
-class Lane(Table, table=True):
-    """The lock and rate limit of one destination. One process at a time sends to it, in order."""
-
-    target: str = any_text(primary_key=True)
-    ready_at: datetime  # While it is claimed: when the claim ends.
-    paced_until: datetime
-    holder: str | None = any_text(default=None)
-
-
-class Hold(Table, table=True):
-    """An operator's pause on everything, an agent or a tool."""
-
-    scope: str = any_text(primary_key=True)
-
-
-class Operation(Table, table=True):
-    """The record of what operators did to the deployment as a whole."""
-
-    id: int = Field(default=None, primary_key=True, sa_type=Serial)
-    at: datetime
-    actor: str = any_text()
-    action: str = any_text()
-    reason: str = any_text()
-
-
-class ApiToken(Table, table=True):
-    """A caller's token. The row outlives its revocation."""
-
-    __tablename__ = "token"
-    __table_args__ = (index_where("token_by_name", "name", "revoked_at IS NULL", unique=True),)
-
-    id: str = any_text(primary_key=True)
-    name: str = any_text()
-    digest: str = any_text(unique=True)  # SHA-256. The token itself is never stored.
-    rights: str = any_text()  # JSON: what it can do, and its limits.
-    created_at: datetime
-    expires_at: datetime | None = None
-    last_used_at: datetime | None = None
-    revoked_at: datetime | None = None
-
-
-class Process(Table, table=True):
-    id: str = any_text(primary_key=True)
-    is_worker: bool
-    alive_until: datetime
-    definitions: str = any_text()  # JSON: the agents and tools that it has.
-    key_ids: str | None = any_text(default=None)  # Of its encryption keys, between spaces.
-
-
-class Alarm(Table, table=True):
-    """A problem that has been reported to the operators and is not yet over."""
-
-    name: str = any_text(primary_key=True)
-
-
-class Tally(Table, table=True):
-    """One day's total of one count."""
-
-    day: str = any_text(primary_key=True)
-    series: str = any_text(primary_key=True)  # JSON: a measure's name, then its label values.
-    amount: int = Field(sa_type=BigInteger)

@@ -1,0 +1,5 @@
+"""`signoff replay`."""
+
+import typer
+
+app = typer.Typer()
