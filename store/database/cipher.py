@@ -6,6 +6,8 @@ from contextlib import suppress
 from hashlib import sha256
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from signoff.agents.errors import NeedsNewerVersion
 
@@ -32,8 +34,16 @@ class Cipher:
         fernets = [Fernet(key) for key in keys]
         self._first = fernets[0] if fernets else None
         self._fernet = MultiFernet(fernets) if fernets else None
+        self._secrets = [urlsafe_b64decode(key) for key in keys]
         # Fingerprints, which tell keys apart without revealing them.
-        self.key_ids = [sha256(urlsafe_b64decode(key)).hexdigest()[:12] for key in keys]
+        self.key_ids = [sha256(secret).hexdigest()[:12] for secret in self._secrets]
+
+    def derived_keys(self, purpose: str) -> dict[str, bytes]:
+        """A key for another purpose than encryption from each key, by key id, the first first."""
+        return {
+            key_id: HKDF(SHA256(), 32, salt=None, info=f"signoff {purpose}".encode()).derive(secret)
+            for key_id, secret in zip(self.key_ids, self._secrets, strict=True)
+        }
 
     def seal(self, json_text: str) -> str:
         if self._fernet is None:
