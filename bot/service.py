@@ -70,7 +70,7 @@ class Service:
         self._cleanup = ExitStack()
         self.url: str | None = None
         self.database = database or settings.open_database()
-        catalog.directory = SlackDirectory(self._slack, self.database.clock)
+        catalog.directory = self._directory = SlackDirectory(self._slack, self.database.clock)
         catalog.reader = SlackReader(self._slack)
         self._sender = SlackSender(self._slack, catalog, settings.signoff_ops_channel)
         self.observer = _observer(settings, catalog)
@@ -146,7 +146,7 @@ class Service:
 
     @cached_property
     def console(self) -> Flask:
-        names = DisplayNames(self._slack, self.database.clock)
+        names = DisplayNames(self._slack, self._directory.roster, self.database.clock)
         return build_console(Site(self.deployment, self._settings, names.of))
 
     def routes(self, app: App) -> Flask:

@@ -14,7 +14,7 @@ from signoff.bot.config.settings import Settings
 class Site:
     deployment: Deployment
     settings: Settings
-    name_of: Callable[[str], str | None]  # Of a user, group or channel, if Slack has said.
+    name_of: Callable[[str], str]  # Of a user, group or channel. Empty if Slack doesn't say.
 
 
 def site() -> Site:

@@ -34,7 +34,7 @@ class SlackDirectory(Directory):
         self._members = _cached(self._fetch_members, clock)
         self._person = _cached(self._fetch_person, clock)
         self._in_channel = _cached(self._fetch_channel, clock)
-        self._roster = Roster(slack, clock, self.kind_of)
+        self.roster = Roster(slack, clock, self.kind_of)
         self._workspace_of: dict[str, str | None] = {}  # By group.
 
     def is_group(self, name: str) -> bool:
@@ -52,7 +52,7 @@ class SlackDirectory(Directory):
         return self._person(person).kind if USER_ID.fullmatch(person) else "nobody"
 
     def kinds_among(self, people: Collection[str]) -> Callable[[str], PersonKind]:
-        return self._roster.walk() if len(people) > _FEW else self.kind_of
+        return self.roster.walk() if len(people) > _FEW else self.kind_of
 
     def time_zone(self, person: str) -> tzinfo:
         return self._person(person).time_zone
@@ -95,9 +95,8 @@ class SlackDirectory(Directory):
         reply = _look_up(self._slack.quick_client.users_info, _NOT_THERE, user=person)
         user = reply["user"] if reply else {}
         zone = timezone(timedelta(seconds=user.get("tz_offset") or 0))
-        kind = kind_of_user(user, self._slack.identity)
-        self._roster.note(person, kind)
-        return _Person(kind, zone)
+        self.roster.note(person, user)
+        return _Person(kind_of_user(user, self._slack.identity), zone)
 
 
 def _cached(fetch: Callable[[str], T], clock: Clock) -> Callable[[str], T]:

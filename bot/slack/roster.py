@@ -17,11 +17,13 @@ from signoff.bot.slack.client import NETWORK_ERRORS, Identity, Slack, cause_of, 
 log = logging.getLogger("signoff.slack")
 
 ROSTER_SECONDS = 600
+NAME_SECONDS = 3600
 _PAGE = 1000
 _WAIT_SECONDS = 1.0  # For the list, in one walk. A click may be waiting on that.
 _FIRST_FEW = 3  # These are asked after singly, which is all that most quorums need.
 # Of the 100 a minute that Slack allows for users.info. The rest are for people who act.
 _SINGLES_A_MINUTE = 30
+_SINGLES_FOR_NAMES = 20  # Of those. A page can do with ids, and a quorum can't.
 
 
 def kind_of_user(user: dict[str, Any], identity: Identity) -> PersonKind:
@@ -30,6 +32,12 @@ def kind_of_user(user: dict[str, Any], identity: Identity) -> PersonKind:
     if user.get("deleted") or not (is_a_person and _is_colleague(user, identity)):
         return "nobody"
     return "guest" if user.get("is_restricted") or user.get("is_ultra_restricted") else "member"
+
+
+def name_of_user(user: dict[str, Any]) -> str:
+    profile = user.get("profile") or {}
+    names = profile.get("real_name"), user.get("real_name"), profile.get("display_name")
+    return str(next(filter(None, [*names, user.get("name")]), ""))
 
 
 def _is_colleague(user: dict[str, Any], identity: Identity) -> bool:
@@ -42,7 +50,7 @@ def _is_colleague(user: dict[str, Any], identity: Identity) -> bool:
 
 
 class Roster:
-    """Everyone's kind as of the last ten minutes. users.list is read only when a walk needs it.
+    """Everyone's kind as of the last ten minutes, and their names. users.list is read on need.
 
     A large workspace takes minutes to list, so that runs in the background. It stops at Slack's
     rate limit, and the next walk takes it up from there.
@@ -54,6 +62,7 @@ class Roster:
         self._ask = ask  # Looks up one person, afresh.
         self._changed = threading.Condition()
         self._kinds: TTLCache[str, PersonKind] = TTLCache(500_000, ROSTER_SECONDS, self._now)
+        self._names: TTLCache[str, str] = TTLCache(500_000, NAME_SECONDS, self._now)
         self._asked: TTLCache[str, bool] = TTLCache(_SINGLES_A_MINUTE, 60, self._now)
         self._is_reading = False
         self._read_after = clock()
@@ -63,9 +72,23 @@ class Roster:
     def _now(self) -> float:
         return self._clock().timestamp()
 
-    def note(self, person: str, kind: PersonKind) -> None:
+    def note(self, person: str, user: dict[str, Any]) -> None:
         with self._changed:
-            self._kinds[person] = kind
+            self._kinds[person] = kind_of_user(user, self._slack.identity)
+            self._names[person] = name_of_user(user)
+
+    def name_of(self, person: str) -> str:
+        """Empty past a few look-ups a minute, until the list has been read."""
+        with self._changed:
+            if (name := self._names.get(person)) is not None:
+                return name
+            if len(self._asked) >= _SINGLES_FOR_NAMES:
+                self._start_reading()
+                return ""
+            self._take_a_single(person)
+        self._ask(person)
+        with self._changed:
+            return self._names.get(person, "")
 
     def walk(self) -> Callable[[str], PersonKind]:
         """A `kind_of` for one pass over many people. It raises `LookupFailed` sooner than flood."""
@@ -86,10 +109,13 @@ class Roster:
 
         return kind_of
 
-    def _from_list(self, person: str, deadline: float) -> PersonKind | None:
+    def _start_reading(self) -> None:
         if not self._is_reading and self._clock() >= self._read_after:
             self._is_reading = True
             threading.Thread(target=self._read, name="roster", daemon=True).start()
+
+    def _from_list(self, person: str, deadline: float) -> PersonKind | None:
+        self._start_reading()
         self._changed.wait_for(
             lambda: person in self._kinds or not self._is_reading, deadline - time.monotonic()
         )
@@ -121,11 +147,11 @@ class Roster:
                 self._changed.notify_all()
 
     def _read_page(self) -> None:
-        team, identity = self._teams_left[0], self._slack.identity
+        team = self._teams_left[0]
         page = self._slack.client.users_list(limit=_PAGE, cursor=self._cursor, team_id=team)
-        kinds = {user["id"]: kind_of_user(user, identity) for user in page["members"]}
         with self._changed:
-            self._kinds.update(kinds)
+            for user in page["members"]:
+                self.note(user["id"], user)
             self._changed.notify_all()
         metadata: dict[str, str] = page.get("response_metadata") or {}
         self._cursor = metadata.get("next_cursor") or None

@@ -13,6 +13,7 @@ expect.set_options(timeout=30_000)
 
 WIDTHS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 667}}
 _AXE = Path(__file__).parents[2] / ".node/axe/node_modules/axe-core/axe.min.js"
+_BROKEN_PICTURES = "[...document.images].filter((it) => !it.naturalWidth).map((it) => it.src)"
 _VIOLATIONS = """async (only) => (await axe.run(only ? {runOnly: only} : {})).violations
     .filter((each) => each.impact !== "minor")
     .map((each) => `${each.id}: ${each.nodes[0].html} ${each.nodes[0].failureSummary}`)"""
@@ -76,6 +77,8 @@ def assert_presentable(tab, name):
     """
     if not _AXE.exists():
         pytest.skip("axe-core is not installed")
+    tab.wait_for_load_state()
+    assert tab.evaluate(_BROKEN_PICTURES) == []
     tab.evaluate(_AXE.read_text("utf-8"))
     for width, scheme in [
         ("phone", "dark"),

@@ -45,6 +45,13 @@ def group_members(state: State, args: Json) -> Json:
     return {"users": list(group.members)}
 
 
+def list_groups(state: State, args: Json) -> Json:
+    require_scope(state, "usergroups:read")
+    team = _team(state, args)
+    groups = (each for each in state.groups.values() if (each.team_id or state.team_id) == team)
+    return {"usergroups": [{"id": each.id, "handle": each.handle} for each in groups]}
+
+
 def user_info(state: State, args: Json) -> Json:
     require_scope(state, "users:read")
     user = state.users.get(argument(args, "user"))

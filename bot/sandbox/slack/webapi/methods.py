@@ -48,6 +48,7 @@ METHODS = {
     "files.completeUploadExternal": Method(files.complete_upload, 100),
     "files.getUploadURLExternal": Method(files.upload_url, 100),
     "files.info": Method(files.file_info, 100),
+    "usergroups.list": Method(members.list_groups, 20),
     "usergroups.users.list": Method(members.group_members, 20),
     "users.info": Method(members.user_info, 100),
     "users.list": Method(members.list_users, 20),
