@@ -1,14 +1,49 @@
-"""An agent's steps, tools, gates, sub-agents and handoffs, as a Mermaid flowchart."""
+"""A walk over an agent's steps, tools, sub-agents and handoffs, and its Mermaid flowchart."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 
+from signoff.agents.definitions.absent_tools import AbsentTools, present
 from signoff.agents.definitions.agent import Agent, HandoffTool, SubAgentTool
 from signoff.agents.definitions.approval import Approval
 from signoff.agents.definitions.catalog import reachable_agents
-from signoff.agents.definitions.tools import AnyTool
+from signoff.agents.definitions.tools import AnyTool, ToolServer
+
+
+@dataclass(frozen=True)
+class Stop:
+    """An agent, or one of its steps, with all that leads on from there."""
+
+    agent: Agent
+    step: str | None
+    tools: Sequence[AnyTool]  # Sub-agents and handoffs among them.
+    absent: Sequence[ToolServer]  # Servers that have yet to list their tools.
+    moves: Sequence[tuple[str, str | None]] = ()  # The step, and the signal if one leads there.
+
+    @property
+    def is_start(self) -> bool:
+        return self.step is not None and self.step == self.agent.steps[0].name
+
+
+def walk(entry: Agent) -> Iterator[Stop]:
+    """Each agent that this one can reach, itself first, followed by its steps."""
+    for agent in reachable_agents([entry]):
+        absent, tools = _absent(agent.tools), present(agent.tools)
+        yield Stop(agent, None, [*tools, *(edge.tool for edge in agent.edges)], absent)
+        for step in agent.steps:
+            absent, tools = _absent(step.tools), present(step.tools)
+            by_tool = {tool.moves_to for tool in tools}
+            moves = [(name, None) for name in step.next if name not in by_tool]
+            signals = [(signal.to or step.name, signal.name) for signal in step.signals]
+            yield Stop(agent, step.name, tools, absent, [*moves, *signals])
+
+
+def _absent(tools: Sequence[AnyTool | AbsentTools]) -> list[ToolServer]:
+    servers = (it.server for it in tools if isinstance(it, AbsentTools) and it.joined is None)
+    return list(dict.fromkeys(servers))
 
 
 def mermaid(agent: Agent) -> str:
@@ -22,23 +57,17 @@ class _Chart:
 
     def lines(self, entry: Agent) -> Iterator[str]:
         ids = self._ids
-        for agent in reachable_agents([entry]):
-            yield f"{ids[agent]}([{_label(agent.name)}])"
-            for tool in (*agent.tools, *(edge.tool for edge in agent.edges)):
-                yield from self._tool(agent, ids[agent], tool)
-            for step in agent.steps:
-                here = ids[agent, step.name]
-                yield f"{here}[{_label(step.name)}]"
-                if step is agent.steps[0]:
-                    yield f"{ids[agent]} --> {here}"
-                for tool in step.tools:
-                    yield from self._tool(agent, here, tool)
-                shown = {tool.moves_to for tool in step.tools}
-                for name in (name for name in step.next if name not in shown):
-                    yield f"{here} --> {ids[agent, name]}"
-                for signal in step.signals:
-                    to = ids[agent, signal.to or step.name]
-                    yield f"{here} -->|{_label(f'signal {signal.name}')}| {to}"
+        for stop in walk(entry):
+            agent = stop.agent
+            here = ids[agent, stop.step] if stop.step else ids[agent]
+            yield f"{here}[{_label(stop.step)}]" if stop.step else f"{here}([{_label(agent.name)}])"
+            if stop.is_start:
+                yield f"{ids[agent]} --> {here}"
+            for tool in stop.tools:
+                yield from self._tool(agent, here, tool)
+            for to, signal in stop.moves:
+                label = f"|{_label(f'signal {signal}')}|" if signal else ""
+                yield f"{here} -->{label} {ids[agent, to]}"
 
     def _tool(self, agent: Agent, source: str, tool: AnyTool) -> Iterator[str]:
         ids, last = self._ids, source
