@@ -1,6 +1,7 @@
 """A refund agent that needs approval once the running total passes a threshold."""
 
 from datetime import timedelta
+from itertools import cycle
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -14,13 +15,23 @@ ORDERS: dict[str, dict[str, Any]] = {
     "A18": {"customer": "Jo Silva", "item": "Desk lamp", "total": 45},
     "A19": {"customer": "Noor Haddad", "item": "Office chair", "total": 1250.5},
 }
+_CUSTOMERS = ("Ada Okafor", "Bo Lindqvist", "Carmen Díaz", "Dev Patel", "Eun-ji Seo", "Finn Doyle")
+_GOODS = {"Bookcase": 380, "Monitor arm": 260, "Sofa": 1490, "Rug": 315.5, "Filing cabinet": 425}
+# The orders of `signoff demo --history`.
+ORDERS |= {
+    f"K{number}": {"customer": customer, "item": item, "total": total}
+    for number, customer, (item, total) in zip(
+        range(4400, 4700), cycle(_CUSTOMERS), cycle(_GOODS.items())
+    )
+}
 
 
 @tool(scopes=["orders"], idempotent=True)
 def find_order(order_id: str) -> dict[str, Any]:
     """Look an order up, with what has been refunded on it."""
     if order_id not in ORDERS:
-        raise LookupError(f"There is no order {order_id}. The orders are {', '.join(ORDERS)}.")
+        known = "A17, A18, A19, and K4400 to K4699"
+        raise LookupError(f"There is no order {order_id}. The orders are {known}.")
     earlier = [each for each in effects.recorded() if each.get("order_id") == order_id]
     refunded = round(sum(each["amount"] for each in earlier), 2)
     return {"order_id": order_id, **ORDERS[order_id], "refunded": refunded}

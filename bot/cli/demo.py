@@ -18,11 +18,12 @@ from signoff.agents.examples import effects
 from signoff.agents.loop.client_tools import client_tools
 from signoff.bot.app.actor import Actor
 from signoff.bot.app.callers import tokens
+from signoff.bot.cli.demo_history import make_history, with_example_price
 from signoff.bot.cli.processes import stop_on_signal
 from signoff.bot.config.ids import GROUP_ID, USER_ID
 from signoff.bot.config.loading import build_catalog
 from signoff.bot.config.logs import configure_logging
-from signoff.bot.config.settings import Settings
+from signoff.bot.config.settings import SettingError, Settings
 from signoff.bot.console import demo_access
 from signoff.bot.console.app import mount
 from signoff.bot.sandbox.model.operations import PATCH, RESTART, SET
@@ -52,6 +53,11 @@ _EXAMPLE_REQUESTS = [
 
 def run_demo(*, with_history: bool = False) -> None:
     settings = Settings.read()
+    if with_history and settings.signoff_agents:
+        raise SettingError(
+            "--history works only with the example agents, because it would run your agents' "
+            "real tools hundreds of times. Unset SIGNOFF_AGENTS, or leave out --history."
+        )
     stop = stop_on_signal()
     configure_logging(settings, logging.WARNING, "text")
     with ExitStack() as running:
@@ -70,6 +76,10 @@ def run_demo(*, with_history: bool = False) -> None:
 
         for file in Path().glob(f"{DATABASE}*"):  # The stand-in starts empty, so the store must.
             file.unlink()
+        if with_history:
+            if not make_history(workspace, settings, stop):
+                return
+            settings = with_example_price(settings, is_scripted=workspace.banner == _SCRIPTED)
         service = Service(settings, catalog, web=True, worker=True)
         service.console.register_blueprint(demo_access.routes)
         schema.migrate(service.database)
