@@ -6,15 +6,27 @@ from typing import Any
 
 from signoff.agents.errors import Refused
 from signoff.bot.app.actor import Actor, Deployment
-from signoff.bot.app.references import find_thread_id
+from signoff.bot.app.references import checked_filters, find_thread_id, threads_referred_to
 from signoff.bot.config.slash_command import slash
 from signoff.bot.views import export
 from signoff.bot.views.scenario import as_scenario
 from signoff.bot.views.threads import ThreadList, ThreadSummary, ThreadView
 from signoff.bot.views.timeline import ThreadHistory, as_of, people_in, timeline
+from signoff.store.database.database import Database
+from signoff.store.database.tables import ThreadRow
+from signoff.store.search import results
 from signoff.store.threads import journals, lookup
 from signoff.store.threads.journals import StoredThread
+from signoff.store.threads.lookup import Scope
 from signoff.store.threads.requests import Filters, NoSuchThread
+
+_LAST_PAGE = 10**6
+_NOTES: dict[results.Gap, str] = {
+    "behind": "The search index is still catching up, so some threads may be missing.",
+    "unreadable": "Some threads can't be read, as when their key is missing, so weren't searched.",
+    "cut": "Some threads have values so long that only their start was searched.",
+    "unchecked": "Some of these may have the words in another order. Add a word to narrow it down.",
+}
 
 
 def find_thread(
@@ -64,13 +76,29 @@ def export_scenario(deployment: Deployment, actor: Actor, reference: str) -> str
 def list_threads(
     deployment: Deployment, actor: Actor, filters: Filters, page: int = 1, size: int = 10
 ) -> ThreadList:
+    """Takes filters as they were typed, and returns them as they were understood."""
+    filters = checked_filters(filters, actor)
     if not deployment.sees_all(actor):
         actor.require("person")
         if filters.requester not in (None, actor.id):
             raise Refused("Only admins can see other people's threads.")
         filters = replace(filters, requester=actor.id)
-    found = lookup.list_threads(deployment.database, filters, page, size)
-    return ThreadList(list(map(ThreadSummary.of_row, found.threads)), filters, page, found.has_more)
+    return list_in(deployment.database, filters, Scope.of(filters), page, size)
+
+
+def list_in(database: Database, filters: Filters, scope: Scope, page: int, size: int) -> ThreadList:
+    """For use cases, which have checked the filters and put the actor's rights in the scope."""
+    if not 1 <= page <= _LAST_PAGE:
+        raise Refused(f"The page must be a number from 1 to {_LAST_PAGE:,}.")
+    referred_to = threads_referred_to(database, filters.text) if filters.text else []
+    found = results.find(database, filters, scope, page, size, referred_to)
+    notes = tuple(_NOTES[gap] for gap in found.gaps)
+    return ThreadList(_summaries(database, found.threads), filters, page, found.has_more, notes)
+
+
+def _summaries(database: Database, rows: list[ThreadRow]) -> list[ThreadSummary]:
+    owners = lookup.owners_of(database, rows)
+    return [ThreadSummary.of_row(row, owners[row.id]) for row in rows]
 
 
 def threads_at(
@@ -82,4 +110,4 @@ def threads_at(
     rows = lookup.rows_of(deployment.database, found)
     if any(row.requester != actor.id for row in rows) and not deployment.sees_all(actor):
         rows = [row for row in rows if row.requester == actor.id]
-    return list(map(ThreadSummary.of_row, rows))
+    return _summaries(deployment.database, rows)

@@ -107,11 +107,16 @@ class ThreadSummary:
     can_cancel: bool
     is_hook_call: bool  # Then `agent` is only a stand-in.
     request: str  # In a list, only its start.
+    owner: str
+    step: str | None
+    updated_at: datetime
 
     @staticmethod
-    def of_row(row: ThreadRow) -> "ThreadSummary":
+    def of_row(row: ThreadRow, owner: str | None = None) -> "ThreadSummary":
         """For a row whose title has been made readable."""
-        return ThreadSummary(*_summary(row), row.title)
+        return ThreadSummary(
+            *_summary(row), row.title, owner or row.agent, row.step, row.updated_at
+        )
 
 
 class ThreadList(NamedTuple):
@@ -119,12 +124,11 @@ class ThreadList(NamedTuple):
     filters: Filters
     page: int
     has_more: bool
+    notes: tuple[str, ...] = ()  # Sentences on what a search may have missed. Always show them.
 
 
 @dataclass(frozen=True)
 class ThreadView(ThreadSummary):
-    owner: str
-    step: str | None
     state: dict[str, Any]
     error: str
     cancelled_by: str | None
@@ -145,6 +149,7 @@ class ThreadView(ThreadSummary):
             request=masker.text(info.request),
             owner=state.root.agent,
             step=state.root.step,
+            updated_at=thread.row.updated_at,
             state=masker.arguments(state.root.values),
             error=masker.text(info.error or ""),
             cancelled_by=next(cancels, None) if info.ending == "cancelled" else None,

@@ -2,20 +2,59 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Any, NamedTuple, Self
 
-from sqlalchemy import exists, select, tuple_
+from sqlalchemy import ColumnElement, select
 from sqlmodel import col
 
 from signoff.agents.errors import Refused
 from signoff.store.database.cipher import WrongKey
-from signoff.store.database.database import Database, fetch, insert_if_absent
-from signoff.store.database.tables import Arrival, Handoff, JournalEntry, Outbox, Thread, ThreadRow
+from signoff.store.database.database import Database, fetch
+from signoff.store.database.tables import ApiToken, Arrival, JournalEntry, Outbox, Thread, ThreadRow
 from signoff.store.threads.requests import Filters
 
 FINISHED = ("done", "cancelled")  # A failed thread can still be retried.
-_HANDOFFS_AT_ONCE = 200
+_NEWEST_FIRST = col(Thread.created_at).desc(), col(Thread.id).desc()
+_IDS_AT_ONCE = 10_000  # A statement takes only so many parameters.
+
+Position = tuple[datetime, str]  # A thread's place in every list: when it began, and its id.
+
+
+class Scope(NamedTuple):
+    """The threads that a list covers, by what their own rows say."""
+
+    status: str | None = None
+    requester: str | None = None
+    token: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    after: Position | None = None  # Of the last thread of the page before.
+
+    @classmethod
+    def of(cls, filters: Filters, token: str | None = None, after: Position | None = None) -> Self:
+        since, until = (
+            datetime.combine(date.fromisoformat(day), at, UTC) if day else None
+            for day, at in ((filters.since, time.min), (filters.until, time.max))
+        )
+        return cls(filters.status, filters.requester, token, since, until, after)
+
+    def columns(self, thread: type[Thread]) -> list[ColumnElement[bool]]:
+        wanted = {"status": self.status, "requester": self.requester, "token": self.token}
+        return [getattr(thread, name) == value for name, value in wanted.items() if value]
+
+    def period(self, created_at: Any, thread_id: Any) -> list[ColumnElement[bool]]:
+        conditions = [created_at >= self.since] if self.since else []
+        # One upper bound, since SQLite starts its walk at only one of several.
+        if ends := [each for each in (self.until, self.after and self.after[0]) if each]:
+            conditions.append(created_at <= min(ends))
+        if self.after:
+            conditions.append((created_at < self.after[0]) | (thread_id < self.after[1]))
+        return conditions
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [*self.columns(Thread), *self.period(Thread.created_at, Thread.id)]
 
 
 @dataclass(frozen=True)
@@ -26,40 +65,33 @@ class Page:
 
 
 def list_threads(database: Database, filters: Filters, page: int = 1, size: int = 10) -> Page:
-    """Returns one page of the matching threads, newest first."""
-    wanted = {name: value for name, value in asdict(filters).items() if value}
-    agent = wanted.pop("agent", None)
-    query = (
-        select(Thread).filter_by(**wanted).order_by(col(Thread.created_at).desc(), col(Thread.id))
-    )
-    if agent:
-        _index_handoffs(database)
-        handed_to_it = select(col(Handoff.thread_id)).filter_by(agent=agent)
-        query = query.where((col(Thread.agent) == agent) | col(Thread.id).in_(handed_to_it))
+    """One page of threads, newest first, by status, requester and dates. A search does the rest."""
+    return list_in(database, Scope.of(filters), page, size)
+
+
+def list_in(database: Database, scope: Scope, page: int, size: int) -> Page:
+    query = select(Thread).where(*scope.conditions()).order_by(*_NEWEST_FIRST)
     with database.transaction() as connection:
         rows = fetch(connection, ThreadRow, query.offset((page - 1) * size).limit(size + 1))
     return Page(with_titles(database, rows[:size]), page, has_more=len(rows) > size)
 
 
-def _index_handoffs(database: Database) -> None:
-    """Copy out who took each new handoff. Doing so here covers what older releases wrote."""
-    key = col(JournalEntry.thread_id), col(JournalEntry.number)
-    is_indexed = exists().where(key[0] == Handoff.thread_id, key[1] == Handoff.number)
-    new = select(*key, col(JournalEntry.data)).where(JournalEntry.is_handoff(), ~is_indexed)
-    after = ("", 0)
-    while True:
+def owners_of(database: Database, rows: list[ThreadRow]) -> dict[str, str]:
+    """The agent that has each thread now, as far as its handoffs can be read."""
+    owners, thread_id = {row.id: row.agent for row in rows}, col(JournalEntry.thread_id)
+    handoffs = select(thread_id, col(JournalEntry.data)).where(JournalEntry.is_handoff())
+    for ids in _in_parts(list(owners)):
+        query = handoffs.where(thread_id.in_(ids)).order_by(col(JournalEntry.number))
         with database.transaction() as connection:
-            batch = new.where(tuple_(*key) > after).order_by(*key).limit(_HANDOFFS_AT_ONCE)
-            rows = connection.execute(batch).all()
-            for thread_id, number, data in rows:
-                with suppress(WrongKey, ValueError, LookupError):
-                    to = json.loads(database.cipher.open(data))["to"]
-                    insert_if_absent(
-                        connection, Handoff, thread_id=thread_id, number=number, agent=to
-                    )
-        if len(rows) < _HANDOFFS_AT_ONCE:
-            return
-        after = rows[-1].thread_id, rows[-1].number
+            found = connection.execute(query).all()
+        for id, data in found:
+            with suppress(WrongKey, ValueError, LookupError, TypeError):
+                owners[id] = json.loads(database.cipher.open(data))["to"]
+    return owners
+
+
+def _in_parts(ids: list[str]) -> list[list[str]]:
+    return [ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE)]
 
 
 def with_titles(database: Database, rows: list[ThreadRow]) -> list[ThreadRow]:
@@ -131,10 +163,23 @@ def thread_that_took(database: Database, channel: str, posted_id: str) -> str | 
         return connection.scalar(query)
 
 
-def rows_of(database: Database, thread_ids: list[str]) -> list[ThreadRow]:
-    query = select(Thread).where(col(Thread.id).in_(thread_ids))
+def threads_with_key(database: Database, key: str) -> list[str]:
+    """The threads that the API's callers started with this Idempotency-Key, while it is kept."""
+    keys = [f"{kind}:{key}" for kind in ("approval", "thread")]
     with database.transaction() as connection:
-        rows = fetch(connection, ThreadRow, query.order_by(col(Thread.created_at).desc()))
+        tokens = connection.scalars(select(col(ApiToken.id))).all()
+        keys += [f"{token}:{each}" for token in tokens for each in keys]
+        query = select(col(Arrival.thread_id)).where(col(Arrival.key).in_(keys))
+        return list(connection.scalars(query))
+
+
+def rows_of(database: Database, thread_ids: list[str]) -> list[ThreadRow]:
+    """Newest first."""
+    rows = []
+    for ids in _in_parts(thread_ids):
+        with database.transaction() as connection:
+            rows += fetch(connection, ThreadRow, select(Thread).where(col(Thread.id).in_(ids)))
+    rows.sort(key=lambda row: (row.created_at, row.id), reverse=True)
     return with_titles(database, rows)
 
 

@@ -1,10 +1,12 @@
 """How callers name a wait, an origin or a list of threads, and the errors for a wrong name."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.errors import Refused
 from signoff.agents.journal.tree import Wait
+
+APPROVAL_STATES = ("pending", "approved", "edited", "rejected", "responded", "expired", "cancelled")
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,24 @@ class Origin:
 
 @dataclass(frozen=True)
 class Filters:
+    """What a list is narrowed to. Posted buttons hold these as JSON, so the names must stay."""
+
     status: str | None = None
-    agent: str | None = None
+    agent: str | None = None  # One that it began with or was handed to.
     requester: str | None = None
+    text: str | None = None  # Words, phrases in quotes, or a reference.
+    owner: str | None = None
+    step: str | None = None
+    tool: str | None = None  # These three are about one and the same call,
+    approver: str | None = None
+    approval: str | None = None
+    handed_from: str | None = None  # and these two about one handoff.
+    handed_to: str | None = None
+    since: str | None = None  # The first and last day on which it began, in UTC, as 2026-03-31.
+    until: str | None = None
+
+    def given(self) -> dict[str, str]:
+        return {name: value for name, value in asdict(self).items() if value}
 
 
 class KeyReused(Refused):

@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -130,7 +129,7 @@ def _moment(text: str) -> datetime | None:
 def list_message(found: ThreadList) -> Message:
     blocks = [block for each in found.threads for block in summary(each)]
     footer = f"Page {found.page}, newest first." if blocks else "No threads match."
-    buttons = _page_buttons({"filters": asdict(found.filters)}, found.page, found.has_more)
+    buttons = _page_buttons({"filters": found.filters.given()}, found.page, found.has_more)
     return Message(footer, [*blocks, b.context(f"{footer} Filter with {FILTERS_HELP}."), *buttons])
 
 

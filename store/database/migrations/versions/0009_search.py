@@ -13,3 +13,27 @@ def upgrade() -> None:
     op.create_index(
         "thread_unindexed", "thread", ["updated_at"], postgresql_where=behind, sqlite_where=behind
     )
+    op.create_table(
+        "search_term",
+        sa.Column("digest", sa.BigInteger(), primary_key=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), primary_key=True),
+        sa.Column("thread_id", sa.Text(), primary_key=True),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("search_term_of_thread", "search_term", ["thread_id"])
+    op.create_table(
+        "search_thread",
+        sa.Column("thread_id", sa.Text(), primary_key=True),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("indexed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("unread_by", sa.Text()),
+    )
+    op.create_index("search_thread_by_key", "search_thread", ["key_id"])
+    unread = sa.text("unread_by IS NOT NULL")
+    op.create_index(
+        "search_thread_unread",
+        "search_thread",
+        ["indexed_at"],
+        postgresql_where=unread,
+        sqlite_where=unread,
+    )
