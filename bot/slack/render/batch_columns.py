@@ -1,18 +1,10 @@
-"""What a batch's calls share, and a column for each thing that they don't."""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+"""The columns of a batch's table."""
 
 from signoff.agents.journal.entries import Verdict
-from signoff.agents.journal.facts import NO_CELL, DiffFact, Fact, TableFact
-from signoff.agents.schemas.masking import MASK
-from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.cards.values import is_too_long_a_name, label_of
 from signoff.bot.views.calls.cards import CardView
-from signoff.bot.views.text import one_line, show_fact, show_inline, show_json
+from signoff.bot.views.calls.columns import Columns, differing_columns, unique_label
+from signoff.bot.views.calls.columns import call_lines as call_lines
 
-_CELL_CHARS = 600  # More than a table shows, so it is the table that cuts them and says so.
 ENDS: dict[Verdict, tuple[str, str]] = {
     "approve": ("✅", "Approved"),
     "reject": ("⛔", "Rejected"),
@@ -21,46 +13,9 @@ ENDS: dict[Verdict, tuple[str, str]] = {
     "withdrawn": ("🚫", "Withdrawn"),
 }
 
-Columns = dict[str, list[str | None]]
-
-
-def _shared(values: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    first, *others = values
-    # As text, since 1 equals True. A mask may stand for different values.
-    same = (
-        name for name in first if all(repr(it.get(name, ...)) == repr(first[name]) for it in others)
-    )
-    return {name: first[name] for name in same if MASK not in repr(first[name])}
-
-
-def shared_by(calls: list[CardView]) -> CardView:
-    """A call that has only what all of these have."""
-    return replace(
-        calls[0],
-        arguments=_shared([call.arguments for call in calls]),
-        facts=_shared([call.facts or {} for call in calls]),
-        defaults=_shared([call.defaults for call in calls]),
-    )
-
-
-def _differences(calls: list[CardView]) -> tuple[Columns, bool]:
-    """The arguments and facts that differ, and whether a diff, table or name needs more room."""
-    shared = shared_by(calls)
-    columns: Columns = {}
-    has_more = any(is_too_long_a_name(name) for call in calls for name in call.arguments)
-    for name in dict.fromkeys(it for call in calls for it in call.arguments):
-        if name not in shared.arguments:
-            columns[_unique(label_of(name), columns)] = [_argument(call, name) for call in calls]
-    for name in dict.fromkeys(it for call in calls for it in call.facts or ()):
-        if name not in (shared.facts or ()):
-            facts = [(call.facts or {}).get(name) for call in calls]
-            has_more |= any(isinstance(each, DiffFact | TableFact) for each in facts)
-            columns[_unique(f"Fact: {label_of(name)}", columns)] = list(map(_fact, facts))
-    return columns, has_more
-
 
 def columns_of(calls: list[CardView]) -> tuple[Columns, bool]:
-    differing, has_more = _differences(calls)
+    differing, has_more = differing_columns(calls)
     # These come first, since a table that is too wide loses its last columns.
     columns: Columns = {"#": [str(call.wait.number) for call in calls]}
     if any(call.decision or call.votes for call in calls):
@@ -68,28 +23,8 @@ def columns_of(calls: list[CardView]) -> tuple[Columns, bool]:
     if len({call.gate for call in calls}) > 1:
         columns["Gate"] = ["{} of {}".format(*call.gate) for call in calls]
     for label, cells in differing.items():
-        columns[_unique(label, columns)] = cells
+        columns[unique_label(label, columns)] = cells
     return columns, has_more
-
-
-def _unique(label: str, columns: Columns) -> str:
-    return _unique(f"{label} ({len(columns)})", columns) if label in columns else label
-
-
-def _argument(call: CardView, name: str) -> str | None:
-    if name not in call.arguments:
-        default = show_inline(call.defaults.get(name), _CELL_CHARS)
-        return f"(not sent, so {default})" if name in call.defaults else None
-    shown = show_inline(call.arguments[name], _CELL_CHARS, is_decimal=name in call.decimals)
-    return show_json(shown) if shown == NO_CELL else shown
-
-
-def _fact(fact: Fact | None) -> str | None:
-    if isinstance(fact, DiffFact):
-        return f"A diff, {fact.comparison.counts}"
-    if isinstance(fact, TableFact):
-        return f"A table of {b.counted(len(fact.rows), 'row')}"
-    return fact and show_fact(fact, whole=False)
 
 
 def _status(call: CardView) -> str:
@@ -98,18 +33,3 @@ def _status(call: CardView) -> str:
     if decision.failure is not None:
         return "⚠️ Failed"
     return "✏️ Edited" if call.edited else " ".join(ENDS[decision.verdict])
-
-
-def call_lines(calls: list[CardView]) -> list[str]:
-    """Each call on a line: its number, and the arguments that set it apart, or else all."""
-    shared = shared_by(calls).arguments
-    is_alike = all(call.arguments.keys() == shared.keys() for call in calls)
-    return [
-        f"{call.wait.number}. "
-        + ", ".join(
-            one_line(f"{label_of(name)}={_argument(call, name)}")
-            for name in call.arguments
-            if is_alike or name not in shared
-        )
-        for call in calls
-    ]

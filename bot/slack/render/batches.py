@@ -8,13 +8,14 @@ from itertools import groupby
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render import cards
-from signoff.bot.slack.render.batch_columns import ENDS, columns_of, shared_by
+from signoff.bot.slack.render.batch_columns import ENDS, columns_of
 from signoff.bot.slack.render.blocks import Action, Block, Message
 from signoff.bot.slack.render.cards import Rendered, joined, pages, votes
 from signoff.bot.slack.render.cards.call import call_parts
 from signoff.bot.slack.render.cards.rendered import quotation, rich
 from signoff.bot.views.calls.batches import BatchView
 from signoff.bot.views.calls.cards import CardView
+from signoff.bot.views.calls.columns import shared_by
 from signoff.bot.views.text import show_json
 
 _ROOM = 10_500  # Slack refuses a message somewhere past 11,000 characters.

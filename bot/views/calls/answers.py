@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple, Self
 
-from signoff.agents.approvals.grants import shown_values
+from signoff.agents.approvals.grants import MOST_USES, shown_values
 from signoff.agents.approvals.rules import Rule
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal.state import State
@@ -12,6 +12,11 @@ from signoff.agents.journal.tree import Wait
 from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.threads import ThreadView
 from signoff.store.threads.journals import StoredThread
+
+_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+_DURATIONS = (300, 900, 1800, 3600, 4 * 3600, 8 * 3600, 86400, 7 * 86400, 30 * 86400)
+_USUAL_SECONDS = 3600
+_USES = (1, 2, 3, 5, 10, 25, 50, 100, 1000, MOST_USES)
 
 
 class AnswerView(NamedTuple):
@@ -49,3 +54,23 @@ class GrantOfferView(NamedTuple):
             needs_others=rule.quorum > 1 or terms.step[1] > 1,
             require_reason=rule.require_reason,
         )
+
+    @property
+    def durations(self) -> tuple[dict[str, str], str]:
+        """A menu's labels by seconds, and the one to start at."""
+        longest = max(int(self.longest.total_seconds()), 1)
+        seconds = [*(each for each in _DURATIONS if each < longest), longest]
+        return {str(each): _in_words(each) for each in seconds}, str(min(longest, _USUAL_SECONDS))
+
+    @property
+    def uses(self) -> tuple[dict[str, str], str]:
+        return {"any": "No limit", **{str(each): _counted(each, "call") for each in _USES}}, "any"
+
+
+def _in_words(seconds: int) -> str:
+    unit = next(name for name, size in _UNITS.items() if seconds % size == 0)
+    return _counted(seconds // _UNITS[unit], unit)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,26 +1,23 @@
 """What a card shows of a call: the request, the model's reason and arguments, and the facts."""
 
-from collections import Counter
-from collections.abc import Iterable
-
 from signoff.agents.arguments.parameters import JsonObject
-from signoff.agents.journal.facts import DiffFact, Facts
+from signoff.agents.journal.facts import Facts
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render import callers
 from signoff.bot.slack.render.cards import hook_calls
 from signoff.bot.slack.render.cards.material import drew_on
 from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, joined, quotation, rich
-from signoff.bot.slack.render.cards.values import (
+from signoff.bot.slack.render.cards.values import that_fit, value_rows
+from signoff.bot.views.calls.cards import CardView
+from signoff.bot.views.calls.hook_calls import is_hook_call, other_arguments
+from signoff.bot.views.calls.values import (
     Data,
     Value,
-    documents_in,
+    diffs_in_place_of,
     is_too_long_a_name,
     labelled,
-    that_fit,
-    value_rows,
 )
-from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.text import CUT, show_json
 from signoff.bot.views.timeline import show_path
 
@@ -49,7 +46,7 @@ def call_parts(card: CardView, scale: float, allow_table: bool) -> Rendered:
     sources = [(FACTS_HEADING, card.facts), (_CALLERS_HEADING, callers_facts)]
     facts = [(title, labelled(each), _facts_budget(each, scale)) for title, each in sources if each]
     shown = (each for _, values, budget in facts for each in that_fit(values, budget).items())
-    diffs = _diffs_in_place_of(card.arguments, shown)
+    diffs = diffs_in_place_of(card.arguments, shown)
     parts = [
         context_line(card),
         client(card),
@@ -67,21 +64,6 @@ def call_parts(card: CardView, scale: float, allow_table: bool) -> Rendered:
         rows = value_rows(values, budget, "facts", allow_table=is_free)
         parts += [Rendered([_DIVIDER, heading]), rows]
     return joined([*parts, Rendered([_DIVIDER] if facts else []), _outdated_facts(card)])
-
-
-def _diffs_in_place_of(arguments: JsonObject, facts: Iterable[tuple[str, Value]]) -> dict[str, str]:
-    """The labels of the diffs that can stand in for an argument, by the text that each leads to.
-
-    A diff skips what its two texts share, so it can't if the model wrote the first text too.
-    """
-    diffs, written = {}, None
-    for label, fact in facts:
-        if isinstance(fact, DiffFact) and fact.first_line == 1 and not fact.left_out:
-            before, after = fact.as_arguments
-            written = written or Counter(documents_in(arguments))
-            if written[before] <= (1 if before == after else 0):
-                diffs[after] = label
-    return diffs
 
 
 def context_line(card: CardView) -> Rendered:
@@ -135,7 +117,7 @@ def as_values(card: CardView, arguments: JsonObject) -> dict[str, Value]:
 
 
 def _arguments(card: CardView, budget: int, allow_table: bool, diffs: dict[str, str]) -> Rendered:
-    values = as_values(card, hook_calls.other_arguments(card))
+    values = as_values(card, other_arguments(card))
     rows = value_rows(values, budget, "arguments", allow_table=allow_table, diffs=diffs)
     masked = {name for name, value in card.arguments.items() if MASK in show_json(value)}
     if masked - set(card.secret_names):
@@ -167,7 +149,7 @@ def _outdated_facts(card: CardView) -> Rendered:
     notes, is_callers = [], card.is_edited and bool(card.caller_facts)
     if card.facts is None:
         notes.append("The facts are left out: they were from before the edit.")
-    if is_callers and hook_calls.is_hook_call(card):
+    if is_callers and is_hook_call(card):
         notes.append("The client's diff is left out: it was from before the edit.")
     elif is_callers:
         notes.append("The caller's facts are out of date: they were from before the edit.")

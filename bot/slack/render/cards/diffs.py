@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from signoff.agents.journal.diffs import Comparison, Line, common_ends, differences
+from signoff.agents.journal.diffs import Line, common_ends, differences
 from signoff.agents.journal.facts import DiffFact
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.cards.rendered import Rendered, note, rich
-from signoff.bot.views.text import head, lookalike_notes, show_code, units
+from signoff.bot.views.calls.diffs import about_changed_text
+from signoff.bot.views.text import head, show_code, units
 
 _CONTEXT_LINES = 2
 _MOST_LINES = 60
@@ -16,7 +17,6 @@ _LONG_CONTEXT_LINE = 80
 _CONTEXT_CHARS = 30
 _SKIP = "⋯"
 _WORD = re.compile(r"\w{1,20}|.", re.DOTALL)
-_UNSPACED = re.compile(r"[^ \t]+")
 
 
 def diff(label: str, fact: DiffFact, budget: int, most_lines: int = _MOST_LINES) -> Rendered:
@@ -48,7 +48,7 @@ def _diff(
         budget -= units(drawn) + 1
     if skips:
         notes.append(f"{_SKIP} stands for unchanged text.")
-    notes += _about_changed_text(fact)
+    notes += about_changed_text(fact)
     box = [{**b.boxed("\n".join(shown)), "language": "diff"}] if shown else []
     heading = b.line(b.span(label, "bold"), b.span(f"  {found.counts}"))
     what = "changed lines, or parts of them" if is_partial else "changed lines"
@@ -64,38 +64,11 @@ def diff_as_text(fact: DiffFact) -> tuple[str, list[str]]:
     lines = (line.numbered(found.number_width) for line in shown)
     # A line with no text would otherwise end in the blanks after its number.
     text = re.sub(r"(?m)^([-+ ] +\d+)  $", r"\1", "\n".join(lines))
-    return show_code(text), [*fact.notes, *_about_changed_text(fact)]
+    return show_code(text), [*fact.notes, *about_changed_text(fact)]
 
 
 def _numbered(line: Line, text: str, width: int) -> str:
     return line._replace(text=show_code(text)).numbered(width).rstrip(" ")
-
-
-def _about_changed_text(fact: DiffFact) -> list[str]:
-    found = fact.comparison
-    added = "\n".join(found.new[place] for each in found.changes for place in each.new)
-    removed = "\n".join(found.old[place] for each in found.changes for place in each.old)
-    notes = lookalike_notes(added)
-    if ("\t" in added) != ("\t" in removed):
-        notes.append("The added lines have tabs." if "\t" in added else "Tabs are removed.")
-    elif "\t" in added:
-        notes += _retabbed(found)
-    return notes
-
-
-def _retabbed(found: Comparison) -> list[str]:
-    """A note on the added lines that could pass for removed ones, since a tab looks like spaces."""
-    removed = {found.old[place] for each in found.changes for place in each.old}
-    words = {tuple(_UNSPACED.findall(line)) for line in removed}
-    numbers = [
-        str(place + found.first_line)
-        for each in found.changes
-        for place in each.new
-        if found.new[place] not in removed and tuple(_UNSPACED.findall(found.new[place])) in words
-    ]
-    lines = f"line{'s' if numbers[1:] else ''} {', '.join(numbers)}"
-    where = f"{len(numbers):,} lines" if numbers[8:] else lines
-    return [f"Only tabs and spaces change in {where}."] if numbers else []
 
 
 def _near_changes(line: Line) -> str:

@@ -3,8 +3,8 @@
 import re
 
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.cards.hook_calls import diffed_files
 from signoff.bot.views.calls.cards import CardView
+from signoff.bot.views.calls.hook_calls import diffed_files
 from signoff.bot.views.text import head, one_line, show_inline, units
 
 _MOST_ARGUMENTS = 4

@@ -6,19 +6,13 @@ from signoff.agents.journal.entries import Outcome
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import as_values, requests
-from signoff.bot.slack.render.cards.hook_calls import is_hook_call
 from signoff.bot.slack.render.cards.rendered import note
-from signoff.bot.slack.render.cards.values import (
-    Data,
-    Part,
-    is_too_long_a_name,
-    label_of,
-    labelled,
-    whole_parts,
-)
+from signoff.bot.slack.render.cards.values import Part, whole_parts
 from signoff.bot.slack.render.cards.votes import NOT_SENT, edit_label, grant_limit
 from signoff.bot.views.calls.cards import CardView, VoteView
+from signoff.bot.views.calls.hook_calls import is_hook_call
 from signoff.bot.views.calls.trail import EarlierStep
+from signoff.bot.views.calls.values import Data, is_too_long_a_name, label_of, labelled
 from signoff.bot.views.text import one_line, show_value, visible
 from signoff.bot.views.timeline import show_path
 from signoff.store.threads.requests import WaitRef

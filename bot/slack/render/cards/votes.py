@@ -8,13 +8,10 @@ from signoff.bot.slack.render.blocks import Block
 from signoff.bot.slack.render.cards.call import as_values
 from signoff.bot.slack.render.cards.diffs import diff
 from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, joined, note, quotation, rich
-from signoff.bot.slack.render.cards.values import (
-    CHARS_PER_ROW,
-    label_of,
-    value_rows,
-)
+from signoff.bot.slack.render.cards.values import CHARS_PER_ROW, value_rows
 from signoff.bot.views.calls.cards import CardView, DecisionView, GrantNote, VoteView
 from signoff.bot.views.calls.edits import ABSENT, Edit
+from signoff.bot.views.calls.values import label_of
 from signoff.bot.views.text import CUT, one_line, show_inline
 from signoff.bot.views.threads import WaitView
 

@@ -6,8 +6,10 @@ from typing import Any
 from signoff.agents.arguments.edits import LEFT_OUT
 from signoff.agents.errors import Refused
 from signoff.bot.slack.render.blocks import Block
-from signoff.bot.slack.render.forms.boxes import LONGEST_INPUT
-from signoff.bot.slack.render.forms.fields import (
+from signoff.bot.slack.render.forms.elements import text_of
+from signoff.bot.views.calls.arguments import ArgumentView, EditView
+from signoff.bot.views.fields.boxes import LONGEST_INPUT
+from signoff.bot.views.fields.fields import (
     KEPT_IF_EMPTY,
     NOT_SENT_IF_EMPTY,
     Choice,
@@ -16,8 +18,7 @@ from signoff.bot.slack.render.forms.fields import (
     Typed,
     option_value,
 )
-from signoff.bot.slack.render.forms.kinds import plain_field
-from signoff.bot.views.calls.arguments import ArgumentView, EditView
+from signoff.bot.views.fields.kinds import plain_field
 from signoff.bot.views.text import CUT, units
 
 OUT_OF_DATE = "This form is out of date. Click Edit again."
@@ -45,7 +46,7 @@ def read_earlier(argument: ArgumentView, edit: EditView, block: Block, state: Bl
         is_too_long = units(field.initial) > LONGEST_INPUT
         if KEPT_IF_EMPTY in hint or is_too_long or (may_have_said_so and field.initial):
             field = replace(field, has_room=False)
-    value = field.read([state])
+    value = field.read([text_of(state)])
     return (
         argument.value if has_one_blank and value is None and argument.value is LEFT_OUT else value
     )

@@ -1,7 +1,6 @@
 """The Edit form."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -11,15 +10,17 @@ from signoff.agents.journal.facts import Facts
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, joined, rich
-from signoff.bot.slack.render.cards.values import Data, is_too_long_a_name, labelled, value_rows
+from signoff.bot.slack.render.cards.values import value_rows
 from signoff.bot.slack.render.forms.earlier_forms import OUT_OF_DATE, read_earlier
+from signoff.bot.slack.render.forms.elements import element_of, shows_part, text_of
 from signoff.bot.slack.render.forms.facts import facts_for_a_form
-from signoff.bot.slack.render.forms.fields import Field, Input, Mistakes
 from signoff.bot.slack.render.forms.inputs import INPUT, TEXT_BOX, form, input_block, state_of
-from signoff.bot.slack.render.forms.kinds import fields_for
 from signoff.bot.slack.render.forms.places import INITIAL, action_id, sent_for
 from signoff.bot.views.calls.arguments import EditView
-from signoff.bot.views.text import one_line, show_json, units
+from signoff.bot.views.calls.values import Data, is_too_long_a_name, labelled
+from signoff.bot.views.fields.fields import Field, Mistakes, input_label
+from signoff.bot.views.fields.kinds import fields_for
+from signoff.bot.views.text import one_line, units
 
 REASON = " "  # A block id that no field has, since an argument with a blank name gets none.
 _ABOUT = "  "  # Another such id, for the block that says which call this is.
@@ -89,7 +90,7 @@ class EditForm:
     def _layouts(self, name: str) -> list[_Layout]:
         layouts = []
         for field in fields_for(self._edit.arguments[name], self._edit):
-            blocks, is_cut = list(self._blocks(name, field)), any(it.is_cut for it in field.inputs)
+            blocks, is_cut = list(self._blocks(name, field)), any(map(shows_part, field.inputs))
             layouts.append(_Layout(blocks, len(json.dumps(blocks)), is_cut))
         return layouts
 
@@ -104,8 +105,10 @@ class EditForm:
             block_id = f"{number}.{index}"
             while block_id in self._edit.arguments:
                 block_id += "+"
-            label, optional = _label(name, each), not each.required
-            block = input_block(block_id if index else name, label, each.element, optional=optional)
+            label, optional = input_label(name, each), not each.required
+            block = input_block(
+                block_id if index else name, label, element_of(each), optional=optional
+            )
             block["element"]["action_id"] = ids[index]
             described = each.description or ("" if index else about)
             if hint := f"{one_line(described, 300)} {one_line(each.hint, 500)}".strip():
@@ -129,7 +132,9 @@ class EditForm:
                 else:
                     field, actions = self._field_shown(name, by_action)
                     ids = [by_action[action] for action in actions]
-                    values[name] = field.read([states[by_action[it]][it] for it in actions])
+                    values[name] = field.read(
+                        [text_of(states[by_action[it]][it]) for it in actions]
+                    )
             except Mistakes as error:
                 problems |= {ids[index]: words for index, words in error.by_input.items()}
         if problems:
@@ -148,17 +153,9 @@ class EditForm:
 def _action_ids(name: str, field: Field) -> list[str]:
     count = len(field.inputs)
     return [
-        action_id(name, it.path, it.kind, [index, count, it.element.get("initial_value")])
+        action_id(name, it.path, it.kind, [index, count, element_of(it).get("initial_value")])
         for index, it in enumerate(field.inputs)
     ]
-
-
-def _label(name: str, each: Input) -> str:
-    steps = (
-        f".{key}" if re.fullmatch(r"[\w-]+", key) else f"[{show_json(key)}]" for key in each.path
-    )
-    label = name + one_line("".join(steps), 300)
-    return f"{label} ({each.place})" if each.place else label
 
 
 def _best_that_fit(choices: list[list[_Layout]], room: int) -> list[_Layout]:

@@ -8,7 +8,8 @@ from signoff.bot.slack.render.blocks import Block, Excerpt
 from signoff.bot.slack.render.cards.call import FACTS_HEADING
 from signoff.bot.slack.render.cards.diffs import diff
 from signoff.bot.slack.render.cards.rendered import joined, rich
-from signoff.bot.slack.render.cards.values import CHARS_PER_ROW, labelled, text_row, whole_parts
+from signoff.bot.slack.render.cards.values import CHARS_PER_ROW, text_row, whole_parts
+from signoff.bot.views.calls.values import labelled
 
 _BUDGET = 10_000
 

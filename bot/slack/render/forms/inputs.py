@@ -1,8 +1,11 @@
 """The parts that every form has."""
 
+from functools import partial
+
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
-from signoff.bot.slack.render.forms.places import is_changed, locate
+from signoff.bot.slack.render.forms.places import boxes_in, is_changed
+from signoff.bot.views.fields.problems import locate
 from signoff.bot.views.text import one_line
 
 INPUT = "value"  # The action id of every input but the Edit form's fields.
@@ -38,7 +41,7 @@ def errors_at_fields(problems: dict[str, str], view: Block) -> dict[str, str]:
     errors: dict[str, str] = {}
     for name, problem in problems.items():
         if name in present:
-            block_id, text = locate(name, problem, view)
+            block_id, text = locate(name, problem, partial(boxes_in, view, name))
         else:
             block_id, text = present[0], f"{name}: {problem}" if name else problem
         errors.setdefault(block_id, one_line(text, 500))

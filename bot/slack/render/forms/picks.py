@@ -4,11 +4,11 @@ from itertools import chain
 
 from signoff.agents.journal.entries import Verdict
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.batch_columns import call_lines
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.forms.answers import reason_input
 from signoff.bot.slack.render.forms.inputs import INPUT, form, input_block, state_of
 from signoff.bot.views.calls.answers import AnswerView
+from signoff.bot.views.calls.columns import call_lines
 from signoff.bot.views.text import cut
 
 _CALLS = "calls "

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.forms.fields import option
+from signoff.bot.slack.render.forms.elements import option
 from signoff.bot.slack.render.forms.inputs import input_block
 from tests.bot.slack.offers import deploy
 from tests.bot.slack.render.forms.kit import open_edit

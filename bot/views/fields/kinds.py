@@ -11,10 +11,10 @@ from signoff.agents.arguments.edits import LEFT_OUT
 from signoff.agents.limits import MAX_ARGUMENT_CHARS
 from signoff.agents.schemas.masking import MASK
 from signoff.agents.schemas.subschemas import REFERENCES, Schema, by_name, item_schema
-from signoff.bot.slack.render.forms.fields import Choice, Date, Field, Json, Number, Text, Typed
-from signoff.bot.slack.render.forms.lists import SIMPLE_TYPES, Lines, json_type
-from signoff.bot.slack.render.forms.objects import Member, Members
 from signoff.bot.views.calls.arguments import ArgumentView, EditView
+from signoff.bot.views.fields.fields import Choice, Date, Field, Json, Number, Text, Typed
+from signoff.bot.views.fields.lists import SIMPLE_TYPES, Lines, json_type
+from signoff.bot.views.fields.objects import Member, Members
 from signoff.bot.views.text import show_json
 
 _MOST_OPTIONS = 100

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from signoff.agents.arguments.edits import LEFT_OUT
-from signoff.bot.slack.render.blocks import Block
-from signoff.bot.slack.render.forms.fields import Choice, Field, Input, Json, Mistakes
+from signoff.bot.views.fields.fields import Choice, Field, Input, Json, Mistakes
 
 _AS_BELOW = "as below"
 
@@ -33,30 +32,35 @@ class Members(Field):
         others = [it for it, can in [(None, self.nullable), (LEFT_OUT, self.optional)] if can]
         return Choice(_AS_BELOW, False, False, [_AS_BELOW, *others]) if others else None
 
+    def for_a_browser(self) -> Self:
+        members = [it._replace(field=it.field.for_a_browser()) for it in self.members]
+        return replace(self, members=members)
+
     def _inputs(self) -> list[Input]:
         inputs = list(self._presence.inputs) if self._presence else []
         for key, field, description in self.members:
             first, *rest = (replace(it, path=(key, *it.path)) for it in field.inputs)
             inputs += [replace(first, description=first.description or description), *rest]
         if self.takes_more:
-            box = {"type": "plain_text_input", "multiline": False}
-            inputs.append(Input("more", box, False, 'JSON, such as {"key": "value"}.', "more keys"))
+            inputs.append(
+                Input("more", "line", "", False, 'JSON, such as {"key": "value"}.', "more keys")
+            )
         return inputs
 
-    def read(self, states: Sequence[Block]) -> Any:
-        if self._presence and (instead := self._presence.read(states)) != _AS_BELOW:
+    def read(self, sent: Sequence[str]) -> Any:
+        if self._presence and (instead := self._presence.read(sent)) != _AS_BELOW:
             return instead
         value, mistakes, start = {}, dict[int, str](), 1 if self._presence else 0
         for key, field, _ in self.members:
             try:
-                if (item := field.read(states[start : start + len(field.inputs)])) is not LEFT_OUT:
+                if (item := field.read(sent[start : start + len(field.inputs)])) is not LEFT_OUT:
                     value[key] = item
             except Mistakes as error:
                 mistakes |= {start + index: words for index, words in error.by_input.items()}
             start += len(field.inputs)
         if self.takes_more:
             try:
-                value |= _more_keys(states[start], value)
+                value |= _more_keys(sent[start], value)
             except Mistakes as error:
                 mistakes[start] = error.by_input[0]
         if mistakes:
@@ -64,8 +68,8 @@ class Members(Field):
         return value
 
 
-def _more_keys(state: Block, value: dict[str, Any]) -> dict[str, Any]:
-    more = Json(LEFT_OUT, nullable=False, optional=True).read([state])
+def _more_keys(sent: str, value: dict[str, Any]) -> dict[str, Any]:
+    more = Json(LEFT_OUT, nullable=False, optional=True).read([sent])
     if more is LEFT_OUT:
         return {}
     if not isinstance(more, dict):

@@ -7,9 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from signoff.agents.arguments.edits import LEFT_OUT
-from signoff.bot.slack.render.blocks import Block
-from signoff.bot.slack.render.forms.boxes import Box
-from signoff.bot.slack.render.forms.fields import Typed, Unreadable, typed_json
+from signoff.bot.views.fields.boxes import Box
+from signoff.bot.views.fields.fields import Control, Typed, Unreadable, typed_json
 from signoff.bot.views.text import show_json, visible
 
 _WORDS = {"number": "a number", "boolean": "true or false", "null": "null"}
@@ -77,8 +76,8 @@ class Lines(Typed):
             hints.append("Type null to send null.")
         return hints + super()._hints() + (["Type [] for an empty list."] if self.optional else [])
 
-    def _element(self, box: Box) -> Block:
-        return {**super()._element(box), "multiline": True}
+    def _control(self, box: Box) -> Control:
+        return "lines"
 
     def _read(self, text: str) -> Any:
         whole = text.strip()

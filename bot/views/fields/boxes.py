@@ -71,6 +71,14 @@ class Box:
         return "".join(line + ends[at] for line, at in zip(lines, sources, strict=True)) + last
 
 
+class ExactBox(Box):
+    """A browser's. It trims nothing, but sends each line end as CRLF."""
+
+    def merged(self, sent: str) -> str:
+        sent = with_newlines(sent)
+        return self.text if sent == self.shown else self._with_line_ends(sent)
+
+
 def with_newlines(text: str) -> str:
     return _LINE_END.sub("\n", text)
 

@@ -6,20 +6,18 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, Self
 
 from signoff.agents.arguments.edits import LEFT_OUT
 from signoff.agents.arguments.parameters import read_json
 from signoff.agents.errors import InvalidArguments
 from signoff.agents.schemas.masking import MASK
-from signoff.bot.slack.render import blocks as b
-from signoff.bot.slack.render.blocks import Block
-from signoff.bot.slack.render.forms.boxes import Box, has_blank_edges, split
-from signoff.bot.slack.render.forms.places import at_line
-from signoff.bot.views.text import CUT, show_fact, show_inline, show_json, visible
+from signoff.bot.views.fields.boxes import Box, ExactBox, has_blank_edges, split
+from signoff.bot.views.fields.problems import at_line
+from signoff.bot.views.text import one_line, show_fact, show_inline, show_json, visible
 
 KEPT_IF_EMPTY = "Leave it empty to keep it."
 NOT_SENT_IF_EMPTY = "If empty, it is not sent."
@@ -29,18 +27,31 @@ _STRING_OR_CURLED_QUOTE = re.compile(r'("(?:[^"\\\n]|\\.)*+")|[“”„‟]')
 _JSON_POSITION = re.compile(r": line \d+ column \d+ \(char (\d+)\)$")
 
 
+Control = Literal["line", "lines", "integer", "decimal", "date", "menu"]
+
+
 @dataclass(frozen=True)
 class Input:
-    """One input block of a field."""
+    """One control of a field."""
 
-    kind: str
-    element: Block
+    kind: str  # How it is read.
+    control: Control
+    initial: str  # What it sends if it is left alone.
     required: bool
     hint: str = ""
     place: str = ""  # Follows the label, in brackets.
     path: tuple[str, ...] = ()  # The keys that lead to it, inside the argument.
     description: str = ""
     is_cut: bool = False  # It shows less than the whole of its value.
+    choices: Sequence[Any] = ()  # A menu's.
+
+
+def input_label(name: str, each: Input) -> str:
+    steps = (
+        f".{key}" if re.fullmatch(r"[\w-]+", key) else f"[{show_json(key)}]" for key in each.path
+    )
+    label = name + one_line("".join(steps), 300)
+    return f"{label} ({each.place})" if each.place else label
 
 
 class Mistakes(ValueError):
@@ -72,12 +83,16 @@ class Field(ABC):
     def inputs(self) -> list[Input]:
         return self._inputs()
 
+    def for_a_browser(self) -> Self:
+        """The same field where a box holds any length, and comes back untrimmed."""
+        return self
+
     @abstractmethod
     def _inputs(self) -> list[Input]: ...
 
     @abstractmethod
-    def read(self, states: Sequence[Block]) -> Any:
-        """The value after the form, given the state of each input. Raises Mistakes."""
+    def read(self, sent: Sequence[str]) -> Any:
+        """The value after the form, given what each input sent. Raises Mistakes."""
 
 
 @dataclass
@@ -85,25 +100,18 @@ class Choice(Field):
     choices: list[Any]
 
     def _inputs(self) -> list[Input]:
-        options = [option(choice) for choice in self.choices]
-        element: Block = {"type": "static_select", "options": options}
-        if (chosen := option(self.value)) in options:
-            element["initial_option"] = chosen
-        is_cut = chosen["text"]["text"].endswith(CUT)
         # It is required, since None and LEFT_OUT are among the choices.
-        return [Input("choice", element, required=True, is_cut=is_cut)]
+        return [Input("choice", "menu", option_value(self.value), True, choices=self.choices)]
 
-    def read(self, states: Sequence[Block]) -> Any:
-        picked = (states[0].get("selected_option") or {}).get("value")
+    def read(self, sent: Sequence[str]) -> Any:
         for choice in self.choices:
-            if option_value(choice) == picked:
+            if option_value(choice) == sent[0]:
                 return choice
         raise Mistakes({0: "Choose one of the options."})
 
 
-def option(choice: Any) -> Block:
-    label = "(leave it out)" if choice is LEFT_OUT else show_inline(choice, 75)
-    return {"text": b.plain(label), "value": option_value(choice)}
+def option_label(choice: Any, limit: int) -> str:
+    return "(leave it out)" if choice is LEFT_OUT else show_inline(choice, limit)
 
 
 def option_value(choice: Any) -> str:
@@ -115,11 +123,11 @@ def option_value(choice: Any) -> str:
 
 class Date(Field):
     def _inputs(self) -> list[Input]:
-        initial = {"initial_date": self.value} if isinstance(self.value, str) else {}
-        return [Input("date", {"type": "datepicker", **initial}, self.required)]
+        initial = self.value if isinstance(self.value, str) else ""
+        return [Input("date", "date", initial, self.required)]
 
-    def read(self, states: Sequence[Block]) -> Any:
-        return states[0].get("selected_date") or (LEFT_OUT if self.optional else None)
+    def read(self, sent: Sequence[str]) -> Any:
+        return sent[0] or (LEFT_OUT if self.optional else None)
 
 
 @dataclass
@@ -127,6 +135,10 @@ class Typed(Field):
     """A field that is typed in, over as many boxes as it needs. A secret starts empty."""
 
     has_room: bool = field(default=True, kw_only=True)  # Without, it starts empty too.
+    is_exact: bool = field(default=False, kw_only=True)
+
+    def for_a_browser(self) -> Self:
+        return replace(self, is_exact=True)
 
     @cached_property
     def initial(self) -> str:
@@ -146,7 +158,8 @@ class Typed(Field):
 
     @cached_property
     def boxes(self) -> list[Box]:
-        return split("" if self.starts_empty else self.initial)
+        text = "" if self.starts_empty else self.initial
+        return [ExactBox(text)] if self.is_exact else split(text)
 
     @property
     def required(self) -> bool:
@@ -158,24 +171,25 @@ class Typed(Field):
         for box in self.boxes:
             hint = " ".join([*([] if inputs else self._hints()), *_box_hints(box)])
             its_kind = kind + "+" if box.starts_mid_line else kind
-            element = self._element(box)
-            inputs.append(Input(its_kind, element, self.required, hint, box.place, is_cut=is_cut))
+            shown = its_kind, self._control(box), box.shown
+            inputs.append(Input(*shown, self.required, hint, box.place, is_cut=is_cut))
         return inputs
 
     def _hints(self) -> list[str]:
         if self.value == MASK:
             return ["Secret.", KEPT_IF_EMPTY]
         if self.starts_empty:
+            room = ": a form holds about 200,000 in all, or 35,000 that aren't ASCII."
             return [
-                f"At {len(self.initial):,} characters, it is too long to edit here: a form holds "
-                "about 200,000 in all, or 35,000 that aren't ASCII.",
+                f"At {len(self.initial):,} characters, it is too long to edit here"
+                + ("." if self.is_exact else room),
                 KEPT_IF_EMPTY,
                 "Anything typed replaces all of it.",
             ]
         hints = []
         if len(self.boxes) > 1:
             hints.append(f"Its {len(self.boxes)} boxes are joined in order.")
-        if has_blank_edges(self.initial):
+        if has_blank_edges(self.initial) and not self.is_exact:
             hints.append("The white space at its start and end is kept.")
         if self.optional:
             hints.append(NOT_SENT_IF_EMPTY)
@@ -183,19 +197,18 @@ class Typed(Field):
             hints.append("Type null to send null.")
         return hints
 
-    def _element(self, box: Box) -> Block:
+    def _control(self, box: Box) -> Control:
         text = box.shown
         multiline = "\n" in text or len(text) > 60 or len(self.boxes) > 1 or not self.has_room
-        element = {"type": "plain_text_input", "multiline": multiline}
-        return {**element, "initial_value": text} if text else element
+        return "lines" if multiline else "line"
 
-    def read(self, states: Sequence[Block]) -> Any:
-        sent = [state.get("value") or "" for state in states]
-        if self.starts_empty:
-            parts, is_untouched = sent, not sent[0].strip()
+    def read(self, sent: Sequence[str]) -> Any:
+        if self.starts_empty and not self.is_exact:
+            parts, is_untouched = list(sent), not sent[0].strip()
         else:
             parts = [box.merged(text) for box, text in zip(self.boxes, sent, strict=True)]
-            is_untouched = "".join(parts) == self.initial
+            whole = "".join(parts)
+            is_untouched = not whole.strip() if self.starts_empty else whole == self.initial
         if is_untouched:
             return self.value
         try:
@@ -251,14 +264,13 @@ class Text(Typed):
 class Number(Typed):
     whole: bool
 
-    def _element(self, box: Box) -> Block:
+    def _control(self, box: Box) -> Control:
         # A number input would round what a float can't hold, and takes no exponent.
-        is_plain = re.fullmatch(r"(-?\d{1,15}(\.\d{1,20})?)?", text := box.text)
+        is_plain = re.fullmatch(r"(-?\d{1,15}(\.\d{1,20})?)?", box.text)
         takes_null = self.optional and self.nullable
         if not is_plain or takes_null or self.starts_empty:
-            return super()._element(box)
-        element = {"type": "number_input", "is_decimal_allowed": not self.whole}
-        return {**element, "initial_value": text} if text else element
+            return super()._control(box)
+        return "integer" if self.whole else "decimal"
 
     def _parse(self, text: str) -> Any:
         try:
