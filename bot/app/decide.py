@@ -121,6 +121,8 @@ def reassign(
     _require_admin(deployment, actor)
     entry = partial(reassignments.reassignment, thread.journal, deployment.catalog)
     changes = {_as_seen(ref, wait): entry(wait, actor.id, people, reason) for wait in waits}
+    if all(it.reassigned and set(thread.state.awaited_from(it)) == set(people) for it in waits):
+        raise Refused("It has been reassigned to those people already. Nothing changed.")
     actions.record_on_waits(deployment.database, thread, changes)
 
 
@@ -151,9 +153,20 @@ def _rights(
     deployment: Deployment, actor: Actor, ref: WaitRef, verdict: Verdict | None = None
 ) -> tuple[StoredThread, list[tuple[Wait, entitlements.Entitlement]]]:
     thread, waits = _open_waits(deployment, actor, ref)
+    return thread, rights_on(deployment, actor, thread, waits, verdict)
+
+
+def rights_on(
+    deployment: Deployment,
+    actor: Actor,
+    thread: StoredThread,
+    waits: list[Wait],
+    verdict: Verdict | None = None,
+) -> list[tuple[Wait, entitlements.Entitlement]]:
+    """Those of a card's waits that this person may answer. It refuses if there are none."""
     wanted = verdict or VERDICTS[waits[0].terms.kind][0]
     check = partial(entitlements.check_entitled, thread.journal, deployment.catalog)
-    return thread, _where_entitled(waits, lambda wait: check(wait, actor.id, wanted))
+    return _where_entitled(waits, lambda wait: check(wait, actor.id, wanted))
 
 
 def _where_entitled(waits: list[Wait], judge: Callable[[Wait], T]) -> list[tuple[Wait, T]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from signoff.agents.approvals import decisions, entitlements
 from signoff.agents.errors import Refused
 from signoff.agents.journal.state import State
-from signoff.agents.journal.tree import Wait
+from signoff.agents.journal.tree import Call, Wait
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.views.calls.batches import BatchView
 from signoff.bot.views.calls.cards import CardView
@@ -47,10 +47,14 @@ def _gates(state: State, first: Wait) -> Iterator[Wait]:
     if first.terms.kind in ("approval", "unknown_outcome"):
         yield first
     for call in state.calls.values():
-        opened = {wait.terms.gate: wait for wait in call.approvals}
-        yield from (wait for wait in opened.values() if wait is not first)
-        if wait := call.open_wait:
-            later = {gate.index for gate in wait.terms.gates if not gate.skipped} - set(opened)
-            for index in sorted(later):
-                terms = wait.terms.model_copy(update={"gate": index})
-                yield Wait(terms=terms, opened_at=wait.opened_at)
+        yield from (wait for wait in gates_of_call(call) if wait is not first)
+
+
+def gates_of_call(call: Call) -> Iterator[Wait]:
+    opened = {wait.terms.gate: wait for wait in call.approvals}
+    yield from opened.values()
+    if wait := call.open_wait:
+        later = {gate.index for gate in wait.terms.gates if not gate.skipped} - set(opened)
+        for index in sorted(later):
+            terms = wait.terms.model_copy(update={"gate": index})
+            yield Wait(terms=terms, opened_at=wait.opened_at)

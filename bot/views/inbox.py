@@ -10,6 +10,7 @@ from signoff.bot.views.calls.batches import BatchView
 from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.grants import Delegations, GrantList
 from signoff.bot.views.threads import ThreadSummary, ThreadView
+from signoff.store.threads.requests import WaitRef
 
 FILTERS = ("tool", "agent", "requester", "risk", "kind")
 RISKS: tuple[str, ...] = get_args(Risk)
@@ -60,6 +61,16 @@ class WaitingItem(NamedTuple):
     card: CardView | BatchView
     opened_at: datetime
     on_behalf_of: str | None  # Who is away, if it is theirs.
+
+    @property
+    def calls(self) -> list[CardView]:
+        """The open ones."""
+        return self.card.open if isinstance(self.card, BatchView) else [self.card]
+
+    @property
+    def ref(self) -> WaitRef:
+        card = self.card
+        return card.ref if isinstance(card, BatchView) else card.thread.ref(card.wait)
 
 
 class WaitingPage(NamedTuple):

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import groupby
 
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.slack.render import blocks as b
@@ -15,8 +14,7 @@ from signoff.bot.slack.render.cards.call import call_parts
 from signoff.bot.slack.render.cards.rendered import quotation, rich
 from signoff.bot.views.calls.batches import BatchView
 from signoff.bot.views.calls.cards import CardView
-from signoff.bot.views.calls.columns import shared_by
-from signoff.bot.views.text import show_json
+from signoff.bot.views.calls.columns import ranges, shared_by
 
 _ROOM = 10_500  # Slack refuses a message somewhere past 11,000 characters.
 _MOST_BLOCKS = 48
@@ -112,13 +110,10 @@ def _table_notes(calls: list[CardView], has_more: bool) -> list[Block]:
     notes = []
     if has_more:
         notes.append("Cut: what can't be shown in a cell, such as a diff.")
-    masked = [
-        (it, n) for it in calls for n, value in it.arguments.items() if MASK in show_json(value)
-    ]
-    if any(name not in call.secret_names for call, name in masked):
+    if any(call.repeats_secret for call in calls):
         warning = "⚠️ *An ordinary argument repeats a secret,*"
         notes.append(f"{warning} so {MASK} hides what you would approve.")
-    elif masked:
+    elif any(call.masked for call in calls):
         notes.append(f"{MASK} stands for a secret value.")
     return [b.context(" ".join(notes))] if notes else []
 
@@ -150,16 +145,11 @@ def _grouped(
             groups[repr(drawn)].append((call.wait.number, drawn))
     for group in list(groups.values())[:most]:
         if len(group) < of:
-            which = _ranges([number for number, _ in group])
+            which = ranges([number for number, _ in group])
             yield Rendered([b.context(f"*Call{'s' if len(group) > 1 else ''} {which}*")])
         yield group[0][1]
     more = sum(map(len, list(groups.values())[most:]))
     yield rich(*b.cut_note(more, "calls' votes"), is_cut=bool(more))
-
-
-def _ranges(numbers: list[int]) -> str:
-    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda it: it[1] - it[0]))
-    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def whole_batch(batch: BatchView, page: int) -> Block:

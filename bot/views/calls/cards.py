@@ -11,11 +11,12 @@ from signoff.agents.journal.facts import Facts, masked_facts
 from signoff.agents.journal.messages import text_in
 from signoff.agents.journal.state import State, changes
 from signoff.agents.journal.tree import Vote, Wait
-from signoff.agents.schemas.masking import Masker
+from signoff.agents.schemas.masking import MASK, Masker
 from signoff.bot.config.ids import is_direct
 from signoff.bot.views.calls.edits import Edit, edits_between
 from signoff.bot.views.calls.trail import has_trail, reply_behind
 from signoff.bot.views.material import MaterialView
+from signoff.bot.views.text import show_json
 from signoff.bot.views.threads import ThreadView, WaitView
 from signoff.bot.views.timeline import verb_of
 from signoff.store.derived.projections import DID_NOT_SUCCEED
@@ -170,6 +171,16 @@ class CardView:
             reassigned=wait.reassigned,
             is_asked_again=_is_asked_again(state, wait),
         )
+
+    @property
+    def masked(self) -> set[str]:
+        """The arguments that hold a mask."""
+        return {name for name, value in self.arguments.items() if MASK in show_json(value)}
+
+    @property
+    def repeats_secret(self) -> bool:
+        """A model could hide an argument by also passing it as a secret, so this must stand out."""
+        return not self.masked <= set(self.secret_names)
 
 
 def _is_asked_again(state: State, wait: Wait) -> bool:

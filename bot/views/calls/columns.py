@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from signoff.agents.journal.facts import NO_CELL, DiffFact, Fact, TableFact
@@ -84,3 +85,8 @@ def call_lines(calls: list[CardView]) -> list[str]:
         )
         for call in calls
     ]
+
+
+def ranges(numbers: list[int]) -> str:
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda it: it[1] - it[0]))
+    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -44,6 +44,7 @@ class Input:
     description: str = ""
     is_cut: bool = False  # It shows less than the whole of its value.
     choices: Sequence[Any] = ()  # A menu's.
+    is_secret: bool = False
 
 
 def input_label(name: str, each: Input) -> str:
@@ -172,7 +173,8 @@ class Typed(Field):
             hint = " ".join([*([] if inputs else self._hints()), *_box_hints(box)])
             its_kind = kind + "+" if box.starts_mid_line else kind
             shown = its_kind, self._control(box), box.shown
-            inputs.append(Input(*shown, self.required, hint, box.place, is_cut=is_cut))
+            each = Input(*shown, self.required, hint, box.place, is_cut=is_cut)
+            inputs.append(replace(each, is_secret=self.value == MASK))
         return inputs
 
     def _hints(self) -> list[str]:

@@ -18,7 +18,7 @@ from signoff.bot.views.calls.values import (
     is_too_long_a_name,
     labelled,
 )
-from signoff.bot.views.text import CUT, show_json
+from signoff.bot.views.text import CUT
 from signoff.bot.views.timeline import show_path
 
 FACTS_HEADING = b.context("*Facts* fetched by code, not written by the model")
@@ -119,12 +119,10 @@ def as_values(card: CardView, arguments: JsonObject) -> dict[str, Value]:
 def _arguments(card: CardView, budget: int, allow_table: bool, diffs: dict[str, str]) -> Rendered:
     values = as_values(card, other_arguments(card))
     rows = value_rows(values, budget, "arguments", allow_table=allow_table, diffs=diffs)
-    masked = {name for name, value in card.arguments.items() if MASK in show_json(value)}
-    if masked - set(card.secret_names):
-        # A model could hide an argument by also passing it as a secret, so this must stand out.
+    if card.repeats_secret:
         warning = "⚠️ *An ordinary argument repeats a secret,*"
         rows.blocks.append(b.section(f"{warning} so {MASK} hides what you would approve."))
-    elif masked:
+    elif card.masked:
         rows.blocks.append(b.context(f"{MASK} stands for a secret value."))
     return rows._replace(is_cut=rows.is_cut or any(map(is_too_long_a_name, card.arguments)))
 
