@@ -10,7 +10,7 @@ from sqlmodel import col
 from signoff.agents.journal.journal import StandingGrant
 from signoff.agents.journal.notes import Notebook
 from signoff.store.database.cipher import WrongKey
-from signoff.store.database.database import fetch, insert_if_absent, retrying_outages
+from signoff.store.database.database import Database, fetch, insert_if_absent, retrying_outages
 from signoff.store.database.tables import Grant, StoredFile, Thread
 from signoff.store.derived.grants import has_uses_left, terms_of
 from signoff.store.derived.started_calls import StartedCalls
@@ -53,9 +53,7 @@ class StoredHistory(StartedCalls):
         _with_retries(write)
 
     def read_file(self, file_id: str) -> bytes | None:
-        query = select(col(StoredFile.data)).filter_by(id=file_id)
-        found = _with_retries(self._database.scalars, query)
-        return b64decode(json.loads(self._database.cipher.open(found[0]))) if found else None
+        return read_file(self._database, file_id)
 
     def shares_its_root(self) -> bool:
         """Whether another thread's replies go under the same message."""
@@ -64,3 +62,9 @@ class StoredHistory(StartedCalls):
             return False
         others = select(col(Thread.id)).where(col(Thread.id) != row.id).limit(1)
         return bool(self._database.scalars(others.filter_by(channel=row.channel, root=row.root)))
+
+
+def read_file(database: Database, file_id: str) -> bytes | None:
+    query = select(col(StoredFile.data)).filter_by(id=file_id)
+    found = _with_retries(database.scalars, query)
+    return b64decode(json.loads(database.cipher.open(found[0]))) if found else None
