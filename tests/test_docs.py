@@ -175,7 +175,7 @@ def test_every_setting_is_listed(page):
 def test_every_variable_that_is_named_is_a_setting():
     named = re.findall(r"\b(?:SIGNOFF|SLACK|OPENAI)_[A-Z_]+", "".join(TEXT.values()))
     # Our client's, Bolt's, and the openai client's.
-    others = {"signoff_url", "signoff_token", "slack_client_id", "slack_client_secret"}
+    others = {"signoff_token", "slack_client_id", "slack_client_secret"}
     others |= {"openai_org_id", "openai_project_id", "openai_custom_headers"}
     others |= {"signoff_source"}  # The example workflow's own.
     assert set(map(str.lower, named)) - Settings.model_fields.keys() == others
