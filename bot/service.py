@@ -147,7 +147,7 @@ class Service:
     @cached_property
     def console(self) -> Flask:
         names = DisplayNames(self._slack, self._directory.roster, self.database.clock)
-        return build_console(Site(self.deployment, self._settings, names.of))
+        return build_console(Site(self.deployment, self._settings, names))
 
     def routes(self, app: App) -> Flask:
         routes = build_routes(self.deployment, self._settings)

@@ -1,7 +1,7 @@
 """What a screen works with: the deployment, and who is looking."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from flask import current_app, g
 
@@ -10,11 +10,19 @@ from signoff.bot.app.oversight.sign_in import Visitor
 from signoff.bot.config.settings import Settings
 
 
+class Names(Protocol):
+    def of(self, who: str) -> str:
+        """The name of a user, group or channel. Empty if Slack doesn't say."""
+
+    def people_called(self, name: str) -> list[str]:
+        """The ids of those with this name, or failing that with these words in theirs."""
+
+
 @dataclass(frozen=True)
 class Site:
     deployment: Deployment
     settings: Settings
-    name_of: Callable[[str], str]  # Of a user, group or channel. Empty if Slack doesn't say.
+    names: Names
 
 
 def site() -> Site:

@@ -36,7 +36,7 @@ def name(who: str) -> str:
     if is_bot(who):
         return f"Bot {who}"
     for pattern, sign in ((USER_ID, ""), (GROUP_ID, "@"), (CHANNEL_ID, "#")):
-        if pattern.fullmatch(who) and (found := site().name_of(who)):
+        if pattern.fullmatch(who) and (found := site().names.of(who)):
             return sign + found
     return who
 

@@ -39,6 +39,12 @@ class DisplayNames:
             self._ask_from = self._clock() + _AFTER_A_FAILURE
             return ""
 
+    def people_called(self, name: str) -> list[str]:
+        wanted = name.casefold().split()
+        everyone = {who: its.casefold().split() for who, its in self._roster.names().items()}
+        exactly = [who for who, words in everyone.items() if words == wanted]
+        return exactly or [who for who, words in everyone.items() if set(wanted) <= set(words)]
+
     def _kept(self, fetch: Callable[..., T]) -> Callable[..., T]:
         cache: TTLCache[Any, T] = TTLCache(10_000, NAME_SECONDS, lambda: self._clock().timestamp())
         return cached(cache, condition=threading.Condition())(fetch)

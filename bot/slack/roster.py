@@ -20,6 +20,7 @@ ROSTER_SECONDS = 600
 NAME_SECONDS = 3600
 _PAGE = 1000
 _WAIT_SECONDS = 1.0  # For the list, in one walk. A click may be waiting on that.
+_WAIT_FOR_NAMES_SECONDS = 5.0
 _FIRST_FEW = 3  # These are asked after singly, which is all that most quorums need.
 # Of the 100 a minute that Slack allows for users.info. The rest are for people who act.
 _SINGLES_A_MINUTE = 30
@@ -89,6 +90,13 @@ class Roster:
         self._ask(person)
         with self._changed:
             return self._names.get(person, "")
+
+    def names(self) -> dict[str, str]:
+        """Everyone's, as far as the list can be read in a moment."""
+        with self._changed:
+            self._start_reading()
+            self._changed.wait_for(lambda: not self._is_reading, _WAIT_FOR_NAMES_SECONDS)
+            return dict(self._names)
 
     def walk(self) -> Callable[[str], PersonKind]:
         """A `kind_of` for one pass over many people. It raises `LookupFailed` sooner than flood."""

@@ -10,7 +10,7 @@ from tests.support.world import MORGAN
 
 @pytest.fixture
 def name_of(lite):
-    return lite.deploy().service.console.extensions["signoff"].name_of
+    return lite.deploy().service.console.extensions["signoff"].names.of
 
 
 def calls(world):
@@ -37,7 +37,7 @@ def test_hundreds_of_names_leave_the_look_ups_to_approvals(lite, name_of):
 
 def test_without_the_scopes_people_are_still_named(lite):
     lite.slack.install(["commands", "chat:write", "users:read"])
-    name_of = lite.deploy().service.console.extensions["signoff"].name_of
+    name_of = lite.deploy().service.console.extensions["signoff"].names.of
     assert list(map(name_of, ["S0FINANCE", "C0OPS", MORGAN])) == ["", "", "Morgan"]
 
 
