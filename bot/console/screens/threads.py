@@ -57,7 +57,8 @@ def _with_name(who: str) -> str:
 def _person_in(typed: str) -> str:
     """The id in a box, which may hold a name, an id, or both as `_with_name` writes them."""
     who = shown[1] if (shown := _ENDS_IN_AN_ID.fullmatch(typed)) else typed.removeprefix("@")
-    is_an_id = names_requesters(who.upper()) and re.search(r"\d", who)  # "SAM" has the shape of one.
+    # "Sam" has the shape of an id, but for its case and length.
+    is_an_id = names_requesters(who.upper()) and re.search(r"\d|[A-Z]{9}", who)
     if is_an_id or who.lower() in ("me", "api") or who.startswith("token:"):
         return who
     match site().names.people_called(who):

@@ -9,7 +9,7 @@ from tests.support.world import ADMIN, AUDITOR, MORGAN, RILEY, SAM
 
 K4471, A17 = "Refund $250 on order K4471", "Refund $300 on order A17"
 RELEASE = "Release billing 1.4.2"
-RETURN = "Kim wants to return order B22 for a refund"
+RETURN = "Kim wants to return order A18 for a refund"
 ODD = "Refund $5 on order C3 <img src=x onerror=alert(1)> \u202eמחר 🎁 " + "W" * 300
 
 
@@ -44,7 +44,9 @@ def test_each_filter_narrows_the_list(team):
         ({"until": "2020-01-01"}, []),
     ]:
         assert requests_in(page.press("Apply", **filters)) == expected, filters
-    assert requests_in(page.follow("Done").press("Search", q="refund", agent="refunds"))[-1] == K4471
+    assert (
+        requests_in(page.follow("Done").press("Search", q="refund", agent="refunds"))[-1] == K4471
+    )
 
 
 def test_a_step_can_be_filtered_by(team):
@@ -56,7 +58,7 @@ def test_a_step_can_be_filtered_by(team):
 
 def test_the_address_holds_just_what_was_asked_and_gives_a_colleague_the_same_list(team):
     page = Visitor(team, ADMIN).get("/threads").press("Apply", q="refund", requester="Sam")
-    assert page.url == f"{team.url}/console/threads?q=refund&requester=U0SAM"
+    assert page.url == f"{team.url}/console/threads?requester=U0SAM&q=refund"
     shared = Visitor(team, AUDITOR).get(page.url)
     assert requests_in(shared) == requests_in(shared.press("Search")) == [A17]
     assert shared.html.select_one("[name=requester]")["value"] == "Sam (U0SAM)"
