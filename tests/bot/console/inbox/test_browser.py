@@ -61,9 +61,7 @@ def test_an_approver_works_through_the_inbox_by_keyboard(lite, console_tab):
     assert lite.cards() == []
 
 
-def test_a_browser_sends_odd_values_back_unchanged_and_each_role_keeps_its_limits(
-    lite, console_tab
-):
+def test_odd_values_come_back_unchanged_and_each_role_keeps_its_limits(lite, console_tab):
     written = {
         "amount": 5,
         "unix": "\nשלום 😀\n\tb\u200b \n",
