@@ -60,7 +60,10 @@ def look_up(
 ) -> ThreadHistory:
     thread = as_of(find_thread(deployment, actor, reference, to_read=True), at)
     view = ThreadView.of(thread, deployment.catalog.admins)
-    return ThreadHistory(view, timeline(thread), at, deployment.is_admin(actor), people_in(thread))
+    is_admin = deployment.is_admin(actor)
+    if not (is_admin or actor.id == view.requester):  # An auditor.
+        view = replace(view, can_cancel=False)
+    return ThreadHistory(view, timeline(thread), at, is_admin, people_in(thread))
 
 
 def export_thread(

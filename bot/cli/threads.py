@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,23 +14,57 @@ _HOOK = "(hook)"  # In place of the agent, which a coding agent's call lacks.
 At = Annotated[int | None, typer.Option(help="A checkpoint: a number in the timeline.")]
 Reason = Annotated[str, typer.Option(help="Why, for the record.")]
 Reference = Annotated[str, typer.Argument(metavar="THREAD", help="Its id, or a Slack link.")]
+Day = Annotated[str | None, typer.Option(metavar="DATE", help="Of its start, in UTC. Inclusive.")]
+
+
+def _filter(meaning: str) -> Any:
+    return typer.Option(help=meaning)
 
 
 @app.command("list")
 def list_threads(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(help="Words, values or a reference. One with spaces in it is a phrase."),
+    ] = None,
     status: str | None = None,
-    agent: str | None = None,
-    requester: Annotated[str | None, typer.Option(help="A Slack user id.")] = None,
+    agent: Annotated[str | None, _filter("One that it began with or was handed to.")] = None,
+    requester: Annotated[str | None, _filter("A Slack user id.")] = None,
+    owner: Annotated[str | None, _filter("The agent that has it now.")] = None,
+    step: Annotated[str | None, _filter("The step that it is at.")] = None,
+    tool: Annotated[str | None, _filter("A tool that it called.")] = None,
+    approver: Annotated[str | None, _filter("Who voted on that call, or is awaited.")] = None,
+    approval: Annotated[str | None, _filter("That call's state, such as rejected.")] = None,
+    handed_from: Annotated[str | None, _filter("An agent that handed it off.")] = None,
+    handed_to: Annotated[str | None, _filter("The agent that took that handoff.")] = None,
+    since: Day = None,
+    until: Day = None,
     page: Annotated[int, typer.Option(min=1, max=10**6)] = 1,
     page_size: Annotated[int, typer.Option(min=1, max=10**6)] = 50,
 ) -> None:
-    """List threads, newest first."""
+    """List or search threads, newest first."""
     from signoff.bot.app import lookup
-    from signoff.bot.app.references import require_status
     from signoff.store.threads.requests import Filters
 
-    filters = Filters(status and require_status(status), agent, requester)
+    # The shell has taken a phrase's quotes away.
+    text = " ".join(f'"{it}"' if " " in it and '"' not in it else it for it in words or ())
+    about_calls = tool, approver, approval
+    filters = Filters(
+        status,
+        agent,
+        requester,
+        text,
+        owner,
+        step,
+        *about_calls,
+        handed_from,
+        handed_to,
+        since,
+        until,
+    )
     found = lookup.list_threads(*as_operator(), filters, page, page_size)
+    for note in found.notes:
+        typer.echo(note, err=True)
     if not found.threads:
         typer.echo("No threads match.")
         return

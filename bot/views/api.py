@@ -1,8 +1,13 @@
-"""An approval and a thread, as the API's JSON."""
+"""An approval, a thread and a list of threads, as the API's JSON."""
 
 from typing import Any
 
 from signoff.agents.definitions.api_approvals import API, status_of
+from signoff.agents.journal.entries import HandedOff
+from signoff.agents.journal.state import State
+from signoff.agents.journal.tree import Call
+from signoff.bot.views.threads import ThreadList
+from signoff.store.search.terms import approval_states, approvers_of
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import NoSuchThread
 
@@ -56,10 +61,53 @@ def thread_view(thread: StoredThread) -> dict[str, Any]:
         "step": state.root.step,
         "state": masker.arguments(state.root.values),
         "waits_for": waits,
+        "approvals": [_approval(state, call) for call in state.calls.values() if call.approvals],
+        "handoffs": _handoffs(thread),
         "answer": masker.value(state.info.answer),
         "error": masker.value(state.info.error),
         "link": row.link,
     }
+
+
+def list_view(found: ThreadList) -> dict[str, Any]:
+    threads = [
+        {
+            "id": each.id,
+            "status": each.status,
+            "agent": each.agent,
+            "owner": each.owner,
+            "requester": _person(each.requester),
+            "step": each.step,
+            "title": each.request,
+            "created_at": each.created_at.isoformat(),
+            "updated_at": each.updated_at.isoformat(),
+            "link": each.link,
+        }
+        for each in found.threads
+    ]
+    last = found.threads[-1].id if found.has_more else None
+    return {"threads": threads, "next": last, "notes": list(found.notes)}
+
+
+def _approval(state: State, call: Call) -> dict[str, Any]:
+    status, *edited = approval_states(call)
+    return {
+        "tool": call.name,
+        "status": status,
+        "edited": bool(edited),
+        "approvers": sorted(approvers_of(state, call)),
+    }
+
+
+def _handoffs(thread: StoredThread) -> list[dict[str, Any]]:
+    found, owner, masker = [], thread.row.agent, thread.state.masker
+    for entry in thread.journal.entries:
+        if isinstance(entry, HandedOff):
+            receipt = masker.arguments(entry.receipt.model_dump()) if entry.receipt else None
+            at = entry.at.isoformat()
+            found.append({"from": owner, "to": entry.to, "at": at, "receipt": receipt})
+            owner = entry.to
+    return found
 
 
 def _person(requester: str) -> str | None:

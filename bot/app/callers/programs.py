@@ -1,19 +1,23 @@
-"""What the HTTP API does: ask for an approval, start and read a thread, and signal one."""
+"""What the HTTP API does: ask for an approval, and start, find, read and signal threads."""
 
 from datetime import datetime
 from typing import Any
 
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.api_approvals import API, api_call_entry, recorded_as, status_of
+from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal.entries import Asked, Cancelled
 from signoff.agents.journal.journal import Journal
 from signoff.agents.limits import accept_request
 from signoff.bot.app import start
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.callers import rights
-from signoff.bot.views.api import approval_view, thread_view
+from signoff.bot.app.lookup import list_in
+from signoff.bot.app.references import checked_filters
+from signoff.bot.views.api import approval_view, list_view, thread_view
 from signoff.store.threads import actions, journals, lookup, signals
-from signoff.store.threads.requests import Origin
+from signoff.store.threads.lookup import Scope
+from signoff.store.threads.requests import Filters, Origin
 
 
 def ask_for_approval(
@@ -64,6 +68,21 @@ def start_thread(
 def read_thread(deployment: Deployment, actor: Actor, thread_id: str) -> dict[str, Any]:
     rights.require(actor, "threads")
     return thread_view(rights.own_thread(deployment, actor, thread_id))
+
+
+def list_threads(
+    deployment: Deployment, actor: Actor, filters: Filters, after: str | None, size: int
+) -> dict[str, Any]:
+    """A page of the token's own threads. It begins after a thread, so new ones don't shift it."""
+    rights.require(actor, "threads")
+    database, token = deployment.database, actor.token.id if actor.token else None
+    filters, position = checked_filters(filters, actor), None
+    if after:
+        rows = lookup.rows_of(database, [after])
+        if not rows or (token and rows[0].token != token):
+            raise InvalidArguments({"after": "It must be the `next` of an earlier page"})
+        position = rows[0].created_at, rows[0].id
+    return list_view(list_in(database, filters, Scope.of(filters, token, position), 1, size))
 
 
 def send_signal(

@@ -1,7 +1,8 @@
 """What callers may send. openapi.yaml says the same for other languages."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import fields
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -21,6 +22,7 @@ from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal.facts import Facts
 from signoff.agents.limits import MAX_ARGUMENT_CHARS
 from signoff.bot.config.ids import as_channel_id, as_user_id
+from signoff.store.threads.requests import Filters
 
 Channel = Annotated[str, AfterValidator(as_channel_id)]
 User = Annotated[str, AfterValidator(as_user_id)]
@@ -90,6 +92,30 @@ class NewThread(Body):
     channel: Channel | None = None
     agent: str | None = None
     requester: User | None = None
+
+
+class ThreadQuery(BaseModel):
+    """A query string. Whatever else it has must be a filter."""
+
+    limit: int = Field(20, ge=1, le=100)
+    after: str | None = None
+    filters: Filters
+
+    @classmethod
+    def read(cls, query: Mapping[str, list[str]]) -> Self:
+        filters = {"q" if it.name == "text" else it.name: it.name for it in fields(Filters)}
+        known = [*filters, "limit", "after"]
+        for name, values in query.items():
+            if name not in known:
+                raise InvalidArguments({name: f"No such parameter. Use {', '.join(known)}"})
+            if len(values) > 1:
+                raise InvalidArguments({name: "Give it only once"})
+        given = {name: value for name, (value,) in query.items() if value}
+        wanted = Filters(**{field: given.pop(name, None) for name, field in filters.items()})
+        try:
+            return cls.model_validate({**given, "filters": wanted})
+        except ValidationError as error:
+            raise InvalidArguments(problems_of(error)) from None
 
 
 class Claim(Body):

@@ -54,6 +54,33 @@ paths:
         4XX: { $ref: "#/components/responses/Error" }
         "503": { $ref: "#/components/responses/Error" }
   /threads:
+    get:
+      operationId: listThreads
+      summary: List or search the token's own threads, newest first.
+      parameters:
+        - { name: q, in: query, description: "Words, phrases in quotes or a reference. A thread must have them all.", schema: { type: string, maxLength: 500 } }
+        - { name: status, in: query, description: "The thread's status.", schema: { type: string } }
+        - { name: agent, in: query, description: "An agent that it began with or was handed to.", schema: { type: string } }
+        - { name: owner, in: query, description: "The agent that has it now.", schema: { type: string } }
+        - { name: step, in: query, description: "The step that it is at.", schema: { type: string } }
+        - { name: requester, in: query, description: "A user's id.", schema: { type: string } }
+        - { name: tool, in: query, description: "A tool that it called.", schema: { type: string } }
+        - { name: approver, in: query, description: "A user who voted on that call, or a user or group that it awaits.", schema: { type: string } }
+        - { name: approval, in: query, description: "That call's state: pending, approved, edited, rejected, responded, expired or cancelled.", schema: { type: string } }
+        - { name: handed_from, in: query, description: "An agent that handed it off.", schema: { type: string } }
+        - { name: handed_to, in: query, description: "The agent that took that handoff.", schema: { type: string } }
+        - { name: since, in: query, description: "The first day on which it may have begun, in UTC.", schema: { type: string, format: date } }
+        - { name: until, in: query, description: "The last such day.", schema: { type: string, format: date } }
+        - { name: limit, in: query, description: "The most threads on a page.", schema: { type: integer, minimum: 1, maximum: 100, default: 20 } }
+        - { name: after, in: query, description: "The `next` of the page before.", schema: { type: string } }
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ThreadPage" }
+        4XX: { $ref: "#/components/responses/Error" }
+        "503": { $ref: "#/components/responses/Error" }
     post:
       operationId: startThread
       summary: Start an agent.
@@ -250,9 +277,52 @@ components:
               tool: { type: [string, "null"] }
               arguments: { type: object }
               signals: { type: array, items: { type: string } }
+        approvals:
+          type: array
+          description: One for each call that has had a card.
+          items:
+            type: object
+            required: [tool, status, edited, approvers]
+            properties:
+              tool: { type: string }
+              status: { enum: [pending, approved, rejected, responded, expired, cancelled] }
+              edited: { type: boolean }
+              approvers: { type: array, items: { type: string }, description: "Who voted or decided, and whom it still awaits." }
+        handoffs:
+          type: array
+          items:
+            type: object
+            required: [from, to, at, receipt]
+            properties:
+              from: { type: string }
+              to: { type: string }
+              at: { type: string, format: date-time }
+              receipt: { type: [object, "null"], description: Null once retention has erased it. }
         answer: { type: [string, "null"] }
         error: { type: [string, "null"] }
         link: { type: [string, "null"] }
+    ThreadPage:
+      type: object
+      required: [threads, next, notes]
+      properties:
+        threads:
+          type: array
+          items:
+            type: object
+            required: [id, status, agent, owner, requester, step, title, created_at, updated_at, link]
+            properties:
+              id: { type: string }
+              status: { enum: [starting, running, waiting, parked, held, done, failed, cancelled] }
+              agent: { type: string }
+              owner: { type: string }
+              requester: { type: [string, "null"] }
+              step: { type: [string, "null"] }
+              title: { type: string, description: "The start of the request, with secrets masked." }
+              created_at: { type: string, format: date-time }
+              updated_at: { type: string, format: date-time }
+              link: { type: [string, "null"] }
+        next: { type: [string, "null"], description: Send it as `after` for the next page. Null on the last. }
+        notes: { type: array, items: { type: string }, description: "What the search may have missed, in sentences." }
     Signal:
       type: object
       additionalProperties: false

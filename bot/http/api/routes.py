@@ -65,6 +65,7 @@ class Api:
         routes.get("/approvals/<id>")(self.read_approval)
         routes.post("/approvals/<id>/cancel")(self.cancel_approval)
         routes.post("/threads")(self.start_thread)
+        routes.get("/threads")(self.list_threads)
         routes.get("/threads/<id>")(self.read_thread)
         routes.post("/threads/<path:address>/signals/<name>")(self.send_signal)
         routes.register_blueprint(hooks_routes(self._deployment))
@@ -118,6 +119,12 @@ class Api:
         actor, origin = rights.acting_for(caller(), body.requester), _origin("thread", body)
         id = programs.start_thread(self._deployment, actor, body.agent, body.request, origin)
         return self.read_thread(id), 201
+
+    def list_threads(self) -> dict[str, Any]:
+        rights.require(caller(), "threads")
+        query = bodies.ThreadQuery.read(request.args.to_dict(flat=False))
+        wanted = query.filters, query.after, query.limit
+        return programs.list_threads(self._deployment, caller(), *wanted)
 
     def read_thread(self, id: str) -> dict[str, Any]:
         return programs.read_thread(self._deployment, caller(), id)

@@ -5,23 +5,17 @@ from typing import Literal, NamedTuple
 
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.errors import Refused
-from signoff.bot.app.references import (
-    DECORATION,
-    as_status,
-    is_reference,
-    is_whole_id,
-    require_status,
-)
+from signoff.bot.app.references import DECORATION, is_reference, is_whole_id
 from signoff.bot.config.ids import USER_ID
 from signoff.bot.config.slash_command import slash
 from signoff.bot.slack.listeners.inbox_words import parse_query
-from signoff.bot.slack.render.lookups import FILTERS_HELP, away_help
+from signoff.bot.slack.listeners.thread_words import parse_filters
+from signoff.bot.slack.render.lookups import away_help
 from signoff.bot.slack.typed_text import as_typed
 from signoff.bot.views.inbox import InboxQuery
 from signoff.bot.views.stats import DEFAULT_DAYS
 from signoff.store.threads.requests import Filters
 
-_KEYED = re.compile(r"(?:--)?(status|agent|requester|user|by|page)(?:\s*[:=]\s*|\s+)(\S+)", re.I)
 # An id that is pasted from a card brings its link along.
 _ON_THREAD = re.compile(
     r"(\S+)(?: \(https?://\S+/archives/\S+\))?(?:\s+at[\s:=]*#?(\d{1,9})\b)?\s*(.*)", re.I | re.S
@@ -128,8 +122,8 @@ def parse(raw: str, catalog: Catalog, user: str) -> Command:
             if word in ("cancel", "retry") and checkpoint:
                 words = f"at {checkpoint} {words}"
             return OnThread(word, reference, words, int(checkpoint) if checkpoint else None)  # type: ignore[arg-type]
-    if word == "threads" and (listing := _parse_filters(_filter_words(raw), catalog, user)):
-        return listing
+    if word == "threads" and (listing := parse_filters(_filter_words(raw), catalog, user)):
+        return ListThreads(*listing)
     return _parse_request(text, catalog)
 
 
@@ -218,32 +212,3 @@ def _parse_request(text: str, catalog: Catalog) -> Start:
     why = f"`{word}` only works for other agents. " if is_helper else ""
     usage = f"Start with the agent's name: `{slash()} <agent> <request>`."
     raise Refused(f"{why}{usage} There are {names}.")
-
-
-def _parse_filters(text: str, catalog: Catalog, user: str) -> ListThreads | None:
-    agents = {name.lower(): name for name in catalog.agents}
-    found = {key.lower(): value.strip(DECORATION) for key, value in _KEYED.findall(text)}
-    unkeyed = [word.strip(DECORATION) for word in _KEYED.sub("", text).split()]
-    unknown = 0
-    for word in filter(None, unkeyed):
-        if word.isdecimal():
-            found["page"] = word
-        elif as_status(word):
-            found["status"] = word
-        elif word.lower() in agents:
-            found["agent"] = word
-        elif word.lower() in ("me", "mine") or re.fullmatch(r"@\w+|[UW][A-Z0-9]*\d[A-Z0-9]*", word):
-            found["requester"] = word
-        elif word.lower() != "all":
-            unknown += 1
-    if unknown and len(unkeyed) > 1 and not re.search(r"\w[:=]\w", text):
-        return None
-    page = found.get("page", "1")
-    if unknown or not re.fullmatch(r"[1-9][0-9]{0,5}", page):
-        raise Refused(f"I don't know that filter. Use any of {FILTERS_HELP}.")
-    requester = found.get("requester") or found.get("user") or found.get("by") or ""
-    requester = user if requester.lower() in ("me", "mine") else requester.lstrip("@").upper()[:64]
-    status = require_status(found["status"]) if "status" in found else None
-    agent = found.get("agent", "")
-    agent = agents.get(agent.lower(), agent[:64])
-    return ListThreads(Filters(status, agent or None, requester or None), int(page))

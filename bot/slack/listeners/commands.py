@@ -28,7 +28,7 @@ def run(context: ListenerContext, actor: Actor, text: str, origin: Origin) -> Me
     deployment = context.deployment
     match command_parser.parse(text, deployment.catalog, actor.id):
         case command_parser.Help():
-            return lookups.help_message(deployment.catalog.entry_agents)
+            return lookups.help_message(deployment.catalog.entry_agents, context.url)
         case command_parser.Console():
             return console_link(context, actor)
         case command_parser.Inbox(query):
@@ -79,7 +79,8 @@ def _confirmation(started: start.Started, origin: Origin) -> Message | None:
 def show(
     context: ListenerContext, actor: Actor, reference: str, page: int = 1, at: int | None = None
 ) -> Message:
-    return lookups.thread_message(lookup.look_up(context.deployment, actor, reference, at), page)
+    history = lookup.look_up(context.deployment, actor, reference, at)
+    return lookups.thread_message(history, page, context.url)
 
 
 def list_threads(context: ListenerContext, actor: Actor, filters: Filters, page: int) -> Message:

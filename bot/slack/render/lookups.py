@@ -16,6 +16,10 @@ from signoff.bot.views.threads import ThreadList, ThreadSummary, ThreadView
 from signoff.bot.views.timeline import Event, ThreadHistory
 
 FILTERS_HELP = "`status:waiting`, `agent:name`, `requester:@someone` and `page:2`"
+MORE_FILTERS_HELP = (
+    "`owner:`, `step:`, `tool:`, `approver:`, `approval:rejected`, `handed_from:`, `handed_to:`, "
+    "`since:2026-03-01` and `until:`"
+)
 INBOX_HELP = (
     "`tool:refund`, `agent:name`, `requester:@someone`, `risk:high`, `kind:question`, "
     "`newest` and `page:2`"
@@ -32,7 +36,7 @@ def away_help() -> str:
     return f"`{slash()} away @colleague until Friday`"
 
 
-def help_message(entries: list[Agent]) -> Message:
+def help_message(entries: list[Agent], url: str | None = None) -> Message:
     name = "[agent]" if len(entries) == 1 else "&lt;agent&gt;"
     usage = (
         f"`{slash()} {name} &lt;request&gt;` starts a thread. So does a mention or a DM\n"
@@ -42,10 +46,12 @@ def help_message(entries: list[Agent]) -> Message:
         f"`{slash()} memory` shows and deletes the notes that agents keep\n"
         f"`{slash()} thread &lt;id or link&gt;` shows one. Add `at 5` for its checkpoint 5\n"
         f"`{slash()} fork &lt;id&gt; [at 5] &lt;request&gt;` starts a new one from there\n"
-        f"`{slash()} threads` lists them, filtered by {FILTERS_HELP}\n"
+        f"`{slash()} threads` lists them, filtered by {FILTERS_HELP}, "
+        f"or {MORE_FILTERS_HELP}\n"
+        f'`{slash()} threads K4471` searches them for a word, or for `"a phrase"`\n'
         f"`{slash()} cancel &lt;id&gt;` withdraws one and its cards\n"
         f"`{slash()} retry &lt;id&gt;` takes up a failed one (admins)\n"
-        f"`{slash()} console` gives you a link to the web console\n"
+        f"`{slash()} console` gives you a link to {_in_console(url, '', 'the web console')}\n"
         f"`{slash()} stats [days]` shows how things are going (admins)"
     )
     agents = [
@@ -54,6 +60,10 @@ def help_message(entries: list[Agent]) -> Message:
     ]
     listed = [b.section("*Agents*"), b.rich(*agents)] if agents else []
     return Message("How to use Signoff", [b.section(usage), *listed])
+
+
+def _in_console(url: str | None, path: str, words: str) -> str:
+    return f"<{b.escape(url)}/console/{path}|{words}>" if url else words
 
 
 def stats_message(figures: dict[str, str], days: int) -> Message:
@@ -65,7 +75,7 @@ def stats_message(figures: dict[str, str], days: int) -> Message:
     return Message(title, [b.section(f"📊 *{title}*"), b.rich(*lines)])
 
 
-def thread_message(history: ThreadHistory, page: int) -> Message:
+def thread_message(history: ThreadHistory, page: int, url: str | None = None) -> Message:
     thread, at = history.thread, history.at
     lines = (_event_lines(event, history.people) for event in history.timeline)
     pages = b.paginate(lines, _PAGE_CHARS, _PAGE_LINES)
@@ -74,6 +84,8 @@ def thread_message(history: ThreadHistory, page: int) -> Message:
     then = f"As it stood at checkpoint {at}. " if at else ""
     state_block = b.rich(b.line(b.span("State", "bold")), b.quoted(one_line(state, 1000)))
     legend = f"Lines start with their checkpoint. Page {page} of {len(pages)}."
+    if url:
+        legend += f" {_in_console(url, f'threads/{thread.id}', 'Open it in the console')}."
     about = "  ·  ".join(filter(None, [_about(thread), callers.token_label(thread)]))
     blocks = [
         b.section(f"Thread {link}  ·  {about}\n{status_and_step(thread)}"),
@@ -129,13 +141,18 @@ def _moment(text: str) -> datetime | None:
 def list_message(found: ThreadList) -> Message:
     blocks = [block for each in found.threads for block in summary(each)]
     footer = f"Page {found.page}, newest first." if blocks else "No threads match."
+    hint = f'Filter with {FILTERS_HELP}, or search for a word or `"a phrase"`.'
+    notes = [b.context(" ".join(found.notes))] if found.notes else []
+    # Only those that are set, so that an older process can turn a page that it understands.
     buttons = _page_buttons({"filters": found.filters.given()}, found.page, found.has_more)
-    return Message(footer, [*blocks, b.context(f"{footer} Filter with {FILTERS_HELP}."), *buttons])
+    return Message(footer, [*blocks, *notes, b.context(f"{footer} {hint}"), *buttons])
 
 
 def summary(thread: ThreadSummary) -> list[Block]:
     status = STATUS_LABELS.get(thread.status, thread.status)
     heading = f"{b.thread_link(thread.id, thread.link)}  {status}  ·  {_about(thread)}"
+    if thread.owner != thread.agent:
+        heading += f"  ·  now with `{thread.owner}`"
     return [b.section(heading), b.quote(one_line(thread.request, 300))]
 
 
@@ -165,5 +182,8 @@ def _about(thread: ThreadSummary) -> str:
 
 def _page_buttons(subject: dict[str, Any], page: int, has_more: bool) -> list[Block]:
     return b.page_buttons(
-        Action.PAGE, page, has_more, lambda at: json.dumps({**subject, "page": at})
+        Action.PAGE,
+        page,
+        has_more,
+        lambda at: json.dumps({**subject, "page": at}, ensure_ascii=False),
     )

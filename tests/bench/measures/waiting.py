@@ -54,6 +54,8 @@ class _Crowd:
         deployment.wait_until_sent()
         unsorted = "SELECT 1 FROM inbox WHERE summary = ''"  # Or workers would sort every copy.
         eventually(lambda: not self._store.sql.execute(unsorted).fetchone(), what="a summary")
+        unindexed = "SELECT 1 FROM thread WHERE indexed <> length"  # Or index every copy.
+        eventually(lambda: not self._store.sql.execute(unindexed).fetchone(), what="the index")
         deployment.stop()
         deployment.redis.client.flushall()  # Of the killed process's keys.
         self._store.settle()

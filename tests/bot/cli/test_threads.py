@@ -46,6 +46,19 @@ def test_list_is_newest_first_with_filters_and_pages(cli, world):
     assert "waiting" in listed("--status", "stuck").refusal
 
 
+def test_list_searches_by_words_phrases_and_approvals(signoff, lite):
+    def listed(*options):
+        return signoff("threads", "list", *options)
+
+    refund, onboarding = asked(lite.deploy(), REFUND, SAM), asked(lite, ONBOARD)
+
+    assert ids(listed("a17", "$250.00")) == ids(listed("order A17")) == [refund]
+    assert ids(listed("A17 order")) == ids(listed("a17", "--until", "2020-01-01")) == []
+    assert ids(listed("--tool", "grant_access", "--approval", "pending")) == [onboarding]
+    assert ids(listed("dana@example.com", "--owner", "hr")) == [onboarding]
+    assert "must be a date" in listed("--since", "Monday").refusal
+
+
 def test_show_says_what_is_awaited_and_then_who_decided(signoff, lite):
     thread_id = asked(lite.deploy(), ONBOARD)
     card = lite.card
