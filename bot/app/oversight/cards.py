@@ -110,7 +110,12 @@ def _offer(deployment: Deployment, actor: Actor, thread: StoredThread, waits: li
             )
         except Refused:
             verdicts.remove("retry")
-    if has_voted := all(it.have_voted & {actor.id, its.on_behalf_of} for it, its in rights):
+    # If a deploy has lowered the quorum, approving again settles it.
+    has_voted = all(
+        it.have_voted & {actor.id, its.on_behalf_of} and len(it.voters) < its.rule.quorum
+        for it, its in rights
+    )
+    if has_voted:
         verdicts.discard("approve")
     elif first.terms.kind == "approval":
         with suppress(Refused):

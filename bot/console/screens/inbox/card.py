@@ -61,7 +61,8 @@ def answer(thread_id: str, card_id: str) -> ResponseReturnValue:
         if isinstance(error, InvalidArguments) and set(error.problems) == {""}:
             return draw("card", page, problems={box: str(error)}), 400
         unsent = {"Your words": typed("words"), "Your response": typed("response")}
-        return refusal(error, page, partial(draw, "card", page), unsent)
+        again = partial(draw, "card", page, unsent={} if page.offer.verdicts else unsent)
+        return refusal(error, page, again, unsent)
     return notices.done(_told(_DONE[verdict], page, covered), card_url("card", page.ref))
 
 
@@ -99,7 +100,7 @@ def _told(done: str, page: CardPage, covered: decide.Covered) -> str:
 @routes.route(f"{CARD}/allow", methods=["GET", "POST"])
 def allow(thread_id: str, card_id: str) -> ResponseReturnValue:
     page, unsent = open_card(*caller(), thread_id, card_id), {"Your reason": typed("words")}
-    again = partial(draw, "card", page)
+    again = partial(draw, "card", page, unsent=unsent)
     try:
         again = partial(draw, "allow", page, grant=decide.grant_to_give(*caller(), page.ref))
         if request.method != "POST":

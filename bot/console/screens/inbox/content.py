@@ -65,6 +65,7 @@ def argument_rows(card: CardView, but: Collection[str] = ()) -> list[Row]:
     facts: dict[str, Fact] = {**({} if card.is_edited else card.caller_facts), **(card.facts or {})}
     in_diffs = values.diffs_in_place_of(card.arguments, facts.items())
     command, others = hook_calls.shell_command(card), hook_calls.other_arguments(card)
+    are_whole = not any(isinstance(it, DiffFact) and it.left_out for it in facts.values())
     found = []
     wanted = without(card.arguments, but)
     for label, (name, value) in zip(
@@ -73,7 +74,7 @@ def argument_rows(card: CardView, but: Collection[str] = ()) -> list[Row]:
         if command and name == "command":  # As code, and never quoted.
             found.append(Row(label, Passage(*t.show_lines(command), t.first_line_shown(command))))
             continue
-        is_folded = name not in others or values.as_document(value) in in_diffs
+        is_folded = (name not in others and are_whole) or values.as_document(value) in in_diffs
         shapes = values.shapes({label: Data(value, name in card.decimals)})
         found += [Row(*each, is_folded) for each in shapes]
     return found

@@ -140,7 +140,7 @@ def _unsent() -> dict[str, str]:
     boxes = {name: typed(name) for name in request.form if name.startswith(_TEXT)}
     changed = [text for name, text in boxes.items() if not name.endswith(_digest(text))]
     labelled = {f"Change {number}": text for number, text in enumerate(changed, start=1)}
-    return labelled | ({"Your reason": typed("words")} if typed("words") else {})
+    return labelled | {"Your reason": typed("words")}
 
 
 @routes.route(f"{CARD}/edit", methods=["GET", "POST"])

@@ -1,6 +1,6 @@
 """What the Inbox's pages share: their addresses, and showing a form again when it is refused."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from flask import Blueprint, render_template, request, url_for
@@ -37,8 +37,9 @@ def typed(name: str) -> str:
     return request.form.get(name, "").replace("\r\n", "\n")
 
 
-def draw(template: str, page: CardPage, **more: object) -> str:
-    values = {"problem": "", "problems": {}, "unsent": {}, **more}
+def draw(template: str, page: CardPage, unsent: Mapping[str, str] = {}, **more: object) -> str:
+    kept = {label: text for label, text in unsent.items() if text.strip()}
+    values = {"problem": "", "problems": {}, "unsent": kept, **more}
     return render_template(
         f"inbox/{template}.html", page=page, content=content, card_url=card_url, **values
     )
@@ -53,8 +54,7 @@ def refusal(
     """
     if isinstance(error, AlreadyDecided | AlreadyVoted):
         now = open_card(*caller(), page.ref.thread_id, page.ref.wait_id)
-        kept = {label: text for label, text in unsent.items() if text.strip()}
-        return draw("card", now, problem=_too_late(error), unsent=kept), 409
+        return draw("card", now, problem=_too_late(error), unsent=unsent), 409
     if isinstance(error, StoreUnavailable):  # Its own words can name the host and the user.
         what = "this may not have been" if error.in_doubt else "nothing was"
         return again(problem=f"The database is unavailable, so {what} recorded."), 503

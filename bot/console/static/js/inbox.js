@@ -24,6 +24,7 @@ if (picks.length) {
 // A second click would replace the first one's answer with "already decided".
 let sentAt = -Infinity;
 form?.addEventListener("submit", (event) => {
+  if (event.submitter?.formMethod === "dialog") return;
   if (event.timeStamp - sentAt < 3000) event.preventDefault();
   else sentAt = event.timeStamp;
 });

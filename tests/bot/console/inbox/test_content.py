@@ -9,11 +9,14 @@ from signoff import Agent, Approval, Diff, Table
 from signoff.agents.journal.facts import DiffFact
 from signoff.bot.views.calls.diffs import stretches
 from signoff.store.operations.retention import erase
+from signoff.store.threads import journals, lookup
+from signoff.store.threads.requests import Filters
 from signoff.testing import Call
 from tests.bot.app import inboxes
 from tests.bot.console.inbox.kit import card_page, send
 from tests.bot.http import kit as api
-from tests.bot.slack.offers import gated, offer
+from tests.bot.slack.offers import deploy, gated, offer
+from tests.releases import company, integrations, kit
 from tests.support import client_calls
 from tests.support.console import Visitor
 from tests.support.scripts import plays
@@ -132,3 +135,27 @@ def test_the_list_is_filtered_ordered_and_paged_and_deciding_keeps_the_place(lit
 def test_a_bad_filter_is_named(lite, query):
     page = Visitor(lite.deploy(), MORGAN).get(f"/inbox?{query}")
     assert (page.status, f"{query.partition('=')[0]}: Use" in page.text) == (400, True)
+
+
+@pytest.mark.parametrize("record", kit.PLAIN, ids=kit.label)
+def test_every_card_that_an_earlier_release_stored_opens(lite, record):
+    with integrations.agents(lite.model) as more:
+        kit.take_up(lite, record, more)
+        lite.deploy(*company.AGENTS, *more, **{**company.SETTINGS, "SIGNOFF_ADMINS": ADMIN})
+        admin, morgan, opened = Visitor(lite, ADMIN), Visitor(lite, MORGAN), 0
+        assert (admin.get("/inbox").status, morgan.get("/inbox").status) == (200, 200)
+        for row in lookup.list_threads(lite.database, Filters(), size=200).threads:
+            waits = journals.load(lite.database, row.id).state.waits.values()
+            for card in {wait.card for wait in waits if wait.is_for_people}:
+                assert admin.get(f"/cards/{row.id}/{card}").status == 200
+                opened += 1
+    assert opened
+
+
+def test_a_card_names_what_its_request_drew_on_but_not_those_words(lite):
+    deploy(lite)
+    parent = lite.say("Only for this channel", SAM)
+    lite.say(f"<@{lite.slack.bot_user_id}> pay it", thread_ts=parent.ts)
+    page = card_page(lite)
+    assert "which decide nothing Sam" in page.text
+    assert "Only for this channel" not in page.text

@@ -6,10 +6,11 @@ from datetime import timedelta
 import pytest
 
 from signoff import Agent, Approval, OutcomeUnknown, Suspend, ask_requester, tool
+from signoff.agents.errors import LookupFailed
 from signoff.testing import Call
 from tests.bot.console.inbox.kit import address, alerts, card_page, held, problem_at, send
 from tests.bot.deciding.kit import BY_SERVICE, HOSTS, Ops
-from tests.bot.slack.offers import offer
+from tests.bot.slack.offers import deploy, offer
 from tests.support.console import Visitor
 from tests.support.scripts import plays
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
@@ -200,3 +201,31 @@ def test_only_an_admin_reassigns_and_once(lite):
     card_page(lite, SAM).press("Approve")
     lite.settle()
     assert len(ran) == 1
+
+
+def test_after_a_deploy_lowers_the_quorum_a_voter_is_offered_just_what_would_count(lite):
+    offer(lite, approval=Approval(quorum=2))
+    lite.click(MORGAN, "Approve")
+    deploy(lite, approval=Approval(quorum=1))
+    morgan = Visitor(lite, MORGAN)
+    is_offered = "Approve" in morgan.get(address(lite)).buttons
+    assert is_offered == (morgan.post(address(lite), verdict="approve").status == 200)
+
+
+def test_an_outage_records_nothing_and_keeps_what_was_typed(lite):
+    is_down = []
+
+    def on_call(args):
+        if is_down:
+            raise LookupFailed("The rota is down.")
+        return [MORGAN]
+
+    ran = offer(lite, approval=Approval(on_call))
+    pages = card_page(lite), card_page(lite, below="/edit")
+    is_down.append(True)
+
+    for page in pages:
+        refused = page.press("Approve", words="My long reason")
+        assert (refused.status, "My long reason" in refused.text) == (503, True)
+    lite.settle()
+    assert ran == []

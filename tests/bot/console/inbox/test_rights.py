@@ -1,6 +1,9 @@
 """A card's address can be typed, so it opens only for those with a part in it."""
 
+from cryptography.fernet import Fernet
+
 from signoff import Agent, Approval, tool
+from signoff.store.database.cipher import Cipher
 from signoff.testing import Call
 from tests.bot.console.inbox.kit import address, card_page
 from tests.bot.slack.offers import gated, offer
@@ -76,3 +79,14 @@ def test_what_led_here_is_for_approvers_and_is_paged(lite):
     assert trail.follow("Next").texts("h2")[-1] == "1. look"
     assert card_page(lite, RILEY, "/trail").status == 403
     assert card_page(lite, MORGAN, "/trail?steps=x").status == 400
+
+
+def test_only_those_who_see_all_learn_that_a_card_is_under_a_lost_key(lite):
+    lite.database.cipher = Cipher([Fernet.generate_key().decode()])
+    offer(lite)
+    card = address(lite)
+    lite.database.cipher = Cipher([Fernet.generate_key().decode()])
+
+    assert Visitor(lite, SAM).get(card).status == 404
+    assert Visitor(lite, ADMIN).get(card).status == 409
+    assert "can't be read" in Visitor(lite, MORGAN).get("/inbox").text
