@@ -2,15 +2,24 @@
 
 import json
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, case, delete, func, insert, select, update
 from sqlmodel import col
 
 from signoff.agents.journal.journal import new_id
-from signoff.store.database.database import Database, insert_if_absent
+from signoff.store.database.database import Database, fetch, insert_if_absent
 from signoff.store.database.tables import Alarm, Outbox, Process, Thread
 from signoff.store.derived import outbox
+
+
+class Owed(NamedTuple):
+    """The outbox's unsent messages of one kind."""
+
+    kind: str
+    messages: int
+    failing: int
+    first_due_at: datetime
 
 
 def record_heartbeat(
@@ -59,6 +68,38 @@ def live_workers(database: Database) -> int:
     return _count(database, col(Process.is_worker), col(Process.alive_until) > database.clock())
 
 
+def processes(database: Database, limit: int) -> list[Process]:
+    """The latest to be heard from come first. One that died is listed for about a day."""
+    query = select(Process).order_by(col(Process.alive_until).desc()).limit(limit)
+    with database.transaction() as connection:
+        return fetch(connection, Process, query)
+
+
+def leases_by_process(database: Database) -> dict[str, int]:
+    holder = col(Thread.holder)
+    leased = col(Thread.due_at) > database.clock(), holder.is_not(None)
+    with database.transaction() as connection:
+        rows = connection.execute(select(holder, func.count()).where(*leased).group_by(holder))
+        return {process_id or "": count for process_id, count in rows}
+
+
+def due_threads(database: Database) -> tuple[int, datetime | None]:
+    """How many threads wait for a worker, and since when the first has."""
+    due_at = col(Thread.due_at)
+    query = select(func.count(), func.min(due_at)).where(due_at <= database.clock())
+    with database.transaction() as connection:
+        count, first = connection.execute(query).one()
+    return count, first
+
+
+def owed_messages(database: Database) -> list[Owed]:
+    kind, due_at = col(Outbox.kind), col(Outbox.due_at)
+    failing = func.count(case((col(Outbox.failures) > 0, 1)))
+    query = select(kind, func.count(), failing, func.min(due_at)).where(due_at.is_not(None))
+    with database.transaction() as connection:
+        return sorted(map(Owed._make, connection.execute(query.group_by(kind))))
+
+
 def overdue_threads(database: Database, by: timedelta) -> int:
     return _count(database, col(Thread.due_at) < database.clock() - by)
 
@@ -77,6 +118,10 @@ def check_writable(database: Database) -> None:
     with database.transaction() as connection:
         connection.execute(insert(Alarm).values(name=name))
         connection.execute(delete(Alarm).filter_by(name=name))
+
+
+def open_alarms(database: Database) -> list[str]:
+    return database.scalars(select(col(Alarm.name)).order_by(col(Alarm.name)))
 
 
 def raise_alarm(database: Database, name: str, problem: str) -> None:

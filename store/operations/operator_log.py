@@ -29,6 +29,15 @@ def recorded(database: Database) -> list[Operation]:
         return fetch(connection, Operation, select(Operation).order_by(col(Operation.id)))
 
 
+def latest(
+    database: Database, limit: int, offset: int = 0, action: str | None = None
+) -> list[Operation]:
+    """Newest first."""
+    query = select(Operation).order_by(col(Operation.id).desc()).offset(offset).limit(limit)
+    with database.transaction() as connection:
+        return fetch(connection, Operation, query.filter_by(action=action) if action else query)
+
+
 def was_done_since(database: Database, action: str, moment: datetime) -> bool:
     query = select(col(Operation.id)).filter_by(action=action).where(col(Operation.at) >= moment)
     return bool(database.scalars(query.limit(1)))

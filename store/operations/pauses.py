@@ -6,7 +6,7 @@ from sqlmodel import col
 from signoff.agents.errors import Refused
 from signoff.agents.journal import entries as e
 from signoff.store.database.database import Database, insert_if_absent
-from signoff.store.database.tables import Absence, Grant, Hold, Thread
+from signoff.store.database.tables import Absence, Grant, Hold, Operation, Thread
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.operations import health, operator_log
 from signoff.store.threads import lookup
@@ -19,10 +19,19 @@ def current(database: Database) -> list[str]:
     return database.scalars(select(col(Hold.scope)).order_by(col(Hold.scope)))
 
 
+def record_of(database: Database, what: str) -> Operation | None:
+    """Who began a pause that stands, when and why."""
+    return next(iter(operator_log.latest(database, 1, action=_paused(what))), None)
+
+
+def _paused(what: str) -> str:
+    return f"paused {what}"
+
+
 def pause(database: Database, what: str, by: str, reason: str = "") -> None:
     with database.transaction() as connection:
         if insert_if_absent(connection, Hold, scope=what):
-            operator_log.record(database, connection, by, f"paused {what}", reason)
+            operator_log.record(database, connection, by, _paused(what), reason)
 
 
 def resume(database: Database, what: str, by: str, reason: str = "") -> None:

@@ -13,7 +13,7 @@ _MOST_LETTERS = 36
 _LETTER = 7.3  # The width of a letter of a name, and more than the average of other text.
 _ROW = 22
 _PLACE_HEIGHT = 36
-_WEIGHTS = {"move": 6, "signal": 6}
+_STRAIGHT = 6  # The weight of the arrows from step to step.
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,11 @@ def drawing_of(
     progress = Progress(current, visited, called)
     numbers = {node: number for number, node in enumerate(graph.nodes)}
     sizes = tuple(map(_size, graph.nodes))
+    moves = {edge for edge in graph.edges if edge.kind in ("move", "signal")}
+    moving_tools = {edge.source for edge in moves if edge.tools}
+    weights = {it: _STRAIGHT for it in graph.edges if it in moves or it.target in moving_tools}
     links = tuple(
-        Link(numbers[it.source], numbers[it.target], _label_width(it), _WEIGHTS.get(it.kind, 1))
+        Link(numbers[it.source], numbers[it.target], _label_width(it), weights.get(it, 1))
         for it in graph.edges
     )
     if (layout := lay_out(sizes, links)) is None:

@@ -3,6 +3,7 @@
 Graphviz is given only numbers, so no name can be read as its language. Lengths are in pixels.
 """
 
+import atexit
 import json
 import logging
 import threading
@@ -42,7 +43,6 @@ class Layout:
     routes: tuple[Route, ...]
 
 
-@lru_cache(maxsize=128)
 def lay_out(sizes: tuple[Point, ...], links: tuple[Link, ...]) -> Layout | None:
     """Downwards, or sideways if that is too wide and this is narrower. None if Graphviz fails."""
     try:
@@ -63,6 +63,7 @@ def _graphviz() -> Any:
         WasmtimeBackend,
     )
 
+    atexit.register(_graphviz.cache_clear)  # Freed any later, it prints errors.
     return WasmtimeBackend()
 
 
@@ -82,6 +83,7 @@ def _source(sizes: tuple[Point, ...], links: tuple[Link, ...], direction: str) -
     return "digraph {\n" + "\n".join(lines) + "\n}"
 
 
+@lru_cache(maxsize=128)
 def _run(source: str) -> Layout:
     with _one_at_a_time:
         laid = json.loads(_graphviz().render(source, format="json0"))

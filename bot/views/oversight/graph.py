@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from signoff.agents.definitions.agent import Agent, AgentTool, HandoffTool
@@ -10,10 +10,14 @@ from signoff.agents.definitions.approval import Approval
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.tools import AnyTool
 from signoff.agents.workflows.graph import Stop, walk
+from signoff.bot.views.oversight.agents.conditions import when_it_asks
+from signoff.bot.views.oversight.agents.reach import reach
+from signoff.bot.views.oversight.agents.tools import is_barred
 
 Place = tuple[str, str | None]  # An agent's name, and a step's or None.
 NodeKind = Literal["agent", "step", "tools", "gates", "absent"]
 EdgeKind = Literal["offers", "move", "signal", "sub-agent", "handoff"]
+BARRED = "Barred by scopes"  # In place of the gates of a tool that never runs.
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def graph_of(agent: Agent, catalog: Catalog) -> Graph:
     """The agent with all that it can reach through steps, sub-agents and handoffs."""
     nodes: list[Node] = []
     edges: list[Edge] = []
-    for stop in walk(agent):
+    for stop in _open_stops(agent, catalog):
         here = _node_at(stop.agent.name, stop.step)
         if stop.is_start:
             edges.append(Edge("move", _node_at(stop.agent.name), here))
@@ -59,6 +63,20 @@ def graph_of(agent: Agent, catalog: Catalog) -> Graph:
         nodes += [here, *(edge.target for edge in leaving if edge.kind == "offers")]
         edges += leaving
     return Graph(agent.name, tuple(dict.fromkeys(nodes)), tuple(dict.fromkeys(edges)))
+
+
+def _open_stops(entry: Agent, catalog: Catalog) -> Iterator[Stop]:
+    """The walk, without the agents and handoffs that no thread of this one can get to."""
+    ways, owners = reach(entry, catalog)
+
+    def is_open(agent: Agent, tool: AnyTool) -> bool:
+        if isinstance(tool, HandoffTool) and agent not in owners:
+            return False
+        return not isinstance(tool, AgentTool) or tool.agent in ways
+
+    for stop in walk(entry):
+        if stop.agent in ways:
+            yield replace(stop, tools=[it for it in stop.tools if is_open(stop.agent, it)])
 
 
 def _node_at(agent: str, step: str | None = None) -> Node:
@@ -82,7 +100,9 @@ def _moves(stop: Stop, here: Node) -> Iterator[Edge]:
 def _offers(stop: Stop, here: Node, catalog: Catalog) -> Iterator[Edge]:
     alike: dict[tuple[tuple[str, ...], str, str | None], list[str]] = defaultdict(list)
     for tool in stop.tools:
-        gates = tuple(map(_in_words, catalog.gates(tool)))
+        gates = tuple(map(_in_words, tool.gates))
+        if is_barred(stop.agent, tool, catalog):
+            gates = (BARRED,)
         if isinstance(tool, AgentTool):
             yield from _to_agent(here, tool, gates)
         else:
@@ -111,4 +131,5 @@ def _server(tool: AnyTool) -> str:
 
 def _in_words(gate: Approval) -> str:
     needs = "1 approval" if gate.quorum == 1 else f"{gate.quorum} approvals"
-    return needs + (" or a grant" if gate.grants else "") + (", if needed" if gate.when else "")
+    needs += " or a grant" if gate.grants else ""
+    return needs if when_it_asks(gate).always else f"{needs}, if needed"
