@@ -14,12 +14,11 @@ from pydantic_core import to_json
 from signoff.agents.definitions.engine import Prompt, Provider, Reply
 from signoff.agents.errors import DefinitionError, ModelError, ModelUnavailable, RequestRefused
 from signoff.agents.journal.messages import Message, calls_in, is_ours
-from signoff.agents.models.api_formats import build_request, parse_reply
+from signoff.agents.models.api_formats import parse_reply
 from signoff.agents.models.endpoint import Endpoint, default_api, is_default_server
-from signoff.agents.models.history import HistoryWriter
 from signoff.agents.models.provider_errors import FailedReply, Fault, Remedies, retry_after
 from signoff.agents.models.quirks import Quirk
-from signoff.agents.models.tools import OfferedTools
+from signoff.agents.models.request import write_request
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -28,7 +27,6 @@ Api = Literal["responses", "chat"]
 DEFAULT_MODEL = "gpt-6.2-sol"
 DEFAULT_TIMEOUT = 300
 _OUTPUT_CAPS = ("max_output_tokens", "max_completion_tokens", "max_tokens")
-_TOOL_OPTIONS = ("tool_choice", "parallel_tool_calls")  # Refused in a request with no tools.
 _RUN_RETRIES = 2
 _VARIABLES = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "SIGNOFF_MODEL", "SIGNOFF_MODEL_API")
 _ABOUT_REPLIES = re.compile(
@@ -165,17 +163,9 @@ class Model(Provider):
         return max(places, default=0)
 
     def _ask(self, prompt: Prompt, quirks: frozenset[Quirk], foreign: int) -> Reply:
-        options = {**self._options, **prompt.model_options, "model": prompt.model or self.name}
-        if not prompt.tools:
-            options = {key: it for key, it in options.items() if key not in _TOOL_OPTIONS}
-        tools = OfferedTools(prompt.tools, plain=Quirk.PLAIN_SCHEMAS in quirks)
-        writer = HistoryWriter(self.api, tools, prompt.read_file, quirks)
-        history = writer.write(prompt.frame.messages, foreign)
-        path, body = build_request(self.api, prompt.instructions, history, tools.functions)
-        if self.api == "responses" and Quirk.NO_INCLUDE not in quirks:
-            wanted = [*(options.get("include") or ()), "reasoning.encrypted_content"]
-            body["include"] = list(dict.fromkeys(wanted))
-        reply = self._read(self._post(path, {**options, **body}))
+        options = options_for(self, prompt)
+        path, body, tools = write_request(self.api, prompt, options, quirks, foreign)
+        reply = self._read(self._post(path, body))
         for slot in calls_in(reply.items):
             tools.restore_names(slot.function)
         reply.model = options["model"]
@@ -214,3 +204,8 @@ class Model(Provider):
         assert self._endpoint
         line = " ".join(self._endpoint.without_secrets(text).split())
         return line if len(line) <= longest else f"{line[:longest]}…"
+
+
+def options_for(model: Model, prompt: Prompt) -> dict[str, Any]:
+    """A request's fields beside its conversation and tools. The agent's own come last."""
+    return {**model._options, **prompt.model_options, "model": prompt.model or model.name}
