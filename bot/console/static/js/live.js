@@ -6,7 +6,8 @@
 //   data-live-version  With that: the version shown. The part is fetched only when they differ.
 //
 // The part is changed in place, so focus, scroll and open details stay. Give an id to whatever can
-// move, such as a list's items. A form that has been typed in is left exactly as it is.
+// move, such as a list's items. A form that has been typed in is left exactly as it is, and so is
+// one with data-live-keep, such as one that came back with an error.
 import { localizeTimes } from "./times.js";
 
 const PATIENCE = 30_000;
@@ -18,7 +19,7 @@ const TROUBLES = {
   offline: "Signoff can't be reached, so this page may be out of date. Still trying.",
   other: "Signoff couldn't update this page, so it may be out of date. Still trying.",
 };
-const typedIn = new Set();
+const typedIn = new Set(document.querySelectorAll("[data-live-keep]"));
 
 // Not `.id`, which in a form is any field of that name.
 function idOf(node) {
@@ -59,6 +60,15 @@ function morphChildren(parent, source) {
   }
 }
 
+// What the reader is looking at, best first. Not every browser holds the page still by itself.
+function anchorsIn(part) {
+  const candidates = [document.activeElement, ...(scrollY > 0 ? part.querySelectorAll("[id]") : [])];
+  return candidates
+    .filter((element) => part.contains(element) && element.getClientRects().length)
+    .map((element) => [element, element.getBoundingClientRect().top])
+    .filter(([, top]) => top >= 0 && top < innerHeight);
+}
+
 async function read(address) {
   const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE) });
   if (!response.ok) throw response;
@@ -73,7 +83,10 @@ async function update(part) {
   if (!fresh) throw new Response(null, { status: 404 });
   const focused = document.activeElement;
   localizeTimes(fresh);
+  const anchors = anchorsIn(part);
   morph(part, fresh);
+  const [anchor, top] = anchors.find(([element]) => element.isConnected) ?? [];
+  if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - top);
   if (focused !== document.activeElement) {
     (focused.isConnected ? focused : part.closest("main")).focus({ preventScroll: true });
   }
