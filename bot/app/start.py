@@ -61,6 +61,24 @@ def fork(
     return _create(deployment, journal, origin, private)
 
 
+def fork_in_place(
+    deployment: Deployment, actor: Actor, reference: str, checkpoint: int, text: str, key: str
+) -> Started:
+    """A person's fork from outside Slack. The same `key` again changes nothing.
+
+    It goes to its source's channel, or to their direct messages if they aren't in that.
+    """
+    actor.require("person")
+    channel = find_thread(deployment, actor, reference).row.channel
+    is_beside = False
+    if channel and not is_direct(channel):
+        members = deployment.catalog.directory.in_channel(channel)
+        is_beside = members is None or actor.id in members
+    origin = Origin(f"fork:{actor.id}:{key}", channel if is_beside else actor.id)
+    started = fork(deployment, actor, reference, checkpoint, text, origin)
+    return started._replace(was_moved=started.was_moved or not is_beside)
+
+
 def write(
     deployment: Deployment,
     actor: Actor,

@@ -1,6 +1,6 @@
 """A thread's timeline: who did what at each checkpoint."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -124,21 +124,26 @@ def as_of(thread: StoredThread, checkpoint: int | None) -> StoredThread:
     return earlier
 
 
-def timeline(thread: StoredThread) -> list[Event]:
-    state, masker, owner, events = thread.state, thread.state.masker, thread.row.agent, []
+def timeline(
+    thread: StoredThread, only: Container[int] | None = None, masker: Masker | None = None
+) -> list[Event]:
+    """The events of every checkpoint, or of `only` some."""
+    state, masker, owner, events = thread.state, masker or thread.state.masker, thread.row.agent, []
     call = state.info.client_call
     is_hook = call is not None and call.way == "hook"
     for number, entry in enumerate(thread.journal.entries, start=1):
+        giver, owner = owner, entry.to if isinstance(entry, e.HandedOff) else owner
+        if only is not None and number not in only:
+            continue
         if call and isinstance(entry, e.Replied):  # No model spoke.
             continue
         receipt = entry.receipt if isinstance(entry, e.HandedOff) else None
         lines, by = _receipt_lines(receipt, masker) if receipt else {}, entry.by
         for who, what, detail in _describe(state, masker, entry):
-            who, detail = by or (SIGNOFF if is_hook else who or owner), masker.text(detail)
+            who, detail = by or (SIGNOFF if is_hook else who or giver), masker.text(detail)
             if is_hook and isinstance(entry, e.Attempted):  # Whether it ran, only the client knows.
                 what = f"cleared {state.calls[entry.call].name} for the client to run"
             events.append(Event(number, entry.at, entry.kind, who, bool(by), what, detail, lines))
-        owner = entry.to if isinstance(entry, e.HandedOff) else owner
     return events
 
 
