@@ -102,13 +102,21 @@ def worker() -> None:
 
 
 @app.command()
-def migrate() -> None:
-    """Create the tables, or bring them up to date."""
+def migrate(
+    seal_late: Annotated[
+        bool,
+        typer.Option(
+            "--seal-late", help="Vouch for rows with no seal or no key. It goes on the record."
+        ),
+    ] = False,
+) -> None:
+    """Create the tables, or bring them up to date and seal what older releases wrote."""
     from signoff.bot.config.settings import Settings
     from signoff.store.database import schema
 
-    schema.migrate(Settings.read().open_database())
+    schema.migrate(database := Settings.read().open_database())
     typer.echo("The database is up to date.")
+    records.seal_older_rows(database, is_vouched=seal_late)
 
 
 @app.command()

@@ -3,12 +3,15 @@
 import sys
 from datetime import UTC, datetime, timedelta
 from io import TextIOWrapper
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from signoff.agents.errors import Refused, SignoffError
 from signoff.bot.cli.terminal import as_operator, open_store, operator, reporting_skipped
+
+if TYPE_CHECKING:
+    from signoff.store.database.database import Database
 
 app = typer.Typer()
 _WHEN = "A day such as 2026-03-01, which is included, or an ISO time. UTC unless it says otherwise."
@@ -19,17 +22,40 @@ _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzin
 
 @app.command()
 def audit(
+    digests: Annotated[
+        list[str] | None,
+        typer.Argument(help="With --verify: digests, or any text that has them. - is stdin."),
+    ] = None,
     since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
     until: Annotated[str | None, typer.Option(help=_WHEN)] = None,
     agent: str | None = None,
     tool: str | None = None,
     person: Annotated[str | None, typer.Option(help="A user id: who asked, or who acted.")] = None,
     format: Literal["jsonl", "csv"] = "jsonl",
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Check that the record is unaltered, instead.")
+    ] = False,
+    digest: Annotated[
+        bool, typer.Option("--digest", help="Print a digest to verify against later, instead.")
+    ] = False,
 ) -> None:
     """Export who asked, what was proposed, edited and run, and who decided, when and why."""
     from signoff.bot.app import reports
+    from signoff.bot.app.oversight import verification
     from signoff.bot.views import audit
 
+    if (verify or digest) and (since or until or agent or tool or person or format != "jsonl"):
+        raise Refused("--verify and --digest cover the whole record, and take no filter or format.")
+    if verify:
+        if digest and not digests:
+            raise Refused("Give the digest to verify against: signoff audit --verify DIGEST")
+        _verify(digests or [])
+        return
+    if digests:
+        raise Refused("To check the record against a digest, add --verify.")
+    if digest:
+        typer.echo(verification.make_digest(*as_operator()))
+        return
     start, end = _parse_time(since), _parse_time(until, end_of_day=True)
     if start and end and start >= end:
         raise Refused("--since must be before --until.")
@@ -44,6 +70,37 @@ def audit(
             file = TextIOWrapper(sys.stdout.buffer, encoding="utf-8-sig", newline="")
             audit.write_csv(found, file)
             file.detach()
+
+
+def _verify(pasted: list[str]) -> None:
+    from signoff.bot.app.oversight import verification
+
+    failures, texts = 0, [sys.stdin.read() if each == "-" else each for each in pasted]
+    for line in verification.verify_record(*as_operator(), texts):
+        typer.echo(line.text)
+        failures += line.is_failure
+    if failures:
+        raise SignoffError(f"The record doesn't verify: {failures:,} failure(s).")
+
+
+def seal_older_rows(database: "Database", *, is_vouched: bool) -> None:
+    """The end of `signoff migrate`. Unless an operator vouches, it never fails a deploy."""
+    from signoff.bot.app.oversight import verification
+    from signoff.store.operations.seals import late
+
+    outcome = verification.vouch(*as_operator()) if is_vouched else late.catch_up(database)
+    for name, why in outcome.refused.items():
+        typer.echo(f"Not sealed, {name}: {why}", err=True)
+    if outcome.sealed:
+        typer.echo(f"Sealed {outcome.sealed:,} older thread(s), and marked them as sealed late.")
+    if is_vouched and outcome.is_unfinished:
+        raise SignoffError("Some threads were running, and were left. Run this again.")
+    if is_vouched and outcome.refused:
+        raise SignoffError(f"{len(outcome.refused):,} can't be sealed.")
+    if outcome.lacks_key:
+        typer.echo("Sealing older threads needs their key. A worker that has it will do that.")
+    elif outcome.is_unfinished:
+        typer.echo("Workers will seal the other older threads. So will running this again.")
 
 
 def _parse_time(text: str | None, end_of_day: bool = False) -> datetime | None:
@@ -63,6 +120,10 @@ def _parse_time(text: str | None, end_of_day: bool = False) -> datetime | None:
 def erase(
     older_than: Annotated[int, _DAYS],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    even_if_altered: Annotated[
+        bool,
+        typer.Option("--even-if-altered", help="Also those that don't verify. They still won't."),
+    ] = False,
 ) -> None:
     """Erase the content of finished threads. Who decided what, and when, is kept."""
     from signoff.store.operations import retention
@@ -70,9 +131,12 @@ def erase(
     database, age = open_store(), timedelta(days=older_than)
     with reporting_skipped("They keep their content.") as skipped:
         if dry_run:
-            typer.echo(f"{retention.dry_run(database, age, skipped)} thread(s) would be erased.")
+            ready = retention.dry_run(database, age, skipped, even_if_altered=even_if_altered)
+            typer.echo(f"{ready} thread(s) would be erased.")
         else:
-            erased = retention.erase(database, age, operator(), skipped)
+            erased = retention.erase(
+                database, age, operator(), skipped, even_if_altered=even_if_altered
+            )
             typer.echo(f"Erased the content of {erased} thread(s).")
 
 

@@ -25,11 +25,13 @@ from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.derived import counters
 from signoff.store.operations import health, pruning
+from signoff.store.operations.seals import digests, late
 from signoff.store.search import index
 from signoff.store.threads import summaries
 
 _COUNTERS_SECONDS = 15
 _PRUNE_SECONDS = 60
+_SEALS_SECONDS = 60
 _SWEEPS_PER_ROTA_CHECK = 12
 
 
@@ -82,6 +84,7 @@ class Runtime:
                 PeriodicTask("search", sweep_seconds, lambda: index.catch_up(database)),
                 PeriodicTask("tally", _COUNTERS_SECONDS, lambda: counters.roll_up(database)),
                 PeriodicTask("pruning", _PRUNE_SECONDS, lambda: pruning.prune(database)),
+                PeriodicTask("sealing", _SEALS_SECONDS, self.keep_seals),
             ]
         if tuning.watchdog:
             self._tasks.append(PeriodicTask("watch", sweep_seconds, self.watchdog.check_once))
@@ -94,6 +97,13 @@ class Runtime:
         """Have a worker advance this thread. It never blocks."""
         self._unsent.put(thread_id)
         self._enqueuer.wake()
+
+    def keep_seals(self) -> None:
+        """Seal what older releases wrote, and post the day's digest if that is due."""
+        try:
+            late.catch_up(self._database)
+        finally:
+            digests.post_daily(self._database)
 
     def start(self) -> None:
         self.heartbeat.beat()  # Before any request, so that older workers know what is new.

@@ -2,20 +2,20 @@
 
 from datetime import datetime
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 from sqlmodel import col
 
 from signoff.store.database.database import Database, fetch
 from signoff.store.database.tables import Operation
 from signoff.store.derived import outbox
+from signoff.store.seals import log
 
 
 def record(
     database: Database, connection: Connection, by: str, action: str, reason: str = ""
 ) -> None:
-    now = database.clock()
-    connection.execute(insert(Operation).values(at=now, actor=by, action=action, reason=reason))
-    outbox.report(connection, f"{by} {action}. {reason}".strip(), now)
+    log.append(database, connection, by, action, reason)
+    outbox.report(connection, f"{by} {action}. {reason}".strip(), database.clock())
 
 
 def commit(database: Database, by: str, action: str, reason: str = "") -> None:

@@ -17,6 +17,7 @@ from signoff.store.database.tables import sealed_columns
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.operations import health, operator_log
 from signoff.store.operations.maintenance import clean_files, throttled_transaction
+from signoff.store.operations.seals import keys
 from signoff.store.search import index
 
 BATCH_ROWS = 200
@@ -42,13 +43,16 @@ def rekey(
     doubt, rewritten = _warning_about_processes(database), 0
     key_id = database.cipher.key_ids[0]
     operator_log.commit(database, by, f"began rekeying to the key with id {key_id}")
+    signer = keys.Signer(database, skipped, accepts_unkeyed=keys.is_first_keying(database))
     for number in range(1, _MAX_PASSES + 1):
         found, replaced = _one_pass(database, number, skipped, progress)
         rewritten += replaced
-        if not found:
+        if not found + _with_retries(signer.sign_all):
             break
     else:
         doubt = doubt or "Something is still writing with another key, or with none."
+    if signer.busy:
+        doubt = doubt or f"{signer.busy} thread(s) were running, and their seals have no key yet."
     index.rekey(database, skipped)
     doubt = doubt or _warning_about_processes(database)
     done = f"rekeyed {rewritten} value(s), and skipped {len(skipped)} thread(s)"

@@ -1,5 +1,7 @@
 """Erases the content of old, finished threads. It is the one change that isn't an append."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -7,7 +9,6 @@ from sqlalchemy import Connection, bindparam, delete, exists, select, update
 from sqlmodel import col
 
 from signoff.agents.journal import entries as e
-from signoff.agents.journal.messages import calls_in
 from signoff.store.database.database import Database
 from signoff.store.database.tables import (
     Grant,
@@ -17,27 +18,19 @@ from signoff.store.database.tables import (
     StartedCall,
     StoredFile,
     Thread,
+    ThreadRow,
 )
-from signoff.store.database.unreadable import Skipped, skip_if_unreadable
+from signoff.store.database.unreadable import Damaged, Skipped, skip_if_unreadable
 from signoff.store.operations import operator_log, pruning
+from signoff.store.operations.erased_entries import emptied
 from signoff.store.operations.maintenance import clean_files, throttled_transaction
+from signoff.store.operations.seals import checks, late
+from signoff.store.seals import links
+from signoff.store.seals.heads import BrokenSeal
+from signoff.store.seals.links import Chain
 from signoff.store.search import index
-from signoff.store.threads.journals import StoredThread, as_columns, load, read_row, with_journal
+from signoff.store.threads.journals import StoredThread, data_of, load, read_row, with_journal
 
-# What is kept, by name, so that a field added later is erased unless someone decides otherwise.
-_KEPT = {
-    *("kind", "at", "by", "agent", "scopes", "frame", "calls", "tokens", "cut", "goes_on"),
-    *("model", "engine", "via_api", "token"),
-    *("call", "attempt", "idempotent", "crashed", "outcome", "until"),
-    *("wait", "verdict", "gate", "via", "quorum", "to"),
-    *("id", "waits", "on_behalf_of", "grant", "uses", "voters"),
-    *("step", "fresh", "actor", "name", "happened_at", "history", "source", "checkpoint"),
-    "replaced",
-}
-_KEPT_TERMS = {
-    *("id", "kind", "path", "call", "tool", "revision"),
-    *("gate", "step", "approvers", "quorum", "voters", "escalate_to"),
-}
 _REWRITE = update(JournalEntry).filter_by(
     thread_id=bindparam("thread"), number=bindparam("its_number")
 )
@@ -61,27 +54,45 @@ def erasable(database: Database, age: timedelta) -> list[str]:
     return database.scalars(_erasable(database, age))
 
 
-def dry_run(database: Database, age: timedelta, skipped: Skipped) -> int:
+def dry_run(
+    database: Database, age: timedelta, skipped: Skipped, *, even_if_altered: bool = False
+) -> int:
     """Returns how many threads `erase` would erase, and notes those that it would skip."""
-    readable = 0
+    ready, may_seal = 0, _may_seal(database)
     for thread_id in erasable(database, age):
         with skip_if_unreadable(thread_id, skipped):
-            load(database, thread_id)
-            readable += 1
-    return readable
+            row = load(database, thread_id).row
+            if not even_if_altered and not (may_seal and row.sealed_length < row.length):
+                with _refusing_if_altered(thread_id):
+                    _verify(database, checks.reading_briefly(database), thread_id)
+            ready += 1
+    return ready
 
 
-def erase(database: Database, age: timedelta, by: str, skipped: Skipped | None = None) -> int:
-    """Erases old threads, keeping who asked, which tools ran, and who decided what and when."""
-    thread_ids, erased = erasable(database, age), 0
+def erase(
+    database: Database,
+    age: timedelta,
+    by: str,
+    skipped: Skipped | None = None,
+    *,
+    even_if_altered: bool = False,
+) -> int:
+    """Erases old threads, keeping who asked, which tools ran, and who decided what and when.
+
+    One that doesn't verify is evidence, and is skipped. Erased regardless, it goes on failing.
+    """
+    thread_ids, erased, may_seal = erasable(database, age), 0, _may_seal(database)
     action = f"ran retention on {len(thread_ids)} thread(s) that ended over {age.days} day(s) ago"
-    operator_log.commit(database, by, action)
+    operator_log.commit(database, by, action, "Even if altered." if even_if_altered else "")
     for thread_id in thread_ids:
         with skip_if_unreadable(thread_id, skipped), throttled_transaction(database) as connection:
             row = read_row(connection, thread_id, lock=True)
             # It may have been revived since the list was made.
             if connection.scalar(_erasable(database, age).filter_by(id=thread_id)):
-                _erase(database, connection, with_journal(database, connection, row), by)
+                thread, chain = with_journal(database, connection, row), None
+                with suppress(Damaged) if even_if_altered else nullcontext():
+                    chain = _verified_chain(database, connection, row, may_seal)
+                _erase(database, connection, thread, chain, by)
                 erased += 1
     _delete_messages(database)
     clean_files(database)
@@ -100,15 +111,52 @@ def _delete_messages(database: Database) -> None:
             pruning.delete_sent(connection, batch & is_obsolete)
 
 
-def _erase(database: Database, connection: Connection, thread: StoredThread, by: str) -> None:
-    row, numbered = thread.row, list(enumerate(thread.journal.entries, start=1))
+def _may_seal(database: Database) -> bool:
+    return late.is_upgrading(database) and not late.lacks_key(database)
+
+
+@contextmanager
+def _refusing_if_altered(thread_id: str) -> Iterator[None]:
+    try:
+        with checks.expecting_anything():
+            yield
+    except BrokenSeal as error:
+        advice = "To erase it regardless, add --even-if-altered"
+        raise Damaged(thread_id, f"it doesn't verify. {error} {advice}") from None
+
+
+def _verify(database: Database, read: checks.Read, thread_id: str) -> ThreadRow:
+    row, count = checks.read_thread(read, thread_id)
+    checks.check_thread(database.cipher, read, row, count)
+    return row
+
+
+def _verified_chain(
+    database: Database, connection: Connection, row: ThreadRow, may_seal: bool
+) -> Chain:
+    with _refusing_if_altered(row.id):
+        if may_seal:
+            late.seal_thread(database, connection, row)
+        return Chain.of(database.cipher, _verify(database, checks.reading_in(connection), row.id))
+
+
+def _erase(
+    database: Database, connection: Connection, thread: StoredThread, chain: Chain | None, by: str
+) -> None:
+    row, left = thread.row, [data_of(emptied(entry)) for entry in thread.journal.entries]
     # In batches, so that PostgreSQL doesn't take a long thread's transaction for an idle one.
-    for start in range(0, len(numbered), pruning.BATCH):
-        emptied = [
-            {"thread": row.id, "its_number": number, **as_columns(database, _emptied(entry))}
-            for number, entry in numbered[start : start + pruning.BATCH]
+    for start in range(0, len(left), pruning.BATCH):
+        rewritten = [
+            {"thread": row.id, "its_number": number, "data": database.cipher.seal(data)}
+            for number, data in enumerate(left[start : start + pruning.BATCH], start=start + 1)
         ]
-        connection.execute(_REWRITE, emptied)
+        connection.execute(_REWRITE, rewritten)
+    if chain:
+        chain.forget_content(len(left), links.remains_of(left))
+        seal = chain.columns(row.updated_at)
+    else:  # With a salt that its seal doesn't cover, nothing signs it again.
+        seal = {"salt": database.cipher.seal(links.new_salt())}
+    thread.row = row.model_copy(update=seal)
     connection.execute(update(StartedCall).filter_by(thread_id=row.id).values(arguments=""))
     connection.execute(update(Outbox).filter_by(thread_id=row.id).values(due_at=None))
     connection.execute(delete(Reference).filter_by(thread_id=row.id))
@@ -116,27 +164,4 @@ def _erase(database: Database, connection: Connection, thread: StoredThread, by:
     connection.execute(delete(StoredFile).filter_by(thread_id=row.id))
     index.remove(connection, row.id)
     thread.journal.record(e.Erased(by=by))
-    thread.save(connection, row.status, title="", reply_url=None)
-
-
-def _emptied(entry: e.Entry) -> e.Entry:
-    fields = {name: value for name, value in entry if name in _KEPT}
-    fields |= {name: "" for name, value in entry if name not in _KEPT and isinstance(value, str)}
-    match entry:
-        case e.Requested(client_call=e.ClientCall(way=way, client=client)):
-            fields["client_call"] = {"way": way, "client": client}
-        case e.Replied():
-            calls = [
-                {"id": call_id, "function": {"name": slot.function["name"][:64], "arguments": "{}"}}
-                for call_id, slot in zip(entry.calls, calls_in(entry.items), strict=True)
-            ]
-            fields["items"] = [{"role": "assistant", "content": "(erased)", "tool_calls": calls}]
-        case e.Gathered() if entry.quotes or entry.files or entry.left_out:
-            fields["quotes"] = [{"author": "(erased)", "text": ""}]  # That there was something.
-        case e.Paused():
-            fields["wait"] = entry.wait.model_dump(include=_KEPT_TERMS)
-        case e.Signalled(refused=str(refused)):
-            fields["refused"] = refused  # Our own words.
-        case e.Decided(arguments=dict()):
-            fields["arguments"] = {}  # That it was an edit is part of what was decided.
-    return type(entry).model_validate(fields)
+    thread.save(connection, row.status, title="", reply_url=None, **seal)

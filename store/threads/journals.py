@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -20,6 +21,7 @@ from signoff.store.database.unreadable import Damaged
 from signoff.store.derived import counters, grants, outbox
 from signoff.store.derived.measures import counts_of
 from signoff.store.derived.projections import Projection
+from signoff.store.seals import links
 from signoff.store.threads.history import StoredHistory
 from signoff.store.threads.requests import NoSuchThread
 
@@ -56,6 +58,7 @@ class StoredThread:
     def __init__(self, database: Database, row: ThreadRow, journal: Journal) -> None:
         self._database = database
         self.row = row
+        self._last_extended = row
         self.journal = journal
         journal.link = row.link
         journal.history = self.history = StoredHistory(
@@ -83,12 +86,10 @@ class StoredThread:
             counts = counters.encode(now, counts_of(self.journal, row.length))
             if not row.length or shows_a_secret:
                 changes["title"] = database.cipher.seal(json.dumps(_title_of(self.state)))
+            rows, seal = self._sealed(new, now)
+            changes |= seal
         self._write_row(connection, changes, counts, unless_held)
         if new:
-            rows = [
-                {"thread_id": row.id, "number": number, **as_columns(database, entry)}
-                for number, entry in enumerate(new, start=row.length + 1)
-            ]
             connection.execute(_APPEND, rows)
             grants.write(database, connection, row, self.state, new)
             projection = Projection(connection, row, self.state, new, now)
@@ -100,6 +101,29 @@ class StoredThread:
             outbox.refresh_root(connection, row.id, now, is_transient=is_transient)
         deadlines.begin_write()
         self.row = row.model_copy(update=changes)
+
+    def _sealed(
+        self, new: list[e.Entry], now: datetime
+    ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        """Returns the new entries' rows, and the columns of the thread's that seal them."""
+        row, cipher, rows = self.row, self._database.cipher, []
+        # After a commit that failed, a lease winds the row's length back, but not its seal.
+        if row.sealed_length <= row.length or self._last_extended.length != row.length:
+            self._last_extended = row
+        chain = links.to_extend(cipher, self._last_extended, now)
+        for number, entry in enumerate(new, start=row.length + 1):
+            data = data_of(entry)
+            columns = {
+                "thread_id": row.id,
+                "number": number,
+                "at": entry.at,
+                "version": e.FORMAT_VERSION,
+                "kind": entry.kind,
+                "actor": entry.by,
+                "data": cipher.seal(data),
+            }
+            rows.append(columns | chain.add(columns, data) if chain else columns)
+        return rows, chain.columns(now) if chain else {}
 
     def _write_row(
         self, connection: Connection, changes: dict[str, Any], counts: str, unless_held: bool
@@ -119,15 +143,9 @@ def _title_of(state: State) -> str:
     return words if len(words) <= _TITLE_CHARS else words[: _TITLE_CHARS - 1] + "…"
 
 
-def as_columns(database: Database, entry: e.Entry) -> dict[str, Any]:
-    data = entry.model_dump_json(exclude={"kind", "at", "by"}, exclude_defaults=True)
-    return {
-        "at": entry.at,
-        "version": e.FORMAT_VERSION,
-        "kind": entry.kind,
-        "actor": entry.by,
-        "data": database.cipher.seal(data),
-    }
+def data_of(entry: e.Entry) -> str:
+    """The JSON of what has no column of its own."""
+    return entry.model_dump_json(exclude={"kind", "at", "by"}, exclude_defaults=True)
 
 
 def read_entries(

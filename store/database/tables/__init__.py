@@ -15,6 +15,7 @@ from signoff.store.database.tables.deployment import (
     Process,
     Tally,
 )
+from signoff.store.database.tables.seals import Digest, DigestItem, SealState
 from signoff.store.database.tables.threads import (
     ADMINS,
     STATUSES,
@@ -47,6 +48,8 @@ __all__ = [
     "ApiToken",
     "Arrival",
     "ConsoleKey",
+    "Digest",
+    "DigestItem",
     "Grant",
     "Handoff",
     "Hold",
@@ -61,6 +64,7 @@ __all__ = [
     "Outgoing",
     "Process",
     "Reference",
+    "SealState",
     "StartedCall",
     "Status",
     "StoredFile",

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from sqlalchemy import Index
 from sqlalchemy.types import BigInteger
 from sqlmodel import Field
 
@@ -47,11 +48,17 @@ class Hold(Table, table=True):
 class Operation(Table, table=True):
     """The record of what operators did to the deployment as a whole."""
 
+    __table_args__ = (Index("operation_by_number", "number"),)
+
     id: int = Field(default=None, primary_key=True, sa_type=Serial)
     at: datetime
     actor: str = any_text()
     action: str = any_text()
     reason: str = any_text()
+    # Its place in the log's chain. Older releases leave these out.
+    number: int | None = None
+    link: str | None = any_text(default=None)
+    is_late: bool | None = None
 
 
 class ApiToken(Table, table=True):
@@ -76,6 +83,7 @@ class Process(Table, table=True):
     alive_until: datetime
     definitions: str = any_text()  # JSON: the agents and tools that it has.
     key_ids: str | None = any_text(default=None)  # Of its encryption keys, between spaces.
+    seals: bool | None = True  # None in a release that doesn't seal what it writes.
 
 
 class Alarm(Table, table=True):

@@ -15,6 +15,7 @@ MessageKind = Literal["root", "card", "answer", "notice", "report", "callback", 
 ADMINS, STUCK = "admins", "needs an admin"  # Inbox owners that are neither users nor groups.
 _HAS_UNTALLIED = "untallied <> ''"
 _IS_UNINDEXED = '"indexed" <> length'
+_IS_UNDIGESTED = "digested <> sealed_length"
 _IS_FORK = "kind = 'forked'"
 _IS_HANDOFF = "kind = 'handed_off'"
 _FOLLOWS_A_ROTA = "rota_checked_at IS NOT NULL AND NOT processed"
@@ -46,6 +47,15 @@ class ThreadRow(Table):
     fence: int = 0
     deaths: int = 0  # Leases that ran out since it last made progress.
 
+    seal: str = any_text(default="", sa_column_kwargs={"server_default": ""})  # Its signed head.
+    # Of its entries' fingerprints. It is encrypted, or they would confirm guesses.
+    salt: str = any_text(
+        default="", sa_column_kwargs={"info": {"sealed": True}, "server_default": ""}
+    )
+    # These two only find work: how many entries the seal covers, and how many a digest does.
+    sealed_length: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
+    digested: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
+
 
 class Thread(ThreadRow, table=True):
     """The table of threads. Every write to a thread locks its row first."""
@@ -60,6 +70,7 @@ class Thread(ThreadRow, table=True):
         index_where("thread_by_session", "session", "session IS NOT NULL"),
         index_where("thread_untallied", "id", _HAS_UNTALLIED),
         index_where("thread_unindexed", "updated_at", _IS_UNINDEXED),
+        index_where("thread_undigested", "id", _IS_UNDIGESTED),
     )
 
     untallied: str = any_text(default="")  # Lines of counts, on their way to `Tally`.
@@ -73,6 +84,10 @@ class Thread(ThreadRow, table=True):
     @staticmethod
     def is_unindexed() -> TextClause:
         return text(_IS_UNINDEXED)
+
+    @staticmethod
+    def is_undigested() -> TextClause:
+        return text(_IS_UNDIGESTED)
 
 
 class JournalEntry(Table, table=True):
@@ -89,6 +104,10 @@ class JournalEntry(Table, table=True):
     kind: str = any_text()
     actor: str | None = any_text()
     data: str = sealed()
+    # Its place in the thread's chain. Older releases leave these out.
+    fingerprint: str | None = any_text(default=None)
+    link: str | None = any_text(default=None)
+    is_late: bool | None = None
 
     @staticmethod
     def is_fork() -> TextClause:

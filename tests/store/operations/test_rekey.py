@@ -9,13 +9,14 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import event, insert, select, update
+from sqlalchemy import delete, event, insert, select, update
 
 from signoff import Approval
+from signoff.agents.journal import entries as e
 from signoff.bot.views import audit
 from signoff.store.database.cipher import Cipher
 from signoff.store.database.database import Database
-from signoff.store.database.tables import JournalEntry, Thread, sealed_columns
+from signoff.store.database.tables import JournalEntry, Outbox, Thread, sealed_columns
 from signoff.store.operations import health, rekey, retention
 from signoff.store.threads import journals, lookup
 from tests.bot.slack.offers import deploy
@@ -184,7 +185,7 @@ def test_a_long_thread_goes_in_small_batches_and_a_second_run_does_only_the_rest
 
     @event.listens_for(rotating.engine, "before_cursor_execute")
     def note(connection, cursor, statement, parameters, context, many):
-        if statement.startswith("UPDATE"):
+        if statement.startswith("UPDATE") and "old" in context.compiled_parameters[0]:
             if len(batches) == 20:
                 raise Crash
             batches.append([each["old"] for each in context.compiled_parameters])
@@ -224,7 +225,11 @@ def test_what_is_erased_meanwhile_does_not_come_back(world, rotating, monkeypatc
 
 def test_erase_holds_a_long_thread_for_only_a_few_statements(world):
     finish_a_thread(world, OLD)
-    lengthen(world, 1000, "TELLTALE")
+    with journals.editing(world.database, world.thread.row.id) as (connection, thread):
+        for _ in range(1000):
+            thread.journal.record(e.Noted(text="TELLTALE"))
+        thread.save(connection, "done")
+        connection.execute(delete(Outbox).filter_by(kind="notice"))
     statements = []
     event.listen(world.database.engine, "before_cursor_execute", lambda *sent: statements.append(1))
 
