@@ -23,6 +23,7 @@ from signoff.bot.http.api.callbacks import call_back
 from signoff.bot.http.api.long_poll import note_position
 from signoff.bot.http.routes import build_routes
 from signoff.bot.http.server import Server
+from signoff.bot.http.switch import Switch
 from signoff.bot.http.waiting_room import WaitingRoom
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, explain
 from signoff.bot.slack.directory import SlackDirectory
@@ -68,6 +69,9 @@ class Service:
         self._slack = Slack(settings)
         self._web = web
         self._cleanup = ExitStack()
+        self._replacing: Service | None = None
+        self._owns_database = True
+        self._http: tuple[Server, Switch] | None = None
         self.url: str | None = None
         self.database = database or settings.open_database()
         catalog.directory = self._directory = SlackDirectory(self._slack, self.database.clock)
@@ -89,7 +93,8 @@ class Service:
             ),
             self.observer,
         )
-        self.waiting_room = _waiting_room(self.database)
+        self.waiting_room = WaitingRoom(partial(positions.read, self.database))
+        self.database.on_commit = self._committed
         per_hour, prices = settings.signoff_requests_per_hour, settings.signoff_prices
         self.deployment = Deployment(self.database, catalog, self.runtime.wake, per_hour)
         deadline = AckDeadline(self.database, self.runtime.lanes.request_in_progress)
@@ -110,22 +115,36 @@ class Service:
         for joiner in self.joiners:
             self.runtime.add_task(f"wait for {joiner.name}", join_seconds, joiner.join_once)
 
+    def replace(self, other: "Service") -> None:
+        """Have entering this one take over the address of another, whose database it was given.
+
+        The other then takes no more work, and leaving it waits for the work that it has in hand.
+        """
+        self._replacing, self._owns_database = other, False
+        self._http, self.waiting_room = other._http, other.waiting_room
+
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
-            cleanup.callback(self.database.close)
+            cleanup.callback(self._close_database)
             cleanup.callback(self.observer.close)
             schema.require_current(self.database)
             self._slack.check_token()
             if self._web:
                 app = self.bolt_app()
-                server = self._bind(app)
+                routes = self.routes(app)
+                self._http = server, switch = self._http or self._bind(routes)
                 self.home.watch()  # It may replace a process whose viewers are still looking.
             self.runtime.start()
             cleanup.callback(self.runtime.stop)
             cleanup.callback(self.context.after_ack.shutdown)
             cleanup.callback(self.context.deadline.close)
             if self._web:
-                cleanup.callback(server.start().stop)
+                if self._replacing:
+                    self._take_over(self._replacing)
+                    switch.app = routes
+                else:
+                    server.start()
+                cleanup.callback(_stop_serving, server, switch, routes)
                 self.url = server.url
                 if self._settings.slack_app_token:
                     self._connect_socket(app, cleanup)
@@ -134,6 +153,19 @@ class Service:
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
+
+    def _take_over(self, other: "Service") -> None:
+        other.runtime.advancer.stopping.set()
+        other._owns_database, self._owns_database = False, True
+        self._replacing = None  # Or every earlier one would stay in memory.
+
+    def _close_database(self) -> None:
+        if self._owns_database:
+            self.database.close()
+
+    def _committed(self, journal: Journal, since: int) -> None:
+        self.waiting_room.wake(journal.thread_id)
+        self.observer.committed(journal, since)
 
     def _deliver(self, outgoing: Outgoing, thread: StoredThread | None) -> Outcome:
         if outgoing.kind == "callback" and thread:
@@ -157,12 +189,10 @@ class Service:
         routes.register_blueprint(events_route(app, has_secret=has_secret))
         return routes
 
-    def _bind(self, app: App) -> Server:
-        settings, routes = self._settings, self.routes(app)
-        with listening(settings):
-            return Server(
-                routes, settings.host, settings.port, _REQUESTS_AT_ONCE, room=self.waiting_room
-            )
+    def _bind(self, routes: Flask) -> tuple[Server, Switch]:
+        host, port, switch = self._settings.host, self._settings.port, Switch(routes)
+        with listening(self._settings):
+            return Server(switch, host, port, _REQUESTS_AT_ONCE, room=self.waiting_room), switch
 
     def _connect_socket(self, app: App, cleanup: ExitStack) -> None:
         token = self._settings.secret("slack_app_token", "")
@@ -174,15 +204,11 @@ class Service:
             raise explain(error, "SLACK_APP_TOKEN", "Basic Information") from None
 
 
-def _waiting_room(database: Database) -> WaitingRoom:
-    room, observe = WaitingRoom(partial(positions.read, database)), database.on_commit
-
-    def committed(journal: Journal, since: int) -> None:
-        room.wake(journal.thread_id)
-        observe(journal, since)
-
-    database.on_commit = committed
-    return room
+def _stop_serving(server: Server, switch: Switch, routes: Flask) -> None:
+    if switch.app is routes:
+        server.stop()
+    else:
+        switch.wait_until_done(routes)
 
 
 def _observer(settings: Settings, catalog: Catalog) -> Observer:

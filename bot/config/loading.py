@@ -23,9 +23,11 @@ from signoff.agents.errors import DefinitionError, Refused, SignoffError, Unavai
 from signoff.agents.mcp.names import portable
 from signoff.bot.config.agents_file.building import build_agents
 from signoff.bot.config.agents_file.hooks import hook_rules
+from signoff.bot.config.agents_file.listings import Listings
 from signoff.bot.config.agents_file.mistakes import Mistake
 from signoff.bot.config.agents_file.policies import Policies, named_policies
 from signoff.bot.config.agents_file.reading import read, read_hooks
+from signoff.bot.config.agents_file.tables import File
 from signoff.bot.config.ids import CHANNEL_ID, names_people, names_requesters
 from signoff.bot.config.own_packages import add_project
 from signoff.bot.config.settings import MAKE_KEY, SettingError, Settings
@@ -38,7 +40,7 @@ log = logging.getLogger("signoff")
 
 def load_agents(source: str | None) -> list[Agent]:
     source = source or EXAMPLES
-    if _is_toml(source):
+    if is_toml(source):
         with _toml_file(source) as path:
             return build_agents(read(path), path.parent)
     module = _load_module(source)
@@ -52,7 +54,7 @@ def load_agents(source: str | None) -> list[Agent]:
 def load_policies(source: str | None) -> dict[str, tuple[Approval, ...]]:
     """Returns a file's `[policies.NAME]`, or a module's top-level `Approval`s and lists of them."""
     source = source or EXAMPLES
-    if _is_toml(source):
+    if is_toml(source):
         with _toml_file(source) as path:
             return named_policies(read(path))
     policies = {}
@@ -67,16 +69,25 @@ def load_hooks(
     agents: str, source: str | None, policies: Policies
 ) -> tuple[list[HookRule], Policies]:
     """Returns the rules for coding agents, and the named policies with any that come with them."""
-    if _is_toml(agents):
+    if is_toml(agents):
         with _toml_file(agents) as path:
-            if (tables := read(path).hooks) and source:
-                remedy = "Keep the rules in one of the two, since their order matters."
-                raise Mistake(("hooks",), f"SIGNOFF_HOOKS names a file of rules too. {remedy}")
-            if not source:
-                return hook_rules(tables, policies), policies
+            rules = _own_hooks(read(path), source, policies)
+        if not source:
+            return rules, policies
     if not source and agents != EXAMPLES:
         return [], policies
-    with _toml_file(source or str(files(EXAMPLES) / "hooks.toml")) as path:
+    return _hooks_in(source or str(files(EXAMPLES) / "hooks.toml"), policies)
+
+
+def _own_hooks(file: File, source: str | None, policies: Policies) -> list[HookRule]:
+    if file.hooks and source:
+        remedy = "Keep the rules in one of the two, since their order matters."
+        raise Mistake(("hooks",), f"SIGNOFF_HOOKS names a file of rules too. {remedy}")
+    return hook_rules(file.hooks, policies)
+
+
+def _hooks_in(source: str, policies: Policies) -> tuple[list[HookRule], Policies]:
+    with _toml_file(source) as path:
         file = read_hooks(path)
         for name in file.policies:
             if name in policies:
@@ -85,7 +96,7 @@ def load_hooks(
         return hook_rules(file.hooks, policies), policies
 
 
-def _is_toml(source: str) -> bool:
+def is_toml(source: str) -> bool:
     return source.lower().endswith(".toml")
 
 
@@ -159,7 +170,39 @@ def build_catalog(
     with tolerating_outages(server_seconds or SERVER_SECONDS):
         agents = agents or load_agents(settings.signoff_agents)
         named = load_policies(settings.signoff_agents)
-    hooks, named = load_hooks(source, settings.signoff_hooks, named)
+    return _checked(settings, agents, *load_hooks(source, settings.signoff_hooks, named))
+
+
+def catalog_of_file(
+    settings: Settings,
+    file: File,
+    folder: Path,
+    listings: Listings | None = None,
+    beside: Catalog | None = None,
+) -> Catalog:
+    """Returns the checked agents of a file that need not be saved yet.
+
+    With `listings`, no server is started. What `beside` has is kept, unless the file has its name.
+    """
+    with tolerating_outages(SERVER_SECONDS):
+        agents = build_agents(file, folder, listings)
+    named = named_policies(file)
+    hooks = _own_hooks(file, settings.signoff_hooks, named)
+    if settings.signoff_hooks:
+        hooks, named = _hooks_in(settings.signoff_hooks, named)
+    if beside:
+        taken = {name.lower() for name in file.agents}
+        for agent in beside.agents.values():
+            if taken.isdisjoint(each.name.lower() for each in reachable_agents([agent])):
+                agents.append(agent)
+        hooks = hooks or list(beside.hooks)
+        named = {name: tuple(gates) for name, gates in beside.policies.items()} | named
+    return _checked(settings, agents, hooks, named)
+
+
+def _checked(
+    settings: Settings, agents: list[Agent], hooks: list[HookRule], named: Policies
+) -> Catalog:
     catalog = Catalog(
         agents,
         approvers=settings.signoff_approvers,

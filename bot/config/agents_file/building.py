@@ -10,6 +10,7 @@ from signoff.agents.definitions.absent_tools import AbsentTools
 from signoff.agents.definitions.builtin_tools import BUILT_IN
 from signoff.agents.definitions.tools import AnyTool
 from signoff.bot.config.agents_file import mistakes
+from signoff.bot.config.agents_file.listings import Listings
 from signoff.bot.config.agents_file.mistakes import Key, Mistake, format_key, suggest
 from signoff.bot.config.agents_file.models import model_of
 from signoff.bot.config.agents_file.policies import Policies, gates_at, named_policies
@@ -19,7 +20,8 @@ from signoff.bot.config.agents_file.tables import AgentTable, File
 _LINKS = ("mcp", "agents", "handoffs", "tools", "approval", "memory_approval", "model")
 
 
-def build_agents(file: File, folder: Path) -> list[Agent]:
+def build_agents(file: File, folder: Path, listings: Listings | None = None) -> list[Agent]:
+    """With `listings`, no server is started or called, so the agents are only fit to look at."""
     policies = named_policies(file)
     _check_references(file)
     servers = {name: Server(name, table, policies, folder) for name, table in file.mcp.items()}
@@ -38,6 +40,9 @@ def build_agents(file: File, folder: Path) -> list[Agent]:
             problem = "this gates other agents' calls of this one, and none calls it."
             raise Mistake(key, f"{problem} To gate tools, put approval under their [mcp.NAME].")
     used = dict.fromkeys(it.partition(".")[0] for each in file.agents.values() for it in each.mcp)
+    if listings:
+        for name in used:
+            listings.stand_in(file.mcp[name], servers[name].mcp)
     for server in [servers[name].mcp for name in used]:
         server.listed.ask()  # All at once, so that the slow ones' times don't add up.
     for name, table in file.agents.items():

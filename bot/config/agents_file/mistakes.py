@@ -14,6 +14,7 @@ Key = tuple[str | int, ...]
 class Mistake(DefinitionError):
     def __init__(self, key: Key, problem: str) -> None:
         super().__init__(f"{format_key(key)}: {problem}" if key else problem)
+        self.key, self.problem = key, problem
 
 
 def format_key(key: Key) -> str:

@@ -26,18 +26,23 @@ _REMEDIES = {
 
 
 def read(path: Path) -> File:
-    return validate(File, _parse(path, "SIGNOFF_AGENTS"), ())
+    return validate(File, parse(read_bytes(path, "SIGNOFF_AGENTS")), ())
 
 
 def read_hooks(path: Path) -> HooksFile:
-    return validate(HooksFile, _parse(path, "SIGNOFF_HOOKS"), ())
+    return validate(HooksFile, parse(read_bytes(path, "SIGNOFF_HOOKS")), ())
 
 
-def _parse(path: Path, variable: str) -> dict[str, Any]:
+def read_bytes(path: Path, variable: str) -> bytes:
     try:
-        return tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
+        return path.read_bytes()
     except OSError as error:
         raise Mistake((), f"it can't be read ({error.strerror}). Check {variable}.") from None
+
+
+def parse(content: bytes) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text := re.sub(r"\r\n?", "\n", content.decode("utf-8-sig")))
     except UnicodeDecodeError:
         raise Mistake((), "it can't be read. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:

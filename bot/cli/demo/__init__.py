@@ -13,42 +13,24 @@ from typing import get_args
 import typer
 from pydantic import HttpUrl, SecretStr
 
-from signoff.agents.definitions.catalog import Catalog
-from signoff.agents.examples import effects
 from signoff.agents.loop.client_tools import client_tools
 from signoff.bot.app.actor import Actor
 from signoff.bot.app.callers import tokens
+from signoff.bot.cli.demo.app import DemoApp, populate
 from signoff.bot.cli.demo_history import make_history, with_example_price
 from signoff.bot.cli.processes import stop_on_signal
-from signoff.bot.config.ids import GROUP_ID, USER_ID
 from signoff.bot.config.loading import build_catalog
 from signoff.bot.config.logs import configure_logging
 from signoff.bot.config.settings import SettingError, Settings
-from signoff.bot.console import demo_access
 from signoff.bot.console.app import mount
-from signoff.bot.sandbox.model.operations import PATCH, RESTART, SET
 from signoff.bot.sandbox.model.script import demo_script
 from signoff.bot.sandbox.model.server import ModelServer
-from signoff.bot.sandbox.signals import Sender
 from signoff.bot.sandbox.slack import Workspace
 from signoff.bot.service import Service, listening
-from signoff.bot.slack.manifest import EVENTS_PATH, SHORTCUTS
-from signoff.bot.views.text import one_line, show_arguments
-from signoff.store.database import schema
 from signoff.store.tokens import Right, Rights
 
 DATABASE = Path("signoff-demo.db")
 _SCRIPTED = "Scripted model, not a real one. Set OPENAI_API_KEY for a real model."
-_EFFECT_CHARS = 240
-_SID = "U0SECURITY2"
-_EXAMPLE_REQUESTS = [
-    "/signoff hr Onboard Dana Lee (dana@example.com) with admin access to GitHub",
-    *(f"/signoff operations {request}" for request in (SET, PATCH, RESTART)),
-    "/signoff refunds Refund $250 on order A17, it arrived broken",
-    "@Signoff releases Release billing 1.4.2",
-    "/signoff onboarding Hire Dana Lee, who wants a Linux laptop",
-    "/signoff support Kim wants to return order A17 for a refund",
-]
 
 
 def run_demo(*, with_history: bool = False) -> None:
@@ -60,19 +42,20 @@ def run_demo(*, with_history: bool = False) -> None:
         )
     stop = stop_on_signal()
     configure_logging(settings, logging.WARNING, "text")
+    logging.getLogger("signoff.slack").addFilter(_is_news)
     with ExitStack() as running:
         with listening(settings):
             workspace = Workspace(settings.host, settings.port)
-        mount(workspace.app, lambda: service.console)  # Only the page's port may be reachable.
+        mount(workspace.app, lambda: app.service.console)  # Only the page's port may be reachable.
         running.enter_context(workspace)
         workspace.banner = f"Model: {settings.signoff_model}"
         if not settings.has_model:
             scripted = running.enter_context(ModelServer(demo_script))
             settings = settings.model_copy(update={"openai_base_url": HttpUrl(scripted.base_url)})
             workspace.banner = _SCRIPTED
-        settings = _demo_settings(workspace, settings)
+        host, settings = settings.host, demo_settings(workspace, settings)
         catalog = build_catalog(settings)
-        _populate(workspace, catalog, uses_examples=not settings.signoff_agents)
+        populate(workspace, catalog, uses_examples=not settings.signoff_agents)
 
         for file in Path().glob(f"{DATABASE}*"):  # The stand-in starts empty, so the store must.
             file.unlink()
@@ -80,14 +63,9 @@ def run_demo(*, with_history: bool = False) -> None:
             if not make_history(workspace, settings, stop):
                 return
             settings = with_example_price(settings, is_scripted=workspace.banner == _SCRIPTED)
-        service = Service(settings, catalog, web=True, worker=True)
-        service.console.register_blueprint(demo_access.routes)
-        schema.migrate(service.database)
-        running.enter_context(service)
-        workspace.request_url = f"{service.url}{EVENTS_PATH}"
+        app = DemoApp(workspace, settings, catalog, host)
+        service = running.enter_context(app).service
         token = settings.secret("signoff_api_token", "")
-        sender = Sender(service.database, catalog, service.url or "", token)
-        workspace.signals, workspace.send_signal = sender.possible, sender.send
         typer.echo(
             f"Open {workspace.url}\n{workspace.banner}\n"
             f"The API is at {service.url}/v1/, with the bearer token {token}\n"
@@ -96,6 +74,11 @@ def run_demo(*, with_history: bool = False) -> None:
             "Ctrl-C stops the demo."
         )
         stop.wait()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """What operators are told is logged as a warning, but the demo's own token is no cause."""
+    return not record.getMessage().startswith("demo made the token demo ")
 
 
 def _ways_in(service: Service) -> str:
@@ -118,7 +101,7 @@ def _ways_in(service: Service) -> str:
     return "\n  ".join(["To ask from a script or a coding agent, as Riley:", *commands])
 
 
-def _demo_settings(workspace: Workspace, settings: Settings) -> Settings:
+def demo_settings(workspace: Workspace, settings: Settings) -> Settings:
     """The settings with the demo's own Slack, database and queue, not the environment's."""
     own = {
         "slack_api_url": HttpUrl(workspace.api_url),
@@ -139,29 +122,3 @@ def _demo_settings(workspace: Workspace, settings: Settings) -> Settings:
         "signoff_command": "/signoff",
     }
     return settings.model_copy(update=own)
-
-
-def _populate(workspace: Workspace, catalog: Catalog, *, uses_examples: bool) -> None:
-    for name in catalog.named():
-        if GROUP_ID.fullmatch(name) and name not in workspace.groups:
-            workspace.add_group(name, name.lower(), ["U0MORGAN", "U0FINANCE"])
-        if USER_ID.fullmatch(name) and name not in workspace.users:
-            role = "admin" if name in catalog.admins else "from your settings"
-            workspace.add_user(name, name, role)
-    for gate in (gate for _, tool in catalog.tools() for gate in tool.gates):
-        if gate.channel and gate.channel not in workspace.channels:
-            workspace.add_channel(gate.channel, gate.channel.lower())
-    requests = [f"/signoff {agent.name} " for agent in catalog.entry_agents]
-    if uses_examples:
-        requests = _EXAMPLE_REQUESTS
-        effects.FILE.unlink(missing_ok=True)
-        workspace.effects = lambda: [
-            f"{effect.pop('tool')}: {one_line(show_arguments(effect), _EFFECT_CHARS)}"
-            for effect in effects.recorded()
-        ]
-        # Sid approves releases from outside #security, so the card is sent as a direct message.
-        workspace.add_user(_SID, "Sid", "security, not in #security")
-        workspace.channels["C0SECURITY"].members = set(workspace.users) - {_SID}
-    commands = ("inbox", "threads", "grants", "away", "console", "help")
-    workspace.suggestions = [*requests, *(f"/signoff {each}" for each in commands)]
-    workspace.shortcuts = SHORTCUTS
