@@ -69,7 +69,10 @@ def catch_up(database: Database) -> None:
 
 def catch_up_briefly(database: Database, scope: Sequence[ColumnElement[bool]]) -> bool:
     """Indexes a few of the threads that a search is about to cover. False if others are left."""
-    rows, done = _behind(database, scope, BEFORE_A_SEARCH + 1), 0
+    # Given the scope, a planner may read all of it, since it takes most threads to be behind.
+    rows, done = _behind(database, [], BEFORE_A_SEARCH + 1), 0
+    if scope and len(rows) > BEFORE_A_SEARCH:
+        rows = _behind(database, scope, BEFORE_A_SEARCH + 1)
     deadline = time.monotonic() + _SECONDS_BEFORE_A_SEARCH
     with suppress(StoreUnavailable):  # One that is read-only can still be searched.
         for batch in _batches(rows[:BEFORE_A_SEARCH]):
