@@ -6,18 +6,32 @@ A commit appends its counts to its own thread's row. A background pass moves the
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, func, null, select, union_all, update
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    cast,
+    func,
+    literal,
+    null,
+    or_,
+    select,
+    union_all,
+    update,
+)
 from sqlmodel import col
 
 from signoff.store.database.database import Database, upsert
 from signoff.store.database.tables import Tally, Thread
 from signoff.store.database.unreadable import Damaged, Skipped, skip_if_unreadable
-from signoff.store.derived.measures import Counts, Series
+from signoff.store.derived import breakdowns
+from signoff.store.derived.measures import Counts, Measure, Series
 
 log = logging.getLogger("signoff.store")
 
@@ -26,8 +40,15 @@ _LINE = TypeAdapter(tuple[str, list[list[str | int]]])
 
 
 def encode(now: datetime, counts: Mapping[Series, int]) -> str:
-    pairs = [[*series, amount] for series, amount in counts.items()]
-    return json.dumps([f"{now.astimezone(UTC):%F}", pairs]) + "\n" if pairs else ""
+    day, lines = f"{now.astimezone(UTC):%F}", dict[str, list[list[str | int]]]()
+    for series, amount in counts.items():
+        lines.setdefault(_day_key(day, series[0]), []).append([*series, amount])
+    return "".join(json.dumps(line) + "\n" for line in lines.items())
+
+
+def _day_key(day: str, name: str) -> str:
+    """A breakdown's days sort before all dates, so no release's totals read its many rows."""
+    return f"0000 {name} {day}" if name in breakdowns.NAMES else day
 
 
 def add(
@@ -84,18 +105,54 @@ def _roll_up_batch(database: Database) -> int:
 
 
 def totals(database: Database, since: date = date.min, skipped: Skipped | None = None) -> Counts:
-    """Returns the counts since a day. One statement reads them, so each is seen exactly once."""
-    first_day, series = since.isoformat(), col(Tally.series)
-    settled = select(series, func.sum(Tally.amount), null()).where(col(Tally.day) >= first_day)
-    pending = select(col(Thread.untallied), null(), col(Thread.id)).where(Thread.has_untallied())
-    counts: Counts = Counter()
-    with database.transaction() as connection:
-        rows: Sequence[Any] = connection.execute(union_all(settled.group_by(series), pending)).all()
-    for text, total, thread_id in rows:
-        if total is not None:
-            counts[tuple(json.loads(text))] += int(total)
-            continue
-        for day, key, amount in _decode(thread_id, text, skipped):
-            if day >= first_day:
-                counts[key] += amount
+    """Returns the measures' counts since a day."""
+    first_day, counts = since.isoformat(), Counter[Series]()
+    settled = _summed(first_day, col(Tally.day) >= first_day)
+    for day, series, amount in _read(database, [settled], skipped):
+        if day >= first_day:
+            counts[series] += amount
     return counts
+
+
+def by_day(
+    database: Database,
+    days: Sequence[date],
+    measures: Sequence[Measure],
+    broken_down: Collection[str],
+    skipped: Skipped,
+) -> tuple[dict[date, Counts], Counts]:
+    """Returns these measures' counts for each day, and the named breakdowns of all the days."""
+    daily = {day.isoformat(): Counter[Series]() for day in days}
+    keys = [_day_key(day, name) for name in broken_down for day in daily]
+    series, its_day = col(Tally.series), col(Tally.day)
+    is_wanted = or_(*(series.startswith(f'["{each.name}"') for each in measures))
+    settled = [
+        select(series, col(Tally.amount), its_day).where(its_day.in_(daily), is_wanted),
+        _summed(keys[0], its_day.in_(keys)),
+    ]
+    whole = Counter[Series]()
+    targets = daily | dict.fromkeys(keys, whole)
+    for day, key, amount in _read(database, settled, skipped):
+        if day in targets:
+            targets[day][key] += amount
+    return dict(zip(days, daily.values(), strict=True)), whole
+
+
+def _summed(as_day: str, condition: ColumnElement[bool]) -> Any:
+    series, total = col(Tally.series), cast(func.sum(Tally.amount), BigInteger)
+    return select(series, total, literal(as_day)).where(condition).group_by(series)
+
+
+def _read(
+    database: Database, settled: Sequence[Any], skipped: Skipped | None
+) -> Iterator[tuple[str, Series, int]]:
+    """Yields those totals, and all counts still on their way. One statement sees each just once."""
+    pending = select(col(Thread.untallied), null(), col(Thread.id)).where(Thread.has_untallied())
+    with database.transaction() as connection:
+        rows: Sequence[Any] = connection.execute(union_all(*settled, pending)).all()
+    parse = cache(lambda text: tuple(json.loads(text)))
+    for text, amount, day_or_thread in rows:
+        if amount is None:
+            yield from _decode(day_or_thread, text, skipped)
+        else:
+            yield day_or_thread, parse(text), amount

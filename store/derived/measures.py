@@ -9,10 +9,12 @@ from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Call, Wait
+from signoff.store.derived import breakdowns
+from signoff.store.derived.breakdowns import ABOVE as ABOVE
 
 Series = tuple[str, ...]  # A measure's name, then its label values.
 Counts = Counter[Series]
-SUM, ABOVE = "sum", "+Inf"  # A histogram's last label is one of these, or a bucket's upper bound.
+SUM = "sum"  # A histogram's last label is this, ABOVE, or a bucket's upper bound.
 _SHORT = (0.01, 0.05, 0.25, 1, 5, 30, 300)  # Bucket bounds, in seconds.
 _LONG = (5, 30, 300, 1800, 7200, 28800, 86400, 259200, 604800, 2592000)
 
@@ -32,7 +34,7 @@ class Measure:
     def between(self, start: datetime, end: datetime, *labels: str) -> dict[Series, int]:
         """Returns one observation of a duration. Sums are whole milliseconds, to add up exactly."""
         seconds = max((end - start).total_seconds(), 0)
-        bucket = next((str(bound) for bound in self.buckets if seconds <= bound), ABOVE)
+        bucket = breakdowns.bucket_of(start, end, self.buckets)
         return self.of(*labels, bucket) | self.of(*labels, SUM, amount=round(seconds * 1000))
 
 
@@ -91,13 +93,12 @@ REDELIVERIES = Measure(
 TOKENS = Measure("tokens", "Model tokens.", {"model": (), "direction": ("input", "output")})
 ALL = [each for each in list(globals().values()) if isinstance(each, Measure)]
 
-_VERDICTS = {"approve": "approved", "reject": "rejected", "respond": "responded"}
 _ACTS_ON_DECISION = e.Attempted | e.Returned | e.Delegated | e.Paused | e.HandedOff
 
 
 def counts_of(journal: Journal, since: int) -> Counts:
     """Returns what the journal's entries from index `since` on add to the counts."""
-    counts: Counts = Counter()
+    counts = breakdowns.counts_of(journal, since)
     for index in range(since, len(journal.entries)):
         entry, previous = journal.entries[index], journal.entries[index - 1]
         for addition in _additions(journal.state, entry):
@@ -129,15 +130,10 @@ def _additions(state: State, entry: e.Entry) -> Sequence[dict[Series, int]]:
                 return [*tokens, _subagent_end(state, state.calls[entry.frame])]
             return tokens
         case e.Voted(grant=str()) | e.Decided(grant=str()):
-            return [
-                GRANT_USES.of(
-                    agent if state.info.asked else state.waits[entry.wait].terms.tool or ""
-                )
-            ]
+            return [GRANT_USES.of(breakdowns.tool_of(state, state.waits[entry.wait]))]
         case e.Decided():
             wait = state.waits[entry.wait]
-            # Callers name their own actions, without limit.
-            return _decision(wait, entry, agent if state.info.asked else wait.terms.tool or "")
+            return _decision(wait, entry, breakdowns.tool_of(state, wait))
         case e.Attempted() | e.Doubted() | e.Returned() if state.info.asked:
             return []
         case e.Attempted() if entry.attempt > 1 and not _had_to_wait(state.calls[entry.call]):
@@ -173,8 +169,7 @@ def _decision(wait: Wait, decision: e.Decided, tool: str) -> list[dict[Series, i
     kind, verdict = wait.terms.kind, decision.verdict
     if kind != "approval":
         return [INTERVENTIONS.of(kind)] if kind in ("unknown_outcome", "suspension") else []
-    name = "edited" if decision.arguments is not None else _VERDICTS.get(verdict, verdict)
-    additions = [APPROVALS.of(tool, name)]
+    additions = [APPROVALS.of(tool, breakdowns.verdict_of(decision))]
     if verdict == "expired":
         return [*additions, REJECTIONS.of("expired")]
     if verdict == "reject":
