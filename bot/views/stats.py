@@ -1,6 +1,7 @@
 """The figures for people: `signoff stats` and `/signoff stats`."""
 
 from datetime import UTC, datetime, time, timedelta
+from functools import partial
 
 from signoff.bot.config.settings import Prices
 from signoff.store.database.database import Database
@@ -10,7 +11,7 @@ from signoff.store.derived import measures as m
 from signoff.store.operations import thread_counts
 
 DEFAULT_DAYS = 30
-_LATEST_REJECTIONS = 20
+LATEST_REJECTIONS = 50
 _UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1}
 
 
@@ -22,17 +23,23 @@ def costs(counts: m.Counts, prices: Prices) -> dict[str, float]:
     }
 
 
+def unpriced(counts: m.Counts, prices: Prices) -> list[str]:
+    used = {series[1] for series, tokens in counts.items() if series[0] == m.TOKENS.name and tokens}
+    return sorted(used - {*prices})
+
+
+def total(counts: m.Counts, measure: m.Measure, *last_labels: str) -> int:
+    """The sum over every series, or over those whose last label is one of these."""
+    return sum(
+        amount
+        for series, amount in counts.items()
+        if series[0] == measure.name and (not last_labels or series[-1] in last_labels)
+    )
+
+
 class _Counts:
     def __init__(self, counts: m.Counts) -> None:
-        self._counts = counts
-
-    def total(self, measure: m.Measure, *last_labels: str) -> int:
-        """The sum over every series, or over those whose last label is one of these."""
-        return sum(
-            amount
-            for series, amount in self._counts.items()
-            if series[0] == measure.name and (not last_labels or series[-1] in last_labels)
-        )
+        self.total = partial(total, counts)
 
     def each(self, measure: m.Measure) -> str:
         *_, values = measure.labels.values()
@@ -65,9 +72,9 @@ def figures(
     raw = counters.totals(database, since.date(), skipped)
     counts, stuck = _Counts(raw), thread_counts.stuck_by_step(database)
     spent = counts.total(m.COMPLETION, m.SUM)
-    unpriced = {key[1] for key, used in raw.items() if key[0] == m.TOKENS.name and used} - {*prices}
-    note = f" (SIGNOFF_PRICES has no {', '.join(sorted(unpriced))})" if unpriced else ""
-    reasons = thread_counts.rejection_reasons(database, since, _LATEST_REJECTIONS, skipped)
+    no_price = ", ".join(unpriced(raw, prices))
+    note = f" (SIGNOFF_PRICES has no {no_price})" if no_price else ""
+    reasons = thread_counts.rejection_reasons(database, since, LATEST_REJECTIONS, skipped)
     unfinished, ended = thread_counts.open_threads(database), thread_counts.endings(database, since)
     return {
         "Threads started": f"{counts.total(m.STARTED):,}",
