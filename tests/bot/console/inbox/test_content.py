@@ -155,7 +155,7 @@ def test_every_card_that_an_earlier_release_stored_opens(lite, record):
 def test_a_card_names_what_its_request_drew_on_but_not_those_words(lite):
     deploy(lite)
     parent = lite.say("Only for this channel", SAM)
-    lite.say(f"<@{lite.slack.bot_user_id}> pay it", thread_ts=parent.ts)
+    lite.say("@Signoff pay it", thread=parent)
     page = card_page(lite)
     assert "which decide nothing Sam" in page.text
     assert "Only for this channel" not in page.text
