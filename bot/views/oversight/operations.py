@@ -112,10 +112,10 @@ def why_troubled(thread: StoredThread, cause: Stuck | None) -> str:
     state, view = thread.state, ThreadView.of(thread)
     if cause is None:
         return one_line(view.error, _WHY_CHARS) or "Its reason was erased with its content."
-    detail = ""
     if cause == "parked":
-        detail = state.masker.text(_why_parked(thread))
-    elif cause in ("unmeetable", "idle") and view.waits:
+        return one_line(state.masker.text(_why_parked(thread)), _WHY_CHARS) or _STUCK[cause]
+    detail = ""
+    if cause in ("unmeetable", "idle") and view.waits:
         awaited = dict.fromkeys(wait.awaited() for wait in view.waits)
         detail = f"It waits for {' and '.join(awaited)}."
     return one_line(f"{_STUCK[cause]} {detail}", _WHY_CHARS)

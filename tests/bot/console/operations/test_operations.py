@@ -2,13 +2,16 @@
 
 from datetime import timedelta
 
+from cryptography.fernet import Fernet
 from sqlalchemy import event, insert, select, update
 
 from signoff import Agent
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.oversight import operations
+from signoff.store.database.cipher import Cipher
 from signoff.store.database.tables import ApiToken, JournalEntry, Outbox, Thread
-from signoff.store.operations import health, operator_log, pauses
+from signoff.store.operations import health, operator_log, pauses, retention
+from tests.bot.console.agents.kit import deploy_file
 from tests.bot.console.operations.kit import TABS, bad_day, deploy, fall_behind, watch
 from tests.bot.deciding.kit import BY_SERVICE, Ops
 from tests.support.console import Visitor
@@ -43,7 +46,7 @@ def test_a_bad_day_shows_its_alarms_backlog_pauses_and_each_threads_cause(world)
     assert "Lost 1 d ago" in page.text
     assert page.texts("#backlog table:first-of-type td") == [*"11211"]
     assert page.texts("#outbox tbody tr") == [
-        *("Operators' reports just now 0 2", "First messages 3 min ago 0 2")
+        *("Operators' reports just now 0 2", "Status messages 3 min ago 0 2")
     ]
     (pause,) = page.texts("#pauses li")
     assert "tool hold By cli:alex" in pause
@@ -62,7 +65,7 @@ def test_a_bad_day_shows_its_alarms_backlog_pauses_and_each_threads_cause(world)
     for text, (request, why) in zip(stuck, causes, strict=True):
         assert text.startswith(request)
         assert why in text
-    assert "The next try is in" in stuck[3]
+    assert "next try in" in stuck[3]
     (failed,) = page.follow("Failed").texts(".entry")
     assert "Not <now>" in failed
 
@@ -120,6 +123,30 @@ def test_failed_threads_come_in_pages_even_if_one_is_unreadable(lite):
     assert first.texts(".title-link") == [f"fail {number}" for number in range(11, 1, -1)]
     assert "is damaged" in first.texts(".entry")[0]
     assert first.follow("Next").texts(".title-link") == ["fail 1", "fail 0"]
+
+
+def test_an_erased_failure_and_one_under_a_lost_key_are_still_listed(lite):
+    deploy(lite).ask("fail long ago")
+    lite.wait(days=40)
+    retention.erase(lite.database, timedelta(days=30), "cli:alex")
+    readable, lite.database.cipher = lite.database.cipher, Cipher([Fernet.generate_key().decode()])
+    lite.ask("fail in secret")
+    lite.database.cipher = readable
+
+    sealed, erased = Visitor(lite, ADMIN).get("/operations/failed").texts(".entry")
+
+    assert sealed.startswith("(encrypted with another key)")
+    assert erased.startswith("(erased)")
+    assert "Not <now>" not in sealed + erased
+
+
+def test_a_thread_that_waits_for_a_server_names_it(lite, http):
+    http.status = 503
+    deploy_file(lite, http).ask()
+
+    (stuck,) = Visitor(lite, ADMIN).get("/operations/stuck").texts(".entry")
+
+    assert "waiting for the MCP server toy" in stuck
 
 
 def test_an_admin_revokes_a_grant_and_an_auditor_or_a_stranger_cannot(lite):
