@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, closing
 from datetime import timedelta
 from statistics import median
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from signoff import Agent, Approval, tool
@@ -73,8 +74,7 @@ def fill(world, size, tools=12):
     with closing(Store(world.database_url)) as store:
         for (number, ending), count in copies.items():
             journal = originals[number, ending]
-            with patch.object(clones, "_ID", clones._ID.replace("n::", f"(n + {first})::")):
-                clones.clone(store, journal.thread_id, count)  # With ids that no others have.
+            _copy(store, journal.thread_id, count, first)
             first += count
             for _ in range(count):
                 _decide_otherwise(journal, number, dice)
@@ -84,6 +84,18 @@ def fill(world, size, tools=12):
                 counters.add(connection, journal.thread_id, world.now - timedelta(back), counts)
             counters.roll_up(world.database)
         store.sql.execute("VACUUM ANALYZE")
+
+
+def _copy(store, thread_id, count, first):
+    """`clone`, with ids that no other copies have, and with its vacuuming left until the end."""
+
+    def execute(statement):
+        if statement not in ("VACUUM ANALYZE", "CHECKPOINT"):
+            store.sql.execute(statement)
+
+    hasty = SimpleNamespace(sql=SimpleNamespace(execute=execute), message_ids=store.message_ids)
+    with patch.object(clones, "_ID", clones._ID.replace("n::", f"(n + {first})::")):
+        clones.clone(hasty, thread_id, count)
 
 
 def _approvers(number):
