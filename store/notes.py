@@ -13,7 +13,8 @@ from signoff.agents.journal.notes import Note, Notebook, NoteOwner, require_room
 from signoff.store.database import deadlines
 from signoff.store.database.cipher import WrongKey
 from signoff.store.database.database import Database, StoreUnavailable, fetch
-from signoff.store.database.tables import KeptNote, Operation
+from signoff.store.database.tables import KeptNote
+from signoff.store.seals import log
 
 _IS_KEPT = col(KeptNote.deleted_at).is_(None)
 _KEPT = select(KeptNote).where(_IS_KEPT)
@@ -148,6 +149,6 @@ def _delete(
     rows = connection.execute(emptied.returning(*about)).all()
     for note_id, agent, requester in rows:
         action = f"deleted the note {note_id} that {agent} kept for {requester or 'everyone'}"
-        connection.execute(insert(Operation).values(at=now, actor=by, action=action, reason=""))
+        log.append(database, connection, by, action)
     deadlines.begin_write()
     return len(rows)

@@ -2,13 +2,14 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 from sqlmodel import col
 
 from signoff.store.database import deadlines
 from signoff.store.database.database import Database, fetch, upsert
-from signoff.store.database.tables import Absence, Operation
+from signoff.store.database.tables import Absence
 from signoff.store.derived import outbox
+from signoff.store.seals import log
 
 
 def current(database: Database) -> list[Absence]:
@@ -27,7 +28,7 @@ def begin(database: Database, person: str, delegate: str, until: datetime) -> No
         news = f"{person} {until.isoformat()}"
         outbox.add(connection, delegate, now, thread_id=None, kind="away", subject=news)
         action = f"handed their approvals to {delegate} until {until:%Y-%m-%d %H:%M} UTC"
-        _record(connection, now, person, action)
+        _record(database, connection, person, action)
 
 
 def end(database: Database, person: str) -> bool:
@@ -36,10 +37,10 @@ def end(database: Database, person: str) -> bool:
     theirs = delete(Absence).filter_by(person=person).where(col(Absence.until) > now)
     with database.transaction() as connection:
         if was_away := bool(connection.execute(theirs).rowcount):
-            _record(connection, now, person, "took their approvals back")
+            _record(database, connection, person, "took their approvals back")
     return was_away
 
 
-def _record(connection: Connection, now: datetime, by: str, action: str) -> None:
-    connection.execute(insert(Operation).values(at=now, actor=by, action=action, reason=""))
+def _record(database: Database, connection: Connection, by: str, action: str) -> None:
+    log.append(database, connection, by, action)
     deadlines.begin_write()

@@ -15,7 +15,7 @@ from signoff.bot.sandbox.slack import Ack
 from signoff.bot.sandbox.slack.delivery import post_signed
 from tests.chaos.workload import script
 from tests.deployment.rig import READY, Deployment
-from tests.support.processes import Process
+from tests.support.processes import Process, signoff
 from tests.support.servers import PgBouncer, Postgres, RedisServer, eventually, free_port
 
 MEMBERS = [(role, pooled) for role in ("web", "worker") for pooled in (True, False)]
@@ -97,6 +97,17 @@ class Cluster(Deployment):
                 if member.killed_at is None and READY[member.role] in log:
                     self.crashes.append(log)
                 self.members[index] = self._spawn(member.role, member.pooled)
+
+    def _audit(self, *arguments):
+        environment = {**self.environment, "DATABASE_URL": self._url(pooled=False)}
+        return signoff("audit", *arguments, environment=environment, cwd=self.folder)
+
+    def digest(self):
+        return eventually(lambda: self._audit("--digest").stdout.strip(), 120, "a digest")
+
+    def unverified(self, digests):
+        done = self._audit("--verify", *digests, self.digest())
+        return (done.stdout + done.stderr).splitlines() if done.returncode else []
 
     def running(self, role):
         def found():

@@ -67,6 +67,7 @@ class Run:
         self._cards = {}  # By the ts of each copy.
         self._expired = set()
         self._sent = 0
+        self._digests = []
         for channel in CHANNELS:
             cluster.slack.add_channel(channel, channel.lower())
 
@@ -125,6 +126,8 @@ class Run:
     def _strike(self, number):
         if self._saboteur.dealt.total() == number:  # The last one may have ended meanwhile.
             self._saboteur.strike()
+            if number == self._faults // 2:  # With threads in flight, and failovers to come.
+                self._digests.append(self._cluster.digest())
 
     def _begin(self, subject, work, *arguments, rest=LOOK_AGAIN_SECONDS):
         """Do it in the background, unless the same subject is in hand or was a moment ago."""
@@ -204,6 +207,7 @@ class Run:
             "processes that died by themselves": cluster.crashes,
             "payloads that Slack or the model refused": cluster.slack.refusals
             + cluster.model.refusals,
+            "records that don't verify": cluster.unverified(self._digests),
         }
         return figures, judge(evidence) | others
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -13,12 +14,13 @@ from signoff.store.database.tables import JournalEntry, Operation, SealState, Th
 from signoff.store.operations import operator_log, pauses
 from signoff.store.operations.seals import checks
 from signoff.store.seals.log import LOG
-from signoff.store.threads import journals
+from signoff.store.threads import absences, journals
 from tests.faults.kit import together
 from tests.store.operations.seals import kit
 from tests.store.operations.seals.kit import OLD, failures, finished, rows, sql, use, waiting
 from tests.support.world import MORGAN
 
+ROOT = Path(__file__).parents[4]
 OF_THE_ROW = (
     *("agent", "requester", "created_at", "updated_at", "length", "token", "session"),
     *("seal", "salt", "sealed_length"),
@@ -185,6 +187,18 @@ def test_operations_at_the_same_moment_make_one_chain(world):
     together(*[lambda: operator_log.commit(world.database, "cli", "acted")] * 6)
     assert len(operator_log.recorded(world.database)) == 6
     assert failures(world) == {}
+
+
+def test_going_away_and_coming_back_are_sealed(world):
+    absences.begin(world.database, MORGAN, "U0SAM", world.now + timedelta(days=1))
+    absences.end(world.database, MORGAN)
+    assert (len(operator_log.recorded(world.database)), failures(world)) == (2, {})
+
+
+def test_nothing_writes_an_operation_but_the_log():
+    sources = [path for it in ("bot", "jobs", "store") for path in (ROOT / it).rglob("*.py")]
+    writers = [path for path in sources if "insert(Operation)" in path.read_text("utf-8")]
+    assert writers == [ROOT / "store/seals/log.py"]
 
 
 def test_an_action_that_cannot_be_recorded_is_not_taken(world):
