@@ -78,11 +78,22 @@ class Server:
         options = table.given("only", "without", "tools")
         options["approval"] = self._gates or False
         if table.command:
-            options["cwd"] = self._folder / Path(table.cwd or ".").expanduser()
+            options["cwd"] = self._path("cwd", table.cwd or ".")
             if "/" in table.command:
-                options["command"] = str(self._folder / Path(table.command).expanduser())
+                options["command"] = str(self._path("command", table.command))
         with errors_at(*self._key):
             return McpServer(self._name, **options)
+
+    def _path(self, option: str, written: str) -> Path:
+        try:
+            path = self._folder / Path(written).expanduser()
+            path.exists()  # It raises for one that is too long, or can't be looked into.
+        except (RuntimeError, ValueError):
+            problem = "no user has the name after ~. Write ~/ for your own home folder."
+            raise Mistake((*self._key, option), problem) from None
+        except OSError as error:
+            raise Mistake((*self._key, option), f"it can't be used ({error.strerror}).") from None
+        return path
 
     def _tool(self, headings: Mapping[str, str], name: str) -> AnyTool:
         heading = headings.get(name, name)

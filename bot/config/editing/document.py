@@ -50,8 +50,12 @@ class Document:
 
     def lines_changed_from(self, earlier: "Document") -> list[str]:
         """As in a unified diff, without its two first lines."""
-        before, after = (it.text.replace("\r\n", "\n").split("\n") for it in (earlier, self))
+        before, after = (it._lines() for it in (earlier, self))
         return list(unified_diff(before, after, n=2, lineterm=""))[2:]
+
+    def _lines(self) -> list[str]:
+        text = self.text.replace("\r\n", "\n")
+        return text.removesuffix("\n").split("\n") if text else []
 
     def write(self, path: Path, over: "Document") -> None:
         """Replaces the file in one step, keeping its permissions and any link that leads to it."""

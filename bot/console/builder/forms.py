@@ -133,21 +133,24 @@ def _heading(name: str, server_keys: Any) -> str:
 
 
 def tool_row(data: Data, name: str, server_keys: Any) -> tuple[Line, Line]:
-    key, gates = ("tools", _heading(name, server_keys), "approval"), _gates(data, "As the server")
+    key, gates = (
+        ("tools", _heading(name, server_keys), "approval"),
+        _gates(data, "Server's setting"),
+    )
     offered = Offered(("offered", name), f"Offer {name}")
     return offered, Choice(key, f"Approval for {name}", options=gates)
 
 
 def tool(data: Data, name: str, server_keys: Any) -> list[Group]:
     key = ("tools", _heading(name, server_keys))
-    repeats = {"": "As the server", "true": "Yes", "false": "No"}
+    repeats = {"": "Server's setting", "true": "Yes", "false": "No"}
     safety = [
-        Choice((*key, "approval"), "Approval", options=_gates(data, "As the server")),
-        Choice((*key, "risk"), "Risk", options=_RISKS | {"": "As the server"}),
+        Choice((*key, "approval"), "Approval", options=_gates(data, "Server's setting")),
+        Choice((*key, "risk"), "Risk", options=_RISKS | {"": "Server's setting"}),
         Choice((*key, "idempotent"), "Safe to run twice", "Then it is retried.", options=repeats),
         Words((*key, "secret"), "Secret arguments", "They are masked.", example="auth.token"),
         Line((*key, "timeout"), "Timeout", example="Like 90s"),
-        Limit((*key, "scopes"), "Scopes that it needs", example="As the server"),
+        Limit((*key, "scopes"), "Scopes that it needs", example="Server's setting"),
     ]
     shown = [
         Line((*key, "name"), "Name", example=name),

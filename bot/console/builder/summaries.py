@@ -42,7 +42,7 @@ def _server(table: Any) -> str:
 
 
 def _policy(gates: Any) -> str:
-    return ", then ".join(map(_gate, as_list(gates)))
+    return "Asks " + ", then ".join(map(_gate, as_list(gates)))
 
 
 def _gate(table: Any) -> str:
@@ -51,7 +51,7 @@ def _gate(table: Any) -> str:
     who = " or ".join(people) or "a default approver"
     if quorum != 1:
         who = f"{quorum} of {', '.join(people) or 'the default approvers'}"
-    return f"asks {who}" + (f", depending on {' and '.join(arguments)}" if arguments else "")
+    return who + (f", depending on {' and '.join(arguments)}" if arguments else "")
 
 
 def subject_of(problem: Exception | None, data: Data) -> Subject | None:

@@ -12,7 +12,10 @@ function show(page) {
     // While there is a problem, the last good graph and changes stay.
     const isOutdated = fresh.hasAttribute("data-outdated");
     part.classList.toggle("is-outdated", isOutdated);
-    if (!isOutdated && part.innerHTML !== fresh.innerHTML) part.replaceChildren(...fresh.childNodes);
+    if (!isOutdated && part.innerHTML !== fresh.innerHTML) {
+      part.replaceChildren(...fresh.childNodes);
+      for (const frame of part.querySelectorAll(".scrolls")) frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
+    }
     if (part.matches(".problem") && part.textContent) part.closest("details")?.setAttribute("open", "");
   }
   for (const field of form.querySelectorAll("[aria-invalid]")) {

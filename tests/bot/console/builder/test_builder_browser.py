@@ -96,6 +96,10 @@ def test_a_server_is_added_gated_and_tried_at_once_from_nothing(new_tab):
         expect(slack.locator("#messages")).to_contain_text('pay {"amount": 250')
         assert toy.notes("calls") == [["pay", {"amount": 250, "to": "Kim"}]]
 
+        press(tab, "shop", "link")
+        press(tab, "More about pay", "link")
+        assert_presentable(tab, "builder-tool")
+        tab.goto(f"{url}/console/builder")
         press(tab, "assistant", "link")
         assert_presentable(tab, "builder-agent")
         tab.goto(f"{url}/console/builder/policies/delete?name=finance")

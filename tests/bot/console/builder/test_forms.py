@@ -113,6 +113,8 @@ def test_the_loaders_error_is_beside_its_field_and_nothing_typed_is_lost(demo):
         ("agents", "desk", "name", "front desk", "use 1 to 64 letters"),
         ("mcp", "toy", "command", "no-such-program", "is not found"),
         ("mcp", "toy", "cwd", "nowhere", "not a folder"),
+        ("mcp", "toy", "cwd", "~nobody-at-all", "No user has the name"),
+        ("mcp", "toy", "cwd", "x" * 5000, "can't be used"),
         ("mcp", "toy", "plain_env", "LEVEL", "Write line 1 like"),
         ("mcp", "toy", "without", "lok", "Did you mean look?"),
         ("policies", "big", "expires_after", "soon", "a number and a unit"),
@@ -144,6 +146,18 @@ def test_a_check_starts_no_server_and_connecting_lists_its_tools(demo):
     assert saved()["agents"]["desk"]["mcp"] == ["toy"]
     gated = {each.name: bool(each.gates) for each in site.agents["desk"].all_tools}
     assert (gated["look"], gated["pay"], "crash" in gated) == (False, True, False)
+
+
+def test_a_tools_own_form_edits_its_table_under_either_of_its_names(demo):
+    toy.note("more_tools", toy.listed("mail.send", to=toy.TEXT, key=toy.TEXT))
+    site = demo(text := f'{DESK}{TOY}[mcp.toy.tools.mail_send]\nrisk = "low"\n')
+    page = site.form("mcp", name="toy", tool="mail.send")
+    assert "Its arguments: to key" in page.text
+    secret, risk = "tools.mail_send.secret", "tools.mail_send.risk"
+    assert "kee" in problem(page.press(SAVE, **{secret: "kee"}), secret)
+    page.press(SAVE, **{secret: "key", risk: '"high"'})
+    assert FILE.read_text() == text.replace("low", "high") + 'secret = ["key"]\n'
+    assert site.agents["desk"].find_tool("mail_send").risk == "high"
 
 
 def test_unticking_the_last_tool_of_only_does_not_offer_them_all(demo):
