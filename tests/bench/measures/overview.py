@@ -42,7 +42,8 @@ def measure(lab, options):
             urls[size] = f"{world.url}/console/overview"
             while "Not counted yet" in (page := visitors[size].get("/overview", days=_DAYS)).text:
                 pass
-            require(f"Threads started {size:,}" in page.text, f"It shows: {page.text[:300]}")
+            started = page.texts("#volume .legend li")
+            require(started == [f"Threads {size:,}"], f"It shows {started}.")
         for query in _PAGES:
             medians = defaultdict(list)
             for _ in range(options.rounds):
