@@ -23,7 +23,7 @@ NODE_PACKAGES := $(if $(shell command -v npm),$(FILESYSTEM_SERVER) $(AXE))
 .PHONY: demo test test-lowest lint chaos bench emulator clients pins
 
 demo: .venv/installed
-	@$(BIN)/signoff demo
+	@$(BIN)/signoff demo $(OPTIONS)
 
 test: .venv/installed-dev $(NODE_PACKAGES)
 	$(BIN)/pytest -q -n auto
