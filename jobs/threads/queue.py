@@ -23,9 +23,11 @@ _SWEEP_BATCH = 1000
 def connect(url: str | None) -> Redis:
     """Returns a Redis client. With no URL, it is a fake that lives in this process."""
     if url is None:
-        from fakeredis import FakeRedis, FakeServer
+        from fakeredis import FakeServer
 
-        return FakeRedis(server=FakeServer())
+        from signoff.jobs.threads.in_process_redis import InProcessRedis
+
+        return InProcessRedis(server=FakeServer())
     return Redis.from_url(
         url,
         socket_connect_timeout=2,
