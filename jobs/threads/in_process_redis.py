@@ -6,7 +6,7 @@ from fakeredis import FakeRedis
 
 
 class InProcessRedis(FakeRedis):
-    def blmove(self, first_list: str, second_list: str, timeout: int, *ends: Any) -> Any:  # type: ignore[override]
+    def blmove(self, first_list: str, second_list: str, timeout: int, *ends: Any) -> Any:
         """Pops instead, since fakeredis's own doesn't block and so has idle workers spin.
 
         RQ's second list is for finding a job after a crash, which this Redis doesn't survive.

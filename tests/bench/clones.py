@@ -6,11 +6,21 @@ from sqlalchemy import DateTime, String
 from tests.bench.internals import TABLES
 
 # The nth copy's thread id. Hashed, so that copies are scattered over the indexes as real ids are.
-_ID = "'t-' || translate(left(md5(n::text), 10), '01', 'xy')"
+_ID = "'t-' || translate(left(md5((n + {after})::text), 10), '01', 'xy')"
 
 
 def clone(store, thread_id, count):
-    """Goes by the tables' metadata, so that new tables and columns are copied too."""
+    copy_rows(store, thread_id, count)
+    # What autovacuum and the checkpointer would have done while so many threads gathered.
+    store.sql.execute("VACUUM ANALYZE")
+    store.sql.execute("CHECKPOINT")
+
+
+def copy_rows(store, thread_id, count, after=0):
+    """Goes by the tables' metadata, so that new tables and columns are copied too.
+
+    `after` is how many copies of other threads there are, whose ids these mustn't have.
+    """
     connection, messages = store.sql, store.message_ids(thread_id)
     for table in TABLES:
         owner = table.c.id if table.name == "thread" else table.c.get("thread_id")
@@ -26,17 +36,16 @@ def clone(store, thread_id, count):
             names=sql.SQL(", ").join(sql.Identifier(each.name) for each in columns),
             values=sql.SQL(", ").join(_copy(each, owner, thread_id, messages) for each in columns),
             count=count,
+            after=after,
             owner=sql.Identifier(owner.name),
             thread_id=thread_id,
         )
         connection.execute(statement)
-    # What autovacuum and the checkpointer would have done while so many threads gathered.
-    connection.execute("VACUUM ANALYZE")
-    connection.execute("CHECKPOINT")
 
 
 def id_of(store, number):
-    return store.sql.execute(f"SELECT {_ID} FROM (SELECT {number:d} AS n) AS copy").fetchone()[0]
+    query = f"SELECT {_ID.format(after=0)} FROM (SELECT {number:d} AS n) AS copy"
+    return store.sql.execute(query).fetchone()[0]
 
 
 def _copy(column, owner, thread_id, messages):

@@ -10,8 +10,6 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack, closing
 from datetime import timedelta
 from statistics import median
-from types import SimpleNamespace
-from unittest.mock import patch
 
 from signoff import Agent, Approval, tool
 from signoff.store.derived import counters
@@ -75,7 +73,7 @@ def fill(world, size, tools=12):
     with closing(Store(world.database_url)) as store:
         for (number, ending), count in copies.items():
             journal = originals[number, ending]
-            _copy(store, journal.thread_id, count, first)
+            clones.copy_rows(store, journal.thread_id, count, first)
             first += count
             for _ in range(count):
                 _decide_otherwise(journal, number, dice)
@@ -85,18 +83,6 @@ def fill(world, size, tools=12):
                 counters.add(connection, journal.thread_id, world.now - timedelta(back), counts)
             counters.roll_up(world.database)
         store.sql.execute("VACUUM ANALYZE")
-
-
-def _copy(store, thread_id, count, first):
-    """`clone`, with ids that no other copies have, and with its vacuuming left until the end."""
-
-    def execute(statement):
-        if statement not in ("VACUUM ANALYZE", "CHECKPOINT"):
-            store.sql.execute(statement)
-
-    hasty = SimpleNamespace(sql=SimpleNamespace(execute=execute), message_ids=store.message_ids)
-    with patch.object(clones, "_ID", clones._ID.replace("n::", f"(n + {first})::")):
-        clones.clone(hasty, thread_id, count)
 
 
 def _approvers(number):
