@@ -36,7 +36,8 @@ def parse_filters(text: str, catalog: Catalog, user: str) -> tuple[Filters, int]
         elif word := part[7].strip(DECORATION):
             bare.append(word)
     for word in bare:
-        if word.isdecimal() and len(word) <= 2:  # A longer number is an order's, or an amount.
+        # A longer number with no other bare word is an order's, or an amount.
+        if word.isdecimal() and (len(word) <= 2 or len(bare) > 1):
             found["page"] = word
         elif as_status(word):
             found["status"] = word

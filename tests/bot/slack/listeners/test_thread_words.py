@@ -43,7 +43,14 @@ def test_one_word_or_a_quoted_phrase_is_a_search_and_filters_keep_their_meaning(
 
 def test_a_small_number_is_still_a_page_and_other_text_still_a_request():
     assert [parsed(each).page for each in ("2", "page:150", '"a b" 3')] == [2, 150, 3]
-    for text in ("are slow", "since Monday fail", 'about "blue scarves" fail', "owner wanted"):
+    assert parsed("waiting 120") == ListThreads(Filters("waiting"), 120)
+    for text in (
+        "are slow",
+        "4471 failed again",
+        "since Monday fail",
+        'about "blue scarves" fail',
+        "owner wanted",
+    ):
         assert parsed(text) == Start("clerk", f"threads {text}")
 
 
