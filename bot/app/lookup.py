@@ -26,6 +26,10 @@ _NOTES: dict[results.Gap, str] = {
     "unreadable": "Some threads can't be read, as when their key is missing, so weren't searched.",
     "cut": "Some threads have values so long that only their start was searched.",
     "unchecked": "Some of these may have the words in another order. Add a word to narrow it down.",
+    "stopped": (
+        "Each part of this search is common, but they seldom go together, so older threads "
+        'weren\'t searched. Add a "since" date to search back to that day.'
+    ),
 }
 
 
@@ -86,15 +90,25 @@ def list_threads(
         if filters.requester not in (None, actor.id):
             raise Refused("Only admins can see other people's threads.")
         filters = replace(filters, requester=actor.id)
-    return list_in(deployment.database, filters, Scope.of(filters), page, size)
+    # A person reads the note on a search that stopped early. A program may not.
+    may_stop = actor.kind == "person"
+    return list_in(deployment.database, filters, Scope.of(filters), page, size, may_stop=may_stop)
 
 
-def list_in(database: Database, filters: Filters, scope: Scope, page: int, size: int) -> ThreadList:
+def list_in(
+    database: Database,
+    filters: Filters,
+    scope: Scope,
+    page: int,
+    size: int,
+    *,
+    may_stop: bool = False,
+) -> ThreadList:
     """For use cases, which have checked the filters and put the actor's rights in the scope."""
     if not 1 <= page <= _LAST_PAGE:
         raise Refused(f"The page must be a number from 1 to {_LAST_PAGE:,}.")
     referred_to = threads_referred_to(database, filters.text) if filters.text else []
-    found = results.find(database, filters, scope, page, size, referred_to)
+    found = results.find(database, filters, scope, page, size, referred_to, may_stop=may_stop)
     notes = tuple(_NOTES[gap] for gap in found.gaps)
     return ThreadList(_summaries(database, found.threads), filters, page, found.has_more, notes)
 

@@ -14,6 +14,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, or_, select, text, update
+from sqlalchemy.exc import ProgrammingError
 from sqlalchemy.sql import Executable
 from sqlmodel import col
 
@@ -74,12 +75,14 @@ def catch_up_briefly(database: Database, scope: Sequence[ColumnElement[bool]]) -
     if scope and len(rows) > BEFORE_A_SEARCH:
         rows = _behind(database, scope, BEFORE_A_SEARCH + 1)
     deadline = time.monotonic() + _SECONDS_BEFORE_A_SEARCH
-    with suppress(StoreUnavailable):  # One that is read-only can still be searched.
+    # A read-only database, or a role that may only read, can still search.
+    with suppress(StoreUnavailable, ProgrammingError):
         for batch in _batches(rows[:BEFORE_A_SEARCH]):
             done += _index(database, batch, {})
             if time.monotonic() > deadline:
                 break
-    return done == len(rows)
+    # Those that are left may all be other people's.
+    return done == len(rows) or not _behind(database, scope, 1)
 
 
 def remove(connection: Connection, thread_id: str) -> None:

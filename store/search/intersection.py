@@ -5,7 +5,7 @@ of time after another, the sparsest of those lists is walked and the others are 
 can't choose as well, since it doesn't know how common a digest is.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from signoff.store.database.tables.search import SearchTerm
 from signoff.store.threads.lookup import Position, Scope
 
 _FIRST_STRETCH, _LONGEST_STRETCH = 100, 6400  # In rows of the list that is walked.
+_MOST_IN_VAIN = 2000
 _OTHER_TERM, _ITS_THREAD = aliased(SearchTerm), aliased(Thread)
 _IS_STALE = col(_ITS_THREAD.indexed) != col(_ITS_THREAD.length)
 
@@ -41,14 +42,19 @@ class _List(NamedTuple):
 
 
 def matches(
-    database: Database, digests: Sequence[int], scope: Scope, at_once: int
+    database: Database,
+    digests: Sequence[int],
+    scope: Scope,
+    at_once: int,
+    on_stop: Callable[[], None] | None = None,
 ) -> Iterator[Match]:
+    """Given `on_stop`, it calls that and ends once it has walked many rows without a match."""
     lists = [
         _List(SearchTerm.created_at, SearchTerm.thread_id, col(SearchTerm.digest) == each, each)
         for each in digests
     ]
     lists += [_List(Thread.created_at, Thread.id, each) for each in scope.columns(Thread)]
-    after, stretch = scope.after, _FIRST_STRETCH
+    after, stretch, in_vain = scope.after, _FIRST_STRETCH, 0
     while True:
         with database.transaction() as connection:
             walked, end = lists[0], None
@@ -61,12 +67,17 @@ def matches(
             query = query.where(walked.created_at >= end) if end else query
             found = list(map(Match._make, connection.execute(query)))
         yield from found
+        in_vain = 0 if found else in_vain + stretch
         if len(found) == at_once:
             after = found[-1].created_at, found[-1].id
-        elif end:
-            after, stretch = (end, ""), min(4 * stretch, _LONGEST_STRETCH)
-        else:
+        elif not end:
             return
+        elif on_stop and in_vain >= _MOST_IN_VAIN:
+            on_stop()
+            return
+        else:
+            longest = _MOST_IN_VAIN if on_stop else _LONGEST_STRETCH
+            after, stretch = (end, ""), min(4 * stretch, longest)
 
 
 def among(

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from typing import Literal
 
@@ -13,14 +14,14 @@ from signoff.agents.errors import NeedsNewerVersion
 from signoff.store.database.database import Database
 from signoff.store.database.tables import Thread, ThreadRow
 from signoff.store.database.tables.search import IndexedThread
-from signoff.store.search import index, intersection, terms
+from signoff.store.search import index, intersection, terms, unindexed
 from signoff.store.search.intersection import Match
 from signoff.store.search.words import Phrase, phrases_in
 from signoff.store.threads import journals, lookup
 from signoff.store.threads.lookup import Scope
 from signoff.store.threads.requests import Filters
 
-Gap = Literal["behind", "unreadable", "cut", "unchecked"]
+Gap = Literal["behind", "unreadable", "cut", "unchecked", "stopped"]
 
 _MOST_TERMS = 12  # In SQL. The journal settles the rest.
 _MOST_AT_ONCE = 1000
@@ -42,15 +43,27 @@ def find(
     page: int,
     size: int,
     referred_to: Sequence[str] = (),
+    *,
+    may_stop: bool = False,
 ) -> Results:
-    """Newest first. The threads that the text is a reference to count as having its words."""
+    """Newest first. The threads that the text is a reference to count as having its words.
+
+    With `may_stop` and no first day, it gives up on older threads after a long run without a match.
+    """
     names, phrases = terms.of_filters(filters), phrases_in(filters.text or "")
     if not (names or filters.text):
         listed = lookup.list_in(database, scope, page, size)
         return Results(listed.threads, listed.has_more, [])
-    search = _Search(database, scope, names, phrases)
-    found = search.matches(referred_to, min(page * size + 1, _MOST_AT_ONCE))
-    ids = [each.id for each in islice(found, (page - 1) * size, page * size + 1)]
+    # Programs and posted buttons rely on a list by agent being whole, as it was without an index.
+    only_agent = filters.agent if len(names) == 1 and not filters.text else None
+    search = _Search(database, scope, names, phrases, may_stop and not (only_agent or scope.since))
+    enough, known = page * size + 1, list[Match]()
+    if only_agent and "behind" in search.gaps:
+        search.gaps.remove("behind")
+        # Before the index is read, so that a thread that is indexed meanwhile is in one of the two.
+        known = unindexed.of_agent(database, only_agent, scope, enough)
+    found = search.matches(known, referred_to, min(enough, _MOST_AT_ONCE))
+    ids = [each.id for each in islice(found, (page - 1) * size, enough)]
     if phrases and not ids and search.covers_a_cut_thread():
         search.gaps.append("cut")
     return Results(lookup.rows_of(database, ids[:size]), len(ids) > size, search.gaps)
@@ -58,13 +71,23 @@ def find(
 
 class _Search:
     def __init__(
-        self, database: Database, scope: Scope, names: list[str], phrases: list[Phrase]
+        self,
+        database: Database,
+        scope: Scope,
+        names: list[str],
+        phrases: list[Phrase],
+        may_stop: bool,
     ) -> None:
         self._database, self._scope, self._names, self._phrases = database, scope, names, phrases
         self._misses = 0
+        self._on_stop = partial(self._note, "stopped") if may_stop else None
         covered = scope._replace(after=None).conditions()
         self.gaps: list[Gap] = [] if index.catch_up_briefly(database, covered) else ["behind"]
         self._keys = self._keys_in_use()
+
+    def _note(self, gap: Gap) -> None:
+        if gap not in self.gaps:
+            self.gaps.append(gap)
 
     def _keys_in_use(self) -> list[bytes]:
         """There are several during a rotation. It also notes threads that no key here finds."""
@@ -88,7 +111,9 @@ class _Search:
         """All of a thread's terms are under one key, so each key is a search of its own."""
         return {tuple(terms.digest(term, key) for term in wanted) for key in self._keys}
 
-    def matches(self, referred_to: Sequence[str], at_once: int) -> Iterator[Match]:
+    def matches(
+        self, known: list[Match], referred_to: Sequence[str], at_once: int
+    ) -> Iterator[Match]:
         database, scope, phrases = self._database, self._scope, self._phrases
         paired = [*self._names, *(term for each in phrases for term in terms.of_phrase(each))]
         # Pairs prove a phrase of two words, but a longer one's could be in different places.
@@ -98,13 +123,15 @@ class _Search:
             words = (word for each in phrases for word in each)
             ways.append(([terms.UNPAIRED, *self._names, *words], False))
         streams = [
-            self._confirmed(intersection.matches(database, digests, scope, at_once), is_proof)
+            self._confirmed(
+                intersection.matches(database, digests, scope, at_once, self._on_stop), is_proof
+            )
             for wanted, is_proof in ways
             for digests in self._digests(list(dict.fromkeys(wanted))[:_MOST_TERMS])
         ]
         for digests in self._digests(self._names) if referred_to else ():
             streams.append(iter(intersection.among(database, referred_to, digests, scope)))
-        merged = heapq.merge(*streams, reverse=True)
+        merged = heapq.merge(known, *streams, reverse=True)
         return (next(same) for _, same in groupby(merged, lambda each: each.id))
 
     def _confirmed(self, candidates: Iterator[Match], is_proof: bool) -> Iterator[Match]:
@@ -118,16 +145,14 @@ class _Search:
                 else:
                     self._misses += 1
             elif not each.is_stale:
-                if "unchecked" not in self.gaps:
-                    self.gaps.append("unchecked")
+                self._note("unchecked")
                 yield each
 
     def _journal_agrees(self, thread_id: str) -> bool:
         try:
             thread = journals.load(self._database, thread_id)
         except NeedsNewerVersion:
-            if "unreadable" not in self.gaps:
-                self.gaps.append("unreadable")
+            self._note("unreadable")
             return False
         return all(map(terms.Contents(thread.row, thread.journal).has, self._phrases))
 

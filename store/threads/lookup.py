@@ -78,16 +78,22 @@ def list_in(database: Database, scope: Scope, page: int, size: int) -> Page:
 
 def owners_of(database: Database, rows: list[ThreadRow]) -> dict[str, str]:
     """The agent that has each thread now, as far as its handoffs can be read."""
-    owners, thread_id = {row.id: row.agent for row in rows}, col(JournalEntry.thread_id)
+    first_owners = {row.id: row.agent for row in rows}
+    return first_owners | dict(handoffs_in(database, list(first_owners)))
+
+
+def handoffs_in(database: Database, thread_ids: list[str]) -> list[tuple[str, str]]:
+    """The thread and the agent that took it, for each handoff that can be read, oldest first."""
+    taken, thread_id = [], col(JournalEntry.thread_id)
     handoffs = select(thread_id, col(JournalEntry.data)).where(JournalEntry.is_handoff())
-    for ids in _in_parts(list(owners)):
+    for ids in _in_parts(thread_ids):
         query = handoffs.where(thread_id.in_(ids)).order_by(col(JournalEntry.number))
         with database.transaction() as connection:
             found = connection.execute(query).all()
         for id, data in found:
             with suppress(WrongKey, ValueError, LookupError, TypeError):
-                owners[id] = json.loads(database.cipher.open(data))["to"]
-    return owners
+                taken.append((id, json.loads(database.cipher.open(data))["to"]))
+    return taken
 
 
 def _in_parts(ids: list[str]) -> list[list[str]]:

@@ -53,7 +53,7 @@ SEARCHES = {
     "a rare word, as that member": (RILEY, Filters(text="K4471"), 0),
     "a common word, as a member with one thread": (SAM, Filters(text="refund"), 1),
 }
-NEVER_TOGETHER = ADMIN, Filters(text="damaged late"), 0
+NEVER_TOGETHER = ADMIN, Filters(text="damaged late"), 0, True
 
 
 @tool(approval=True)
@@ -66,19 +66,19 @@ class ManyThreads:
         self._world, self._random = world, random.Random(0)
         world.database.cipher = Cipher([Fernet.generate_key().decode()])
         world.deploy(Agent("refunds", tools=[issue_refund]))
-        world.ask(f"cancel {self._ask('K4471', 900, 'it never came', SAM)}", SAM)
+        world.ask(f"cancel {self.ask('K4471', 900, 'it never came', SAM)}", SAM)
         world.now += timedelta(days=400)
-        self._originals = [self._ask("A17", 250, "it came damaged")]
+        self._originals = [self.ask("A17", 250, "it came damaged")]
         world.click(MORGAN, "Approve")
-        self._originals.append(self._ask("B52", 300, "it was late"))
+        self._originals.append(self.ask("B52", 300, "it was late"))
         world.reject(FRANKIE, "It was on time")
-        self._originals.append(self._ask("C3", 20, "the customer changed their mind"))
+        self._originals.append(self.ask("C3", 20, "the customer changed their mind"))
         world.click(FRANKIE, "Approve")
-        self._originals.append(self._ask("D88", 410, "it was damaged in the post"))
+        self._originals.append(self.ask("D88", 410, "it was damaged in the post"))
         index.catch_up(world.database)
         self._size = 1 + len(self._originals)
 
-    def _ask(self, order, amount, reason, user=RILEY):
+    def ask(self, order, amount, reason, user=RILEY):
         call = Call("issue_refund", {"order": order, "amount": amount, "reason": reason})
         self._world.model.script = plays(call)
         self._world.ask(f"Refund ${amount} on order {order}, because {reason}", user)
@@ -112,10 +112,11 @@ class ManyThreads:
             if not database.is_sqlite:
                 connection.exec_driver_sql("ANALYZE")
 
-    def search(self, user, filters, expected):
+    def search(self, user, filters, expected, may_stop=False):
         deployment = self._world.service.context.deployment
         found = lookup.list_threads(deployment, Actor(user), filters, size=PAGE)
-        assert (len(found.threads), found.notes) == (expected, ()), filters
+        notes = [it for it in found.notes if not (may_stop and "seldom go together" in it)]
+        assert (len(found.threads), notes) == (expected, []), filters
 
 
 def _copy(table):

@@ -13,7 +13,7 @@ from tests.support.many_threads import NEVER_TOGETHER, SEARCHES, ManyThreads
 from tests.support.world import World
 
 _FEW = 1000
-_WORST = "two common words that no thread has together"  # It has to walk one word's whole list.
+_WORST = "two common words that no thread has together"
 
 
 def measure(lab, options):
@@ -33,7 +33,7 @@ def measure(lab, options):
     for index, name in enumerate(searches):
         title = "…" if index else f"{many:,} threads against {_FEW:,}:"
         ours, theirs = figures[name, large], figures[name, small]
-        yield compare(f"{title} {name}, p50", ours, theirs, "ms", None if name == _WORST else 2)
+        yield compare(f"{title} {name}, p50", ours, theirs, "ms", 2)
 
 
 @contextmanager

@@ -1,12 +1,16 @@
 """What a search reads doesn't grow with the store, and its shortcuts lose no thread."""
 
 from contextlib import contextmanager
+from datetime import timedelta
 
 from sqlalchemy import event, select
 
+from signoff.bot.app import lookup
+from signoff.bot.app.actor import Actor
 from signoff.store.database.tables import Thread
-from signoff.store.search import intersection
-from tests.store.search.kit import found
+from signoff.store.search import index, intersection
+from signoff.store.threads.requests import Filters
+from tests.store.search.kit import found, search
 from tests.support.many_threads import SEARCHES, ManyThreads
 
 
@@ -40,9 +44,9 @@ def test_a_list_or_a_search_reads_no_more_among_eight_times_the_threads(world):
 
     for size in (750, 6000):
         store.grow_to(size)
-        for name, search in SEARCHES.items():
+        for name, wanted in SEARCHES.items():
             with counting(world.database) as counts:
-                store.search(*search)
+                store.search(*wanted)
             work[name].append(sum(counts))
 
     # A small table may be read whole, so the large one's figure must also be small in itself.
@@ -61,3 +65,29 @@ def test_walking_in_stretches_finds_each_match_once_and_in_order(world, monkeypa
 
     assert [each for page in pages for each in page] == world.database.scalars(waiting)
     assert len(pages[0]) == 20
+
+
+def test_only_a_persons_search_stops_after_many_threads_in_vain_and_it_says_how_to_go_on(
+    lite, monkeypatch
+):
+    monkeypatch.setattr(intersection, "_FIRST_STRETCH", 2)
+    monkeypatch.setattr(intersection, "_MOST_IN_VAIN", 10)
+    store, work = ManyThreads(lite), []
+    old = store.ask("E5", 10, "it came late and damaged")
+    lite.now += timedelta(days=300)
+    index.catch_up(lite.database)
+
+    for size in (150, 1200):
+        store.grow_to(size)
+        with counting(lite.database) as counts:
+            stopped = search(lite, "damaged late")
+        work.append(sum(counts))
+
+    assert work[1] < 1.5 * work[0]
+    assert (stopped.threads, ['"since"' in note for note in stopped.notes]) == ([], [True])
+    assert found(lite, "damaged late", since="2000-01-01") == [old]
+    deployment, operator = lite.service.context.deployment, Actor("cli", "operator")
+    whole = lookup.list_threads(deployment, operator, Filters(text="damaged late"))
+    assert ([each.id for each in whole.threads], whole.notes) == ([old], ())
+    common = search(lite, "damaged order")
+    assert (len(common.threads), common.notes) == (100, ())

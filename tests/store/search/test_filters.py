@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from signoff import Agent, Approval
 from signoff.agents.journal.entries import HandedOff
+from signoff.store.search import index, unindexed
 from signoff.testing import Call
 from tests.agents.workflows.test_handoffs import FRAUD, RETURN
 from tests.bot.slack.offers import gated
@@ -91,3 +92,24 @@ def test_an_id_or_a_link_finds_its_thread_for_those_who_may_see_it(lite):
         assert found(lite, typed, SAM) == found(lite, typed, status="done") == []
     seen = [found(lite, "K4471", user) for user in (AUDITOR, RILEY, SAM, MORGAN)]
     assert seen == [[sams, thread], [thread], [sams], []]
+
+
+def test_a_list_by_agent_is_whole_however_far_behind_the_index_is(world, monkeypatch):
+    monkeypatch.setattr(index, "BEFORE_A_SEARCH", 0)
+    monkeypatch.setattr(unindexed, "_AT_ONCE", 1)
+    use_keys(world, NEW)
+    world.deploy()
+    threads = []
+    for request in (RETURN, FRAUD, RETURN, FRAUD):
+        world.ask(request)
+        threads.insert(0, world.thread.row.id)
+        if len(threads) == 1:
+            index.catch_up(world.database)
+
+    pages = [search(world, agent="returns", page=number, size=1) for number in (1, 2)]
+
+    assert [([it.id for it in each.threads], each.has_more, each.notes) for each in pages] == [
+        *(([threads[1]], True, ()), ([threads[3]], False, ()))
+    ]
+    assert found(world, agent="support") == threads
+    assert found(world, agent="support", user=SAM) == found(world, agent="nobody") == []

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 from pydantic import SecretStr
-from sqlalchemy import select, update
+from sqlalchemy import event, select, update
 
 from signoff import Agent, tool
 from signoff.store.database.tables import JournalEntry, Thread
@@ -189,3 +189,25 @@ def test_the_first_releases_threads_are_found(world, name):
         if request and "hunter2" not in request:
             assert each.id in found(world, request[:400], owner=each.owner), request
     assert (found(world, "hunter2"), search(world, "pay").notes) == ([], ())
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+@pytest.mark.parametrize("limit", ["TRANSACTION READ ONLY", "LOCAL ROLE pg_read_all_data"])
+def test_one_who_may_only_read_can_search_and_hears_nothing_of_others_threads(world, limit):
+    deploy(world)
+    sams, rileys = ask(world, "Refund", user=SAM), ask(world, "Refund")
+    index.catch_up(world.database)
+    unindexed = ask(world, "Refund")
+
+    @event.listens_for(world.database.engine, "before_cursor_execute")
+    def only_read(connection, cursor, *rest):
+        cursor.execute(f"SET {limit}")
+
+    everyones, own = search(world, "refund"), search(world, "refund", SAM)
+    by_agent = found(world, agent="clerk")
+    event.remove(world.database.engine, "before_cursor_execute", only_read)
+
+    assert [each.id for each in everyones.threads] == [rileys, sams]
+    assert "still catching up" in everyones.notes[0]
+    assert ([each.id for each in own.threads], own.notes) == ([sams], ())
+    assert by_agent == [unindexed, rileys, sams]
