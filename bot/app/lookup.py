@@ -28,7 +28,7 @@ _NOTES: dict[results.Gap, str] = {
     "unchecked": "Some of these may have the words in another order. Add a word to narrow it down.",
     "stopped": (
         "Each part of this search is common, but they seldom go together, so older threads "
-        'weren\'t searched. Add a "since" date to search back to that day.'
+        'weren\'t searched. Give a start date ("since") to search back to that day.'
     ),
 }
 
