@@ -14,7 +14,7 @@ import typer
 from signoff.bot.cli.terminal import open_store, operator
 
 if TYPE_CHECKING:
-    from signoff.bot.views.oversight.replay import GateView, Group, ReplayReport
+    from signoff.bot.views.oversight.replay import GateView, GrantsView, Group, ReplayReport
 
 app = typer.Typer()
 # 1 and 2 are an error and a wrong option, as for every command.
@@ -133,7 +133,13 @@ def _gate(gate: "GateView") -> str:
         gate.escalate_to and f"escalates to {', '.join(gate.escalate_to)}",
         gate.allow_self and "the requester may approve",
         gate.allow_delegation and "delegates may approve",
-        gate.grants and "offers grants",
+        gate.grants and _grants(gate.grants),
     ]
     aside = "".join(f" ({note})" for note in notes if note)
     return f"{gate.quorum} of {', '.join(gate.approvers)}{aside}"
+
+
+def _grants(grants: "GrantsView") -> str:
+    same = "arguments" if grants.same is None else ", ".join(grants.same)
+    calls = f"calls with the same {same}" if same else "any call"
+    return f"offers grants of up to {grants.longest_seconds / 3600:g} h for {calls}"

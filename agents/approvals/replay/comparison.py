@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from signoff.agents.journal.terms import GateTerms
+from signoff.agents.journal.terms import GateTerms, GrantOffer
 
 Change = Literal["loses_gate", "looser_approvers", "gains_gate", "tighter_approvers"]
 Reason = Literal[
@@ -40,7 +40,7 @@ class Gate:
     escalate_to: frozenset[str] = frozenset()
     allow_self: bool = False
     allow_delegation: bool = False
-    grants: bool = False
+    grants: GrantOffer | None = None
     code: str | None = field(default=None, compare=False)  # None if it wasn't recorded.
     has_rota: bool = field(default=False, compare=False)
 
@@ -55,7 +55,7 @@ class Gate:
             frozenset(terms.escalate_to),
             requester not in terms.barred,
             terms.allow_delegation,
-            terms.grants is not None,
+            terms.grants and _in_order(terms.grants),
             f"{terms.code} {terms.data} {fixed}",
         )
 
@@ -84,8 +84,20 @@ class Gate:
             and self.escalate_to <= other.escalate_to
             and self.allow_self <= other.allow_self
             and self.allow_delegation <= other.allow_delegation
-            and self.grants <= other.grants
+            and _is_within(self.grants, other.grants)
         )
+
+
+def _in_order(offer: GrantOffer) -> GrantOffer:
+    return offer.model_copy(update={"same": offer.same and tuple(sorted(offer.same))})
+
+
+def _is_within(offer: GrantOffer | None, other: GrantOffer | None) -> bool:
+    """Whether its grants last no longer than the other's, and cover no other calls."""
+    if offer is None or other is None:
+        return offer is None
+    is_as_narrow = offer.same is None or (other.same is not None and {*offer.same} >= {*other.same})
+    return is_as_narrow and offer.longest <= other.longest
 
 
 def compare(before: Sequence[Gate], after: Sequence[Gate]) -> Change | None:

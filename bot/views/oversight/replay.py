@@ -19,9 +19,9 @@ VARIANTS = 5  # Pairs of before and after in one group. Functions can give each 
 _LINE_CHARS = 200
 _CHANGES: dict[str, tuple[Effect, str]] = {
     "loses_gate": ("looser", "would lose a gate"),
-    "looser_approvers": ("looser", "could be approved by other people, or by fewer"),
+    "looser_approvers": ("looser", "would be easier to get approved"),
     "gains_gate": ("tighter", "would gain a gate"),
-    "tighter_approvers": ("tighter", "would have stricter approvers"),
+    "tighter_approvers": ("tighter", "would be harder to get approved"),
 }
 _REASONS: dict[Reason, str] = {
     "agent_gone": "the agent is gone, or its caller no longer has it",
@@ -52,6 +52,12 @@ class Example:
 
 
 @dataclass(frozen=True)
+class GrantsView:
+    longest_seconds: int
+    same: tuple[str, ...] | None  # None is every argument.
+
+
+@dataclass(frozen=True)
 class GateView:
     approvers: tuple[str, ...] | None
     quorum: int
@@ -59,7 +65,7 @@ class GateView:
     escalate_to: tuple[str, ...]
     allow_self: bool
     allow_delegation: bool
-    grants: bool
+    grants: GrantsView | None
 
     @classmethod
     def of(cls, gate: Gate, masker: Masker) -> "GateView":
@@ -69,8 +75,9 @@ class GateView:
 
         approvers = None if gate.approvers is None else shown(gate.approvers)
         lists = shown(gate.excluded), shown(gate.escalate_to)
-        flags = gate.allow_self, gate.allow_delegation, gate.grants
-        return cls(approvers, gate.quorum, *lists, *flags)
+        offer = gate.grants
+        grants = GrantsView(int(offer.longest.total_seconds()), offer.same) if offer else None
+        return cls(approvers, gate.quorum, *lists, gate.allow_self, gate.allow_delegation, grants)
 
 
 @dataclass
@@ -124,7 +131,7 @@ class ReplayReport:
 
     @property
     def caveats(self) -> list[str]:
-        """What the record can't show, where that bears on these agents or calls."""
+        """What the record can't show, first where that bears on these agents or calls."""
         found = []
         if self._has_hook_rules:
             found.append(
@@ -137,6 +144,10 @@ class ReplayReport:
                 "functions can't be seen. They run in a model's turn, so their recorded answers "
                 "were used."
             )
+        found.append(
+            "Only the calls that were made are judged, so a new or unused tool isn't. Changes to "
+            "check, editable, durations, scopes and requesters aren't compared."
+        )
         return found
 
     def add_unreadable(self, thread_id: str, why: str) -> None:

@@ -74,6 +74,8 @@ def test_every_way_to_let_other_people_approve_is_looser_and_its_reverse_is_tigh
         (Approval(both), Approval(both, allow_self=True)),
         (Approval(both), Approval(both, allow_delegation=True)),
         (Approval(both), Approval(both, grants=Grants(hour))),
+        (Approval(both, grants=Grants(hour)), Approval(both, grants=Grants(2 * hour))),
+        (Approval(both, grants=Grants(hour)), Approval(both, grants=Grants(hour, same=[]))),
         (Approval(both), Approval(both, escalate_after=hour, escalate_to=[SAM])),
     ]
     for strict, loose in pairs:

@@ -91,6 +91,7 @@ def test_loosenings_come_first_with_their_threads(lite, signoff):
     ]
     assert lines[6].split()[::3] == [thread, "amount=150"]
     assert lines[8:10] == ["Tighter", "  payer / look_up: 1 call(s) would gain a gate"]
+    assert "a new or unused tool isn't" in lines[-2]
     assert lines[-1] == "1 looser, 1 tighter, 0 not judged, 0 unchanged."
 
 
