@@ -6,7 +6,7 @@ from sqlmodel import col
 from signoff.agents.errors import Refused
 from signoff.agents.journal import entries as e
 from signoff.store.database.database import Database, insert_if_absent
-from signoff.store.database.tables import Absence, Grant, Hold, Operation, Thread
+from signoff.store.database.tables import Absence, ConsoleKey, Grant, Hold, Operation, Thread
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
 from signoff.store.operations import health, operator_log
 from signoff.store.threads import lookup
@@ -62,6 +62,7 @@ def mark_restored(database: Database, by: str, skipped: Skipped | None = None) -
         # They may have been revoked, used up or ended since the backup was made.
         connection.execute(delete(Grant))
         connection.execute(delete(Absence))
+        connection.execute(delete(ConsoleKey))
     for thread_id in thread_ids:
         with skip_if_unreadable(thread_id, skipped), editing(database, thread_id) as (_, thread):
             thread.journal.record(e.Restored(by=by))
