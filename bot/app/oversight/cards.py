@@ -13,6 +13,7 @@ from signoff.agents.journal.tree import Wait
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.decide import rights_on
 from signoff.bot.app.reading import gates_of_call
+from signoff.bot.config.ids import is_direct
 from signoff.bot.views.oversight.cards import CardPage, Offer
 from signoff.store.threads import journals
 from signoff.store.threads.journals import StoredThread
@@ -41,7 +42,16 @@ def open_card(deployment: Deployment, actor: Actor, thread_id: str, card_id: str
     offer = _offer(deployment, actor, thread, still_open) if still_open else Offer()
     if still_open and still_open[0].terms.kind == "approval" and deployment.is_admin(actor):
         offer = replace(offer, can_reassign=True)
-    return CardPage.of(thread, card_id, deployment.catalog.admins, offer, sees_thread)
+    page = CardPage.of(thread, card_id, deployment.catalog.admins, offer, sees_thread)
+    # A requester's timeline has the arguments, but only the card has the facts.
+    is_for_others = (
+        page.has_facts
+        and sees_thread
+        and not sees_all
+        and not _is_posted_near(deployment, actor, thread, waits[0])
+        and not (offer.verdicts or _has_a_part(deployment, actor, thread, waits))
+    )
+    return page.without_facts() if is_for_others else page
 
 
 def people_to_suggest(deployment: Deployment, actor: Actor, page: CardPage) -> list[str]:
@@ -58,14 +68,25 @@ def people_to_suggest(deployment: Deployment, actor: Actor, page: CardPage) -> l
 
 def _load(deployment: Deployment, thread_id: str, sees_all: bool) -> StoredThread:
     try:
-        if thread_id.isprintable():  # PostgreSQL refuses to look for a NUL.
-            return journals.load(deployment.database, thread_id)
+        return journals.load(deployment.database, thread_id)
     except NoSuchThread:
         pass
     except NeedsNewerVersion:
         if sees_all:
             raise
     raise NoSuchCard
+
+
+def _is_posted_near(deployment: Deployment, actor: Actor, thread: StoredThread, wait: Wait) -> bool:
+    """Whether its requester is known to be where a card is posted in Slack."""
+    channel = wait.terms.channel or thread.row.channel
+    if not channel or is_direct(channel):  # Then each approver gets their own.
+        return False
+    if channel == thread.row.channel and not thread.state.info.via_api:
+        return True
+    with suppress(LookupFailed):
+        return actor.id in (deployment.catalog.directory.in_channel(channel) or ())
+    return False
 
 
 def _has_a_part(

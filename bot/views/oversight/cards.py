@@ -1,6 +1,6 @@
 """A card as a page of its own, with what its reader may do there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple, Self
 
@@ -31,6 +31,7 @@ class CardPage(NamedTuple):
     offer: Offer
     sees_thread: bool  # Whether they may look its thread up.
     successor: str | None  # The call's newest card, if an edit or another gate made a later one.
+    hides_facts: bool = False
 
     @classmethod
     def of(
@@ -53,6 +54,17 @@ class CardPage(NamedTuple):
         return cls(ref, [card], False, wait.opened_at, offer, sees_thread, successor)
 
     @property
+    def has_facts(self) -> bool:
+        return any(call.facts or _of_a_program(call) for call in self.calls)
+
+    def without_facts(self) -> Self:
+        calls = [
+            replace(call, facts={}, caller_facts={} if _of_a_program(call) else call.caller_facts)
+            for call in self.calls
+        ]
+        return self._replace(calls=calls, hides_facts=True)
+
+    @property
     def open(self) -> list[CardView]:
         return [call for call in self.calls if call.decision is None]
 
@@ -60,3 +72,8 @@ class CardPage(NamedTuple):
     def first(self) -> CardView:
         """The first call that is open, if any is."""
         return (self.open or self.calls)[0]
+
+
+def _of_a_program(call: CardView) -> bool:
+    """Whether a program sent facts. A coding agent's are from the requester's own files."""
+    return bool(call.caller_facts) and not call.thread.client

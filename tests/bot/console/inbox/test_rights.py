@@ -1,5 +1,6 @@
 """A card's address can be typed, so it opens only for those with a part in it."""
 
+import pytest
 from cryptography.fernet import Fernet
 
 from signoff import Agent, Approval, tool
@@ -90,3 +91,24 @@ def test_only_those_who_see_all_learn_that_a_card_is_under_a_lost_key(lite):
     assert Visitor(lite, SAM).get(card).status == 404
     assert Visitor(lite, ADMIN).get(card).status == 409
     assert "can't be read" in Visitor(lite, MORGAN).get("/inbox").text
+
+
+@pytest.mark.parametrize(
+    ("channel", "private", "is_shown"),
+    [(None, False, True), ("C0SMALL", False, False), ("C0OPEN", False, True), (None, True, False)],
+)
+def test_a_requester_sees_a_cards_facts_only_where_slack_shows_them(
+    lite, channel, private, is_shown
+):
+    lite.slack.add_channel("C0SMALL", "small", private=True, members=[MORGAN])
+    lite.slack.add_channel("C0OPEN", "open", private=True, members=[MORGAN, RILEY])
+    gate = Approval([MORGAN], channel=channel, preview=lambda args: {"Fraud score": "Very high"})
+    agent = Agent("clerk", "clerk", [gated([], {"amount": int}, gate)], private=private)
+    lite.deploy(agent, script=plays(Call("act", {"amount": 500}))).ask()
+
+    page = card_page(lite, RILEY)
+
+    assert "amount 500" in page.text
+    assert ("Very high" in page.response.text) == is_shown
+    assert ("Its facts are left out" in page.text) != is_shown
+    assert all("Very high" in card_page(lite, each).text for each in (MORGAN, AUDITOR))
