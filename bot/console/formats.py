@@ -11,6 +11,7 @@ from signoff.agents.definitions.api_approvals import API
 from signoff.bot.config.ids import CHANNEL_ID, GROUP_ID, USER_ID, is_bot
 from signoff.bot.console.context import site
 from signoff.bot.views.invisible import visible
+from signoff.bot.views.text import counted
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 
@@ -83,10 +84,6 @@ def number(count: float) -> str:
 
 def money(dollars: float) -> str:
     return f"${dollars:,.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def with_code(message: str) -> Markup:

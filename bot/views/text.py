@@ -52,6 +52,10 @@ def one_line(text: str, limit: int | None = None) -> str:
     return visible(line) if limit is None else cut(visible(line[: 2 * limit]), limit)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def show_value(value: Any, *, is_decimal: bool = False, whole: bool = True) -> str:
     """An argument's value, in a form that no other has. Text is quoted if it could be misread.
 

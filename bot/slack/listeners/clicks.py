@@ -18,6 +18,7 @@ from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.forms import allow, answers, picks
 from signoff.bot.slack.render.forms.edit import EditForm, read_reason, with_new_facts
 from signoff.bot.slack.render.forms.inputs import WORDS
+from signoff.bot.views.text import counted
 from signoff.store.threads.requests import WaitRef
 
 ONE_CLICK: dict[str, Verdict] = {
@@ -130,7 +131,7 @@ def _left_open(covered: decide.Covered) -> str:
     if not covered.not_theirs:
         return ""
     return (
-        f"Your decision counts for {b.counted(covered.calls, 'call')}. "
+        f"Your decision counts for {counted(covered.calls, 'call')}. "
         f"The policy doesn't let you decide {covered.not_theirs} more, which stay open."
     )
 

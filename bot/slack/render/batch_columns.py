@@ -3,7 +3,6 @@
 from signoff.agents.journal.entries import Verdict
 from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.calls.columns import Columns, differing_columns, unique_label
-from signoff.bot.views.calls.columns import call_lines as call_lines
 
 ENDS: dict[Verdict, tuple[str, str]] = {
     "approve": ("✅", "Approved"),

@@ -91,10 +91,6 @@ def mentions(people: Iterable[str], joiner: str = "or", most: int = 50) -> str:
     return f" {joiner} ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def when(moment: datetime) -> str:
     """A time, which each reader sees in their own time zone."""
     fallback = f"{moment:%Y-%m-%d %H:%M} UTC"

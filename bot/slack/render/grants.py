@@ -9,7 +9,7 @@ from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block, Message
 from signoff.bot.views.grants import GrantList, GrantView
 from signoff.bot.views.notices import GrantUse
-from signoff.bot.views.text import one_line, show_arguments
+from signoff.bot.views.text import counted, one_line, show_arguments
 
 _MOST_GRANTS = 10
 _MOST_CALLS = 25
@@ -49,7 +49,7 @@ def used(uses: Sequence[GrantUse], about: str) -> Message:
     lines = [
         f"🔓 The grant `{use.grant}` of {b.mention(use.giver)} "
         f"{'approved' if use.is_enough else 'voted for'} "
-        f"{b.counted(calls, 'call')} of `{use.tool}`."
+        f"{counted(calls, 'call')} of `{use.tool}`."
         for use, calls in by_grant.items()
     ]
     text = "\n".join(lines[:_MOST_GRANTS]) + about

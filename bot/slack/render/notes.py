@@ -3,7 +3,7 @@
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block, Message
 from signoff.bot.views.notes import NoteList, NoteView
-from signoff.bot.views.text import one_line
+from signoff.bot.views.text import counted, one_line
 
 _NONE = "There are no notes. An agent that has the memory tools keeps one when you ask it to."
 _SHOWN_CHARS = 1000  # A note is longer than this only if invisible characters are spelled out.
@@ -36,7 +36,7 @@ def _note_blocks(note: NoteView, page: int) -> list[Block]:
 
 
 def erase_offer(person: str, count: int) -> Message:
-    text = f"{b.mention(person)} has {b.counted(count, 'note')} of their own."
+    text = f"{b.mention(person)} has {counted(count, 'note')} of their own."
     erase = b.button("Delete all", Action.ERASE_NOTES, person, "danger")
     warning = "No agent will recall them again. This can't be undone."
     erase = b.confirmed(erase, "Delete all of their notes?", warning, "Delete them")
@@ -44,4 +44,4 @@ def erase_offer(person: str, count: int) -> Message:
 
 
 def erased(person: str, count: int) -> Message:
-    return b.plain_message(f"Deleted {b.counted(count, 'note')} of {b.mention(person)}.")
+    return b.plain_message(f"Deleted {counted(count, 'note')} of {b.mention(person)}.")

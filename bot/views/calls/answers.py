@@ -10,6 +10,7 @@ from signoff.agents.journal.state import State
 from signoff.agents.journal.terms import GrantOffer
 from signoff.agents.journal.tree import Wait
 from signoff.bot.views.calls.cards import CardView
+from signoff.bot.views.text import counted
 from signoff.bot.views.threads import ThreadView
 from signoff.store.threads.journals import StoredThread
 
@@ -64,13 +65,9 @@ class GrantOfferView(NamedTuple):
 
     @property
     def uses(self) -> tuple[dict[str, str], str]:
-        return {"any": "No limit", **{str(each): _counted(each, "call") for each in _USES}}, "any"
+        return {"any": "No limit", **{str(each): counted(each, "call") for each in _USES}}, "any"
 
 
 def _in_words(seconds: int) -> str:
     unit = next(name for name, size in _UNITS.items() if seconds % size == 0)
-    return _counted(seconds // _UNITS[unit], unit)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return counted(seconds // _UNITS[unit], unit)

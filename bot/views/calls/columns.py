@@ -9,7 +9,7 @@ from signoff.agents.journal.facts import NO_CELL, DiffFact, Fact, TableFact
 from signoff.agents.schemas.masking import MASK
 from signoff.bot.views.calls.cards import CardView
 from signoff.bot.views.calls.values import is_too_long_a_name, label_of
-from signoff.bot.views.text import one_line, show_fact, show_inline, show_json
+from signoff.bot.views.text import counted, one_line, show_fact, show_inline, show_json
 
 _CELL_CHARS = 600  # More than a table shows, so it is the table that cuts them and says so.
 Columns = dict[str, list[str | None]]
@@ -68,7 +68,7 @@ def _fact(fact: Fact | None) -> str | None:
     if isinstance(fact, DiffFact):
         return f"A diff, {fact.comparison.counts}"
     if isinstance(fact, TableFact):
-        return f"A table of {len(fact.rows):,} row{'' if len(fact.rows) == 1 else 's'}"
+        return f"A table of {counted(len(fact.rows), 'row')}"
     return fact and show_fact(fact, whole=False)
 
 

@@ -5,8 +5,7 @@ from signoff.bot.slack.render.blocks import Excerpt
 from signoff.bot.slack.render.cards.rendered import NOTHING, Rendered, note, rich
 from signoff.bot.slack.render.cards.values import value_rows
 from signoff.bot.views.calls.cards import CardView
-from signoff.bot.views.calls.hook_calls import diffed_files as diffed_files
-from signoff.bot.views.calls.hook_calls import shell_command
+from signoff.bot.views.calls.hook_calls import diffed_files, shell_command
 from signoff.bot.views.calls.values import is_too_long_a_name, labelled
 from signoff.bot.views.text import show_lines
 

@@ -22,7 +22,6 @@ from signoff.bot.views.calls.values import (
     table_cells,
     table_keys,
 )
-from signoff.bot.views.calls.values import label_of as label_of
 
 CHARS_PER_ROW = 130  # The least room that is worth giving to a name and its value.
 _LONGEST_VALUE = 2500

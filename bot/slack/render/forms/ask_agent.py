@@ -12,6 +12,7 @@ from typing import Any
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.forms.inputs import TEXT_BOX, WORDS, form, input_block, state_of
+from signoff.bot.views.text import counted
 
 Source = dict[str, Any]
 
@@ -39,7 +40,7 @@ def ask_form(agents: list[str], source: Source) -> Block:
     if source.get("is_cut"):
         blocks.append(b.context("Cut: the rest of the message is too long to send."))
     if files := source.get("more_files"):
-        blocks.append(b.context(f"Left out: {b.counted(files, 'more file')}."))
+        blocks.append(b.context(f"Left out: {counted(files, 'more file')}."))
     return form("Send to an agent", "Send", Action.ASK_AGENT, _packed(source), blocks)
 
 

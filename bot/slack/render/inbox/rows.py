@@ -5,17 +5,17 @@ from typing import Any
 
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render import callers, cards
-from signoff.bot.slack.render.batch_columns import call_lines
 from signoff.bot.slack.render.batches import batch_blocks
 from signoff.bot.slack.render.blocks import Action, Block
 from signoff.bot.slack.render.cards.call import call_parts
-from signoff.bot.slack.render.cards.hook_calls import diffed_files
 from signoff.bot.slack.render.cards.rendered import quotation
-from signoff.bot.slack.render.cards.values import label_of
 from signoff.bot.views.calls.batches import BatchView
 from signoff.bot.views.calls.cards import CardView
+from signoff.bot.views.calls.columns import call_lines
+from signoff.bot.views.calls.hook_calls import diffed_files
+from signoff.bot.views.calls.values import label_of
 from signoff.bot.views.inbox import WaitingItem
-from signoff.bot.views.text import cut, has_lines, one_line, show_inline
+from signoff.bot.views.text import counted, cut, has_lines, one_line, show_inline
 
 _MOST_LINES = 14
 _MOST_PARTS = 4  # Arguments, or a batch's calls.
@@ -57,7 +57,7 @@ def row(item: WaitingItem, room: int, *, is_spacious: bool) -> list[Block]:
 def _heading(item: WaitingItem, card: CardView, is_spacious: bool) -> list[Block]:
     subject = f"`{card.wait.subject}`"
     if isinstance(item.card, BatchView):
-        subject = f"*{b.counted(len(item.card.open), 'call')}* of {subject}"
+        subject = f"*{counted(len(item.card.open), 'call')}* of {subject}"
     notes = [_TITLES[card.wait.kind].format(subject), *standing_in(item)]
     if card.gate[1] > 1:
         notes.append("gate {} of {}".format(*card.gate))
@@ -128,5 +128,5 @@ def _excerpt(first: CardView, card: CardView | BatchView, limit: int) -> list[Bl
 def _argument(card: CardView, name: str) -> str:
     value = card.arguments[name]
     if has_lines(value):
-        return f"{label_of(name)}=({b.counted(len(value.splitlines()), 'line')})"
+        return f"{label_of(name)}=({counted(len(value.splitlines()), 'line')})"
     return f"{label_of(name)}={show_inline(value, 50, is_decimal=name in card.decimals)}"
