@@ -2,19 +2,20 @@
 
 from typing import Literal, NamedTuple
 
+from signoff.agents.people import PersonKind
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.store import console_keys
 from signoff.store.threads.requests import Unauthenticated
 
 LINK_MINUTES = console_keys.LIFETIME["link"].seconds // 60
 _LINK_IS_GONE = f"This link has been used, or is over {LINK_MINUTES} minutes old."
+Role = Literal["admin", "auditor", "member"]
 
 
 class Visitor(NamedTuple):
     actor: Actor
-    role: Literal[
-        "admin", "auditor", "member"
-    ]  # It shapes the menu. Use cases check for themselves.
+    role: Role  # It shapes the menu. Use cases check for themselves.
+    is_guest: bool
 
 
 def new_link(deployment: Deployment, actor: Actor) -> str:
@@ -42,17 +43,18 @@ def visitor(deployment: Deployment, session: str) -> Visitor:
     """Whose session it is. It holds no rights: those are Slack's, and are looked up each time."""
     if not (person := console_keys.holder(deployment.database, "session", session)):
         raise Unauthenticated("")
-    _require_colleague(deployment, person)
+    is_guest = _require_colleague(deployment, person) == "guest"
     if deployment.is_admin(actor := Actor(person)):
-        return Visitor(actor, "admin")
-    return Visitor(actor, "auditor" if deployment.sees_all(actor) else "member")
+        return Visitor(actor, "admin", is_guest)
+    return Visitor(actor, "auditor" if deployment.sees_all(actor) else "member", is_guest)
 
 
 def sign_out(deployment: Deployment, session: str) -> None:
     console_keys.end_session(deployment.database, session)
 
 
-def _require_colleague(deployment: Deployment, person: str) -> None:
-    if deployment.catalog.directory.kind_of(person) not in ("member", "guest"):
+def _require_colleague(deployment: Deployment, person: str) -> PersonKind:
+    if (kind := deployment.catalog.directory.kind_of(person)) not in ("member", "guest"):
         console_keys.end_all(deployment.database, person)
         raise Unauthenticated("Your Slack account is no longer active in this workspace.")
+    return kind

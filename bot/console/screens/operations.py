@@ -1,15 +1,13 @@
 """Operations: processes, backlog, troubled threads, pauses, grants, tokens and the log."""
 
-import re
-
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, render_template, url_for
 from werkzeug import Response
 
-from signoff.agents.errors import InvalidArguments
 from signoff.bot.app import grants as granting
 from signoff.bot.app.oversight import operations
 from signoff.bot.console import notices
 from signoff.bot.console.context import caller, site
+from signoff.bot.console.parameters import page_number
 from signoff.bot.views.text import show_arguments
 
 routes = Blueprint("operations", __name__, url_prefix="/operations")
@@ -22,19 +20,19 @@ def index() -> str:
 
 @routes.get("/stuck")
 def stuck() -> str:
-    found = operations.list_stuck(*caller(), _page())
+    found = operations.list_stuck(*caller(), page_number())
     return render_template("operations/threads.html", found=found, are_failed=False)
 
 
 @routes.get("/failed")
 def failed() -> str:
-    found = operations.list_failed(*caller(), _page())
+    found = operations.list_failed(*caller(), page_number())
     return render_template("operations/threads.html", found=found, are_failed=True)
 
 
 @routes.get("/grants")
 def grants() -> str:
-    found = operations.list_grants(*caller(), _page())
+    found = operations.list_grants(*caller(), page_number())
     return render_template("operations/grants.html", found=found, show_arguments=show_arguments)
 
 
@@ -47,17 +45,13 @@ def revoke(grant_id: str) -> Response:
 
 @routes.get("/tokens")
 def tokens() -> str:
-    found = operations.list_tokens(*caller(), _page())
+    found = operations.list_tokens(*caller(), page_number())
     has_unlimited = site().settings.signoff_api_token is not None
     return render_template("operations/tokens.html", found=found, has_unlimited=has_unlimited)
 
 
 @routes.get("/log")
 def log() -> str:
-    return render_template("operations/log.html", found=operations.read_log(*caller(), _page()))
-
-
-def _page() -> int:
-    if not re.fullmatch(r"[1-9][0-9]{0,5}", text := request.args.get("page") or "1"):
-        raise InvalidArguments({"page": "Give a whole number from 1 to 999999."})
-    return int(text)
+    return render_template(
+        "operations/log.html", found=operations.read_log(*caller(), page_number())
+    )

@@ -16,6 +16,7 @@ from signoff.bot.app import control, start
 from signoff.bot.app.oversight import thread
 from signoff.bot.console import formats, notices
 from signoff.bot.console.context import caller, site
+from signoff.bot.console.parameters import number_in_query, whole_number
 from signoff.bot.views.invisible import visible
 
 routes = Blueprint("thread", __name__)
@@ -33,9 +34,10 @@ def version(thread_id: str) -> Response:
     return Response(thread.version(*caller(), thread_id), mimetype="text/plain")
 
 
-@routes.get("/threads/<thread_id>/requests/<int:at>.json")
-def model_request(thread_id: str, at: int) -> Response:
-    body = _look_into(thread_id).request(site().settings.model(), at)
+@routes.get("/threads/<thread_id>/requests/<at>.json")
+def model_request(thread_id: str, at: str) -> Response:
+    number = whole_number("Checkpoint", at) or abort(404)
+    body = _look_into(thread_id).request(site().settings.model(), number)
     return Response(json.dumps(body, indent=2), mimetype="application/json")
 
 
@@ -61,7 +63,7 @@ def _do(action: str, thread_id: str, words: str) -> tuple[str, str]:
     if action == "retry":
         control.retry(*caller(), thread_id, words.strip(), f"retry:{key}")
         return "The thread goes on from where it stopped.", thread_id
-    at = _number("The checkpoint", request.form.get("checkpoint", ""))
+    at = whole_number("Checkpoint", request.form.get("checkpoint", ""))
     if at is None:
         raise InvalidArguments({"": "Say which checkpoint to fork at."})
     fork = start.fork_in_place(*caller(), thread_id, at, words, key)
@@ -71,7 +73,7 @@ def _do(action: str, thread_id: str, words: str) -> tuple[str, str]:
 
 def _page(thread_id: str, refusal: Refused | Unavailable | None = None) -> tuple[str, int]:
     found, tab = _look_into(thread_id), _choice("tab", _TABS) or "timeline"
-    at, page = (_number(name, request.args.get(name, "")) for name in ("at", "page"))
+    at, page = number_in_query("at"), number_in_query("page")
     content: object
     match tab:
         case "timeline":
@@ -119,12 +121,6 @@ def _choice(name: str, choices: tuple[str, ...]) -> str:
     if (given := request.args.get(name, "")) and given not in choices:
         abort(400, f"`{name}` must be one of {', '.join(choices)}.")
     return given
-
-
-def _number(name: str, given: str) -> int | None:
-    if given and not re.fullmatch(r"0*[1-9][0-9]{0,8}", given := given.strip()[:20]):
-        raise InvalidArguments({"": f"{name} must be a whole number, from 1."})
-    return int(given) if given else None
 
 
 @routes.app_template_filter()

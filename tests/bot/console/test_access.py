@@ -12,6 +12,7 @@ from sqlalchemy import select
 from signoff.bot.config.settings import SettingError, Settings
 from signoff.store import console_keys
 from signoff.store.database.tables import ConsoleKey
+from signoff.store.operations import pauses
 from tests.support.console import Visitor, link_for
 from tests.support.world import ADMIN, AUDITOR, MORGAN, OUTSIDER, RILEY, SAM
 
@@ -131,6 +132,51 @@ def test_signing_out_ends_the_session_for_a_copy_of_its_cookie_too(app):
     copy = dict(riley.session.cookies)
     assert riley.get("/inbox").press("Sign out").status == 401
     assert requests.get(f"{app.url}/console/inbox", cookies=copy).status_code == 401
+
+
+def test_restoring_a_backup_ends_every_session_and_link(app):
+    riley, link = Visitor(app, RILEY), link_for(app, SAM)
+    app.wait()
+    pauses.mark_restored(app.database, "cli:root")
+    assert (riley.get("/inbox").status, Visitor(app).get(link).status) == (401, 401)
+
+
+def test_a_guest_cannot_read_the_directory_through_a_filter(app):
+    guest, member = Visitor(app, "U0GUEST"), Visitor(app, SAM)
+    for path, name in [("/threads", "approver"), ("/inbox", "requester")]:
+        assert "Morgan" in member.get(path, **{name: MORGAN}).response.text
+        assert "Morgan" not in guest.get(path, **{name: MORGAN}).response.text
+    assert MORGAN in member.get("/threads", approver="morgan").url
+    assert "Guests can't look people up" in guest.get("/threads", approver="morgan").text
+
+
+def test_no_odd_address_or_form_is_a_server_error(app):
+    app.ask(REFUND)
+    admin, thread = Visitor(app, ADMIN), app.thread
+    real = {"thread_id": thread.row.id, "card_id": next(iter(thread.state.waits))}
+    names = "page tool requester q words others checkpoint call"
+    fields = dict.fromkeys(names.split(), "a\0b")
+    csrf, statuses = admin.get("/inbox").html.select_one("[name=csrf]")["value"], {}
+    for rule in app.service.console.url_map.iter_rules():
+        if rule.endpoint == "access.leave":
+            continue
+        paths = {
+            re.sub(
+                r"<(?:\w+:)?(\w+)>",
+                lambda it, known=known, odd=odd: known.get(it[1], odd),
+                rule.rule,
+            )
+            for known, odd in [({}, "%00"), (real, "9" * 4400)]
+        }
+        for path in paths:
+            if "GET" in rule.methods:
+                statuses["GET", path[:80]] = admin.get(path).status
+            if "POST" in rule.methods:
+                page = admin.post(f"{path}?do=fork", csrf=csrf, verdict="reject", **fields)
+                statuses["POST", path[:80]] = page.status
+    for path in ("/inbox", "/threads"):
+        statuses |= {(path, it): admin.get(path, **{it: fields[it]}).status for it in fields}
+    assert {asked: status for asked, status in statuses.items() if status >= 500} == {}
 
 
 def test_a_cookie_from_before_signing_in_is_worth_nothing_after(app):

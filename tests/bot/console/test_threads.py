@@ -84,8 +84,8 @@ def test_a_bad_filter_is_explained_and_kept(team):
         ({"requester": "Nobody Much"}, "Nobody called “Nobody Much”"),
         ({"approver": "ito"}, "Several people are called “ito”"),
         ({"q": "x" * 501}, "up to 500 characters"),
-        ({"page": "²"}, "must be a number"),
-        ({"page": "0"}, "must be a number"),
+        ({"page": "²"}, "page: Use a whole number"),
+        ({"page": "0"}, "page: Use a whole number"),
     ]:
         page = admin.get("/threads", **query)
         assert (page.status, cause in page.texts("[role=alert]")[0]) == (400, True), query

@@ -17,8 +17,10 @@ from signoff.agents.journal.entries import Verdict
 from signoff.bot.app import decide, reading
 from signoff.bot.app.oversight.cards import open_card, people_to_suggest
 from signoff.bot.config.ids import as_user_id
-from signoff.bot.console import formats, notices
+from signoff.bot.console import notices
 from signoff.bot.console.context import caller
+from signoff.bot.console.parameters import page_number
+from signoff.bot.console.people import people_in
 from signoff.bot.console.screens.inbox.pages import (
     CARD,
     REFUSALS,
@@ -29,6 +31,7 @@ from signoff.bot.console.screens.inbox.pages import (
     typed,
 )
 from signoff.bot.views.oversight.cards import CardPage
+from signoff.bot.views.text import counted
 
 _STEPS_PER_PAGE = 20
 _DONE: dict[Verdict, str] = {
@@ -92,7 +95,7 @@ def _choice(page: CardPage) -> int | None:
 
 
 def _told(done: str, page: CardPage, covered: decide.Covered) -> str:
-    calls = f" for {formats.counted(covered.calls, 'call')}" if page.is_batch else ""
+    calls = f" for {counted(covered.calls, 'call')}" if page.is_batch else ""
     rest = f" The policy doesn't let you decide {covered.not_theirs} more, which stay open."
     return f"{done}{calls}.{rest if covered.not_theirs else ''}"
 
@@ -139,7 +142,7 @@ def reassign(thread_id: str, card_id: str) -> ResponseReturnValue:
 
 
 def _people() -> list[str]:
-    named = [*request.form.getlist("person"), *typed("others").replace(",", " ").split()]
+    named = [*request.form.getlist("person"), *people_in(typed("others"))]
     try:
         people = list(dict.fromkeys(map(as_user_id, named)))
     except ValueError as error:
@@ -153,9 +156,7 @@ def _people() -> list[str]:
 def trail(thread_id: str, card_id: str) -> str:
     page = open_card(*caller(), thread_id, card_id)
     steps = reading.what_led_here(*caller(), page.first.thread.ref(page.first.wait))
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", wanted := request.args.get("steps") or "1"):
-        raise InvalidArguments({"steps": "Use a whole number, from 1."})
     last = max((len(steps) - 1) // _STEPS_PER_PAGE + 1, 1)
-    number, newest_first = min(int(wanted), last), list(enumerate(steps, start=1))[::-1]
+    number, newest_first = min(page_number("steps"), last), list(enumerate(steps, start=1))[::-1]
     shown = newest_first[(number - 1) * _STEPS_PER_PAGE : number * _STEPS_PER_PAGE]
     return draw("trail", page, steps=shown, number=number, has_more=number < last)

@@ -1,7 +1,5 @@
 """The list of what waits for a person."""
 
-import re
-
 from flask import redirect, render_template, request
 from werkzeug import Response
 
@@ -9,6 +7,8 @@ from signoff.agents.errors import InvalidArguments
 from signoff.bot.app.inbox import read_inbox
 from signoff.bot.console import formats, notices
 from signoff.bot.console.context import caller
+from signoff.bot.console.parameters import page_number
+from signoff.bot.console.people import with_name
 from signoff.bot.console.screens.inbox import content
 from signoff.bot.console.screens.inbox.pages import card_url, routes
 from signoff.bot.views.inbox import FILTERS, KINDS, PART, RISKS, InboxQuery, WaitingPage
@@ -39,10 +39,8 @@ def _query() -> InboxQuery:
     for name, values in _FIXED.items():
         if given.get(name) and given[name] not in values:
             raise InvalidArguments({name: f"Use one of {', '.join(values)}."})
-    if not re.fullmatch(r"[1-9][0-9]{0,8}", page := given.get("page") or "1"):
-        raise InvalidArguments({"page": "Use a whole number, from 1."})
     filters = {name: given.get(name, "") for name in FILTERS}
-    return InboxQuery(**filters, newest_first=given.get("order") == "newest", page=int(page))
+    return InboxQuery(**filters, newest_first=given.get("order") == "newest", page=page_number())
 
 
 def _menu(page: WaitingPage, name: str) -> dict[str, str]:
@@ -50,6 +48,8 @@ def _menu(page: WaitingPage, name: str) -> dict[str, str]:
     counts, chosen = page.choices[name], getattr(page.query, name)
     values = sorted(counts, key=lambda each: (-counts[each], each))[:_MOST_OPTIONS]
     labels = {each: _label(name, each) for each in [*values, chosen] if each}
+    if name == "requester" and chosen in labels.keys() - counts.keys() and chosen[0] != PART:
+        labels[chosen] = with_name(chosen)  # It is whatever was typed in the address.
     fixed = _FIXED.get(name)
     in_order = sorted(labels, key=fixed.index if fixed else lambda each: labels[each].lower())
     return {it: f"{labels[it]} ({counts[it]:,})" if it in counts else labels[it] for it in in_order}

@@ -187,13 +187,18 @@ def test_only_an_admin_reassigns_and_once(lite):
     ran = offer(lite, approval=Approval([MORGAN]))
     assert Visitor(lite, MORGAN).post(f"{address(lite)}/reassign", others=SAM).status == 403
     form = card_page(lite, ADMIN).follow("Reassign")
-    label = "Others, by member ID"
-    for others, why in [("", "at least one"), ("sam", "not a user id"), (RILEY, "Leave out")]:
+    label = "Others, by name or member ID"
+    for others, why in [
+        ("", "at least one"),
+        ("Sam, Nobody Much", "Nobody called “Nobody Much”"),
+        ("S0FINANCE", "not a user id"),
+        (f"<@{SAM}> {RILEY.lower()}", "Leave out"),
+    ]:
         refused = form.press("Reassign", others=others, words="Away")
         assert why in problem_at(refused, label)
         assert (held(refused, label), held(refused, "Reason (optional)")) == (others, "Away")
 
-    assert "Reassigned by an admin" in form.press("Reassign", person=FRANKIE, others=SAM).text
+    assert "Reassigned by an admin" in form.press("Reassign", others="@sam, Frankie").text
     assert "already" in alerts(form.press("Reassign", person=FRANKIE, others=SAM))
     lite.settle()
 

@@ -27,7 +27,7 @@ def test_only_admins_and_auditors_see_it_and_only_a_real_page_is_served(lite):
     admin = Visitor(lite, ADMIN)
     for bad in ("0", "-1", "two", "²", "9" * 5000):
         page = admin.get("/operations/log", page=bad)
-        assert (page.status, "page: Give a whole number" in page.text) == (400, True)
+        assert (page.status, "page: Use a whole number" in page.text) == (400, True)
     for tab in TABS[1:]:
         assert "ends before this page" in admin.get(f"/operations{tab}", page=999999).text
 

@@ -124,7 +124,7 @@ def test_a_refused_fork_names_the_cause_and_keeps_what_was_typed(lite):
     form = Visitor(lite, RILEY).get(address(lite), do="fork")
     for checkpoint, words, cause in [
         ("99", kit.ODD, "has the checkpoints 1 to"),
-        ("two", "Again", "must be a whole number"),
+        ("two", "Again", "Checkpoint: Use a whole number"),
         ("", "Again", "Say which checkpoint"),
         ("2", " ", "The request is empty"),
         ("2", "x" * 200_000, "200,000 characters long"),

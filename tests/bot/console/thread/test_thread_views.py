@@ -11,9 +11,11 @@ from signoff import Agent, Model, Step, tool
 from signoff.agents.journal.state import State
 from signoff.bot.views import timeline
 from signoff.store.database.cipher import Cipher
-from signoff.testing import Call
+from signoff.store.operations import pauses
+from signoff.testing import Call, Raw
 from tests.bot.console.thread import kit
 from tests.bot.console.thread.kit import address, checkpoints
+from tests.bot.deciding.kit import HOSTS, Ops
 from tests.releases import integrations, records
 from tests.releases import kit as releases
 from tests.support import client_calls
@@ -226,9 +228,9 @@ def test_every_thread_that_the_first_release_stored_opens(lite):
     ("query", "cause"),
     [
         ({"tab": "x"}, "tab must be one of timeline"),
-        ({"at": "²"}, "at must be a whole number"),
-        ({"page": "0"}, "page must be a whole number"),
-        ({"at": "9" * 5000}, "at must be a whole number"),
+        ({"at": "²"}, "at: Use a whole number"),
+        ({"page": "0"}, "page: Use a whole number"),
+        ({"at": "9" * 5000}, "at: Use a whole number"),
         ({"tab": "state", "at": "99"}, "has the checkpoints 1 to 2"),
         ({"do": "approve"}, "do must be one of cancel"),
     ],
@@ -274,3 +276,40 @@ def test_a_thread_of_5000_entries_is_paged_and_only_a_page_is_put_in_words(lite,
     assert page.texts(".checkpoint")[-1] == str(length)
     assert page.follow("Earlier").texts(".checkpoint") == [str(it) for it in range(4801, 4901)]
     assert admin.get(path, at=777).texts("[aria-current] > .checkpoint") == ["777"]
+
+
+def test_a_thread_says_that_it_is_parked_held_or_running(lite):
+    seen, outages = [], [Raw({"error": {"message": "Overloaded"}}, 503)]
+    turns = plays(Call("look", {}))
+
+    @tool
+    def look() -> None:
+        seen.extend(riley.get(address(lite)).texts("#running"))
+
+    lite.deploy(
+        Agent("clerk", "clerk", [look]), script=lambda it: outages.pop() if outages else turns(it)
+    )
+    riley = Visitor(lite, RILEY)
+    pauses.pause(lite.database, "tool look", "cli:root")
+    lite.ask()
+    (parked,) = riley.get(address(lite)).texts("#parked")
+    assert parked.startswith("Parked until")
+    assert "503" in parked
+
+    lite.wait()
+    page = riley.get(address(lite))
+    assert "An operator has paused this work" in page.texts("#held")[0]
+    assert page.texts("#parked, #running") == []
+
+    pauses.resume(lite.database, "tool look", "cli:root")
+    lite.wait()
+    assert seen == ["Running look."]
+    assert riley.get(address(lite)).texts("#parked, #held, #running") == []
+
+
+def test_a_batch_is_one_wait_that_counts_its_open_calls(lite):
+    Ops(lite).deploy().ask(*HOSTS[:6])
+    page = Visitor(lite, ADMIN).get(address(lite))
+    (wait,) = page.texts("#waits li")
+    assert "(6 calls) from" in wait
+    assert page.follow("Open the card").texts("h1")[0].startswith("6 calls of")
