@@ -7,7 +7,7 @@ from signoff.bot.config.ids import clean_id, names_requesters
 from signoff.bot.console import formats
 from signoff.bot.console.context import site, visitor
 
-_ENDS_IN_AN_ID = re.compile(r".*\((\w+)\)", re.DOTALL)
+_ENDS_IN_AN_ID = re.compile(r".*\(([^()]+)\)", re.DOTALL)
 
 
 def with_name(who: str) -> str:
@@ -19,11 +19,11 @@ def with_name(who: str) -> str:
 def person_in(typed: str) -> str:
     """The id in a box, which may hold a name, an id, or both as `with_name` writes them."""
     who = typed.removeprefix("@")
-    if (shown := _ENDS_IN_AN_ID.fullmatch(typed)) and _is_an_id(shown[1]):
+    if (shown := _ENDS_IN_AN_ID.fullmatch(typed)) and (_is_an_id(shown[1]) or _is_a_word(shown[1])):
         who = shown[1]
     if _is_an_id(cleaned := clean_id(who)):
         return cleaned
-    if who.lower() in ("me", "api") or who.startswith("token:"):
+    if _is_a_word(who):
         return who
     if visitor().is_guest:
         raise InvalidArguments({"": "Guests can't look people up by name. Give a member id."})
@@ -51,3 +51,8 @@ def people_in(typed: str) -> list[str]:
 def _is_an_id(text: str) -> bool:
     # "Sam" has the shape of an id, but for its case and length.
     return names_requesters(text.upper()) and bool(re.search(r"\d|[A-Z]{9}", text))
+
+
+def _is_a_word(text: str) -> bool:
+    """Whether it is one of our own words for a requester."""
+    return text.lower() in ("me", "api") or text.startswith("token:")

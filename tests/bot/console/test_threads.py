@@ -93,6 +93,15 @@ def test_a_bad_filter_is_explained_and_kept(team):
             assert page.html.select_one(f"[name={name}]")["value"] == query[name]
 
 
+def test_a_filter_for_a_program_can_be_sent_again_as_its_box_shows_it(lite):
+    admin = Visitor(lite.deploy(), ADMIN)
+    for who in ("api", "token:billing"):
+        first = admin.get("/threads", requester=who)
+        shown = first.html.select_one("[name=requester]")["value"]
+        again = admin.get("/threads", requester=shown)
+        assert (shown == who, again.status, again.url.partition("=")[2]) == (False, 200, who)
+
+
 def test_pages_keep_the_filters(lite):
     lite.deploy()
     for number in range(27):
