@@ -43,15 +43,15 @@ def open_card(deployment: Deployment, actor: Actor, thread_id: str, card_id: str
     if still_open and still_open[0].terms.kind == "approval" and deployment.is_admin(actor):
         offer = replace(offer, can_reassign=True)
     page = CardPage.of(thread, card_id, deployment.catalog.admins, offer, sees_thread)
-    # A requester's timeline has the arguments, but only the card has the facts.
-    is_for_others = (
-        page.has_facts
-        and sees_thread
-        and not sees_all
-        and not _is_posted_near(deployment, actor, thread, waits[0])
-        and not (offer.verdicts or _has_a_part(deployment, actor, thread, waits))
+    # The arguments are on the timeline and on each gate's card, but the facts only on this one.
+    sees_facts = (
+        not page.has_facts
+        or sees_all
+        or offer.verdicts
+        or any(_is_theirs(deployment, actor, thread, wait) for wait in waits)
+        or _is_posted_near(deployment, actor, thread, waits[0])
     )
-    return page.without_facts() if is_for_others else page
+    return page if sees_facts else page.without_facts()
 
 
 def people_to_suggest(deployment: Deployment, actor: Actor, page: CardPage) -> list[str]:
@@ -77,12 +77,24 @@ def _load(deployment: Deployment, thread_id: str, sees_all: bool) -> StoredThrea
     raise NoSuchCard
 
 
+def _has_answered(actor: Actor, wait: Wait) -> bool:
+    end = wait.resolution
+    return actor.id in wait.have_voted or bool(end and actor.id in (end.by, end.on_behalf_of))
+
+
+def _is_theirs(deployment: Deployment, actor: Actor, thread: StoredThread, wait: Wait) -> bool:
+    """Whether they answered this wait, or its card names them."""
+    rule = Rule.shown(wait.terms, thread.state.calls.get(wait.terms.call or ""))
+    return _has_answered(actor, wait) or bool(rule.admits(actor.id, deployment.catalog.directory))
+
+
 def _is_posted_near(deployment: Deployment, actor: Actor, thread: StoredThread, wait: Wait) -> bool:
-    """Whether its requester is known to be where a card is posted in Slack."""
+    """Whether they are known to be where a card is posted in Slack."""
     channel = wait.terms.channel or thread.row.channel
     if not channel or is_direct(channel):  # Then each approver gets their own.
         return False
-    if channel == thread.row.channel and not thread.state.info.via_api:
+    has_asked_there = (actor.id, channel) == (thread.row.requester, thread.row.channel)
+    if has_asked_there and not thread.state.info.via_api:
         return True
     with suppress(LookupFailed):
         return actor.id in (deployment.catalog.directory.in_channel(channel) or ())
@@ -93,17 +105,14 @@ def _has_a_part(
     deployment: Deployment, actor: Actor, thread: StoredThread, waits: list[Wait]
 ) -> bool:
     """Whether they answered one of these calls, are named on its card, or may decide at a gate."""
-    state, directory = thread.state, deployment.catalog.directory
     gates = list(waits)
     for wait in waits:
-        call = state.calls[wait.terms.call] if wait.terms.call else None
+        call = thread.state.calls[wait.terms.call] if wait.terms.call else None
         if call is None or wait.terms.kind == "question":  # That is the requester's alone.
             continue
-        for each in call.progress.waits:
-            end = each.resolution
-            if actor.id in each.have_voted or (end and actor.id in (end.by, end.on_behalf_of)):
-                return True
-        if Rule.shown(wait.terms, call).admits(actor.id, directory):
+        if any(_has_answered(actor, each) for each in call.progress.waits):
+            return True
+        if _is_theirs(deployment, actor, thread, wait):
             return True
         gates += (each for each in gates_of_call(call) if each is not wait)
     with suppress(Refused):

@@ -112,3 +112,15 @@ def test_a_requester_sees_a_cards_facts_only_where_slack_shows_them(
     assert ("Very high" in page.response.text) == is_shown
     assert ("Its facts are left out" in page.text) != is_shown
     assert all("Very high" in card_page(lite, each).text for each in (MORGAN, AUDITOR))
+
+
+def test_an_approver_does_not_see_the_facts_of_a_gate_in_a_channel_closed_to_them(lite):
+    lite.slack.add_channel("C0SMALL", "small", private=True, members=[FRANKIE])
+    second = Approval([FRANKIE], channel="C0SMALL", preview=lambda args: {"Fraud": "Very high"})
+    offer(lite, approval=[Approval([MORGAN]), second])
+    lite.click(MORGAN, "Approve")
+
+    page = card_page(lite, MORGAN)
+
+    assert ("Gate 2 of 2" in page.text, "Very high" in page.response.text) == (True, False)
+    assert "Very high" in card_page(lite, FRANKIE).press("Approve").text
