@@ -26,6 +26,7 @@ class Member(NamedTuple):
     way: tuple[Hop, ...]
     groups: list[ToolGroup]
     absent_servers: list[str]
+    is_wrapped: bool
 
     def tools(self, exposure: Exposure) -> list[ToolView]:
         """Without sub-agents and handoffs, whose own tools count in their place."""
@@ -55,6 +56,10 @@ class AgentProfile:
         return Counter(it.exposure for it in groups for tool in it.tools if not tool.leads_to)
 
     @property
+    def wrapped(self) -> list[str]:
+        return [member.name for member in self.members if member.is_wrapped]
+
+    @property
     def absent_servers(self) -> list[str]:
         return list(dict.fromkeys(it for member in self.members for it in member.absent_servers))
 
@@ -68,7 +73,7 @@ def profiles_of(agents: list[Agent], catalog: Catalog) -> list[AgentProfile]:
     def members(agent: Agent) -> list[Member]:
         ways, owners = reach(agent, catalog)
         return [
-            Member(it.name, way, groups(it, is_owner=it in owners), absent[it.name])
+            Member(it.name, way, groups(it, is_owner=it in owners), absent[it.name], bool(it.engine))
             for it, way in ways.items()
         ]
 

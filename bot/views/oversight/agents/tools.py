@@ -7,6 +7,7 @@ from signoff.agents.definitions import builtin_tools, memory_tools
 from signoff.agents.definitions.agent import Agent, AgentTool, HandoffTool
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.tools import AnyTool
+from signoff.agents.loop.client_tools import client_tools
 from signoff.bot.views.oversight.agents.gates import Exposure, GateView, exposure_of, gate_views
 from signoff.bot.views.text import one_line
 
@@ -22,6 +23,7 @@ class ToolView(NamedTuple):
     risk: str | None
     scopes: tuple[str, ...]
     steps: tuple[str, ...]  # Those that offer it. Empty if the agent always does.
+    is_for_clients: bool  # An MCP client can call it, if people can start its agent.
 
 
 class ToolGroup(NamedTuple):
@@ -42,7 +44,7 @@ def is_barred(agent: Agent, tool: AnyTool, catalog: Catalog) -> bool:
 def tool_groups(agent: Agent, catalog: Catalog, *, is_owner: bool) -> list[ToolGroup]:
     """The least guarded come first."""
     alike: dict[tuple[Exposure, tuple[GateView, ...]], list[ToolView]] = defaultdict(list)
-    in_every_step = set(agent.offered(None))
+    in_every_step, for_clients = set(agent.offered(None)), set(client_tools(agent))
     steps = {step.name: set(agent.offered(step.name)) - in_every_step for step in agent.steps}
     for tool in agent.all_tools:
         if isinstance(tool, HandoffTool) and not is_owner:
@@ -58,6 +60,7 @@ def tool_groups(agent: Agent, catalog: Catalog, *, is_owner: bool) -> list[ToolG
             risk=tool.risk,
             scopes=tuple(tool.scopes),
             steps=tuple(name for name, tools in steps.items() if tool in tools),
+            is_for_clients=tool in for_clients,
         )
         alike[exposure, gates].append(view)
     groups = (ToolGroup(*key, tools) for key, tools in alike.items())

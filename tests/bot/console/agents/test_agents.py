@@ -193,6 +193,21 @@ def test_a_wrapped_agent_shows_its_framework_and_not_its_key(lite):
     assert unasked(page) == [["look_up"], [], []]
     assert page.texts("#about dd")[3:5] == ["pydantic-ai", "Set in the framework"]
     assert KEY not in page.response.text
+    for shown in (page, page_of(lite, Agent("front", tools=[agent.as_tool()]))):
+        assert f"lists for {agent.name}. Its hooks, provider-side tools" in shown.text
+
+
+def test_it_names_the_ways_past_the_model_and_past_the_listed_approvers(lite):
+    inner = Agent("inner", tools=[named("peek")])
+    tools = [named("look"), named("pay", approval=True), inner.as_tool()]
+    visitor = Visitor(lite.deploy(Agent("desk", tools=tools)), AUDITOR)
+    page, policies = visitor.get("/agents/desk"), visitor.get("/policies")
+
+    assert "or by an MCP client" in gates(page, "look")
+    assert "A call by the model is enough" in gates(page, "peek", "inner")
+    assert "provider-side" not in page.text
+    assert all("an admin can reassign" in each.text for each in (page, policies))
+    assert "If it names nobody, any approver can approve" in policies.text
 
 
 def test_a_server_that_is_down_is_said_to_hide_tools_until_it_joins(lite, http):
@@ -202,7 +217,7 @@ def test_a_server_that_is_down_is_said_to_hide_tools_until_it_joins(lite, http):
     page = visitor.get("/agents/desk")
     assert "The MCP server toy is down" in page.text
     assert "Nothing that is known" in page.text
-    assert page.texts(".node.absent text") == ["MCP server toy", "Down: tools unknown"]
+    assert page.texts(".node.absent text") == ["MCP server toy", "Not connected: tools unknown"]
     assert "toy is down" in visitor.get("/agents").text
 
     http.status = None
