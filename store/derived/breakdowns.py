@@ -20,12 +20,14 @@ BOUNDS = (  # In seconds. They are stored, so keep them as they are.
     *(86400 * days for days in (2, 3, 5, 7, 10, 14, 21, 30)),
 )
 ABOVE = "+Inf"
+MORE = "+"  # Before the number of approvers who are left out of a policy.
+_MOST_LISTED = 50  # A series is a key, and PostgreSQL refuses one of over 2,704 bytes.
 _VERDICTS = {"approve": "approved", "reject": "rejected", "respond": "responded"}
 
 
 class Gate(NamedTuple):
     tool: str
-    policy: str  # "named NAME", "rota QUORUM", or "listed QUORUM ID ID …".
+    policy: str  # "named NAME", "rota QUORUM", or "listed QUORUM ID ID … [+MORE]".
     place: str  # Among the tool's gates, from 1.
 
 
@@ -51,6 +53,8 @@ def gate_of(state: State, wait: Wait) -> Gate:
         policy = f"{ROTA} {terms.quorum}"
     else:
         approvers = sorted(recorded.get(terms.gate or 0) or terms.approvers)
+        if rest := approvers[_MOST_LISTED:]:
+            approvers[_MOST_LISTED:] = [f"{MORE}{len(rest)}"]
         policy = " ".join([LISTED, str(terms.quorum), *approvers])
     return Gate(tool_of(state, wait), policy, str((terms.gate or 0) + 1))
 

@@ -23,6 +23,7 @@ class Policy:
     name: str = ""
     quorum: int = 1
     approvers: tuple[str, ...] = ()  # None are listed if a function names them.
+    unlisted: int = 0  # The rest of a very long list.
 
     @classmethod
     def parse(cls, stored: str) -> Self:
@@ -30,7 +31,8 @@ class Policy:
         if kind == b.NAMED:
             return cls(name=rest)
         quorum, *approvers = rest.split()
-        return cls(quorum=int(quorum), approvers=tuple(approvers))
+        unlisted = int(approvers.pop()) if approvers and approvers[-1].startswith(b.MORE) else 0
+        return cls(quorum=int(quorum), approvers=tuple(approvers), unlisted=unlisted)
 
 
 @dataclass(frozen=True)

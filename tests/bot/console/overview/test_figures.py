@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from hashlib import sha256
 
 import pytest
 import requests
@@ -106,6 +107,17 @@ def test_a_quorum_is_timed_to_its_last_vote_and_each_voter_to_their_own(lite):
     assert rows(lite, "policy") == {"2 of Frankie, Morgan": ["1", "100%", "0%", "≤ 1 h", "≤ 1 h"]}
     medians = {name: cells[3] for name, cells in rows(lite, "approver").items()}
     assert medians == {"Sam": "≤ 10 s", "Frankie": "≤ 1 h"}
+
+
+def test_a_gate_with_hundreds_of_approvers_does_not_stop_the_totals(world):
+    others = [f"U{sha256(bytes(n)).hexdigest()[:10].upper()}" for n in range(300)]
+    for each in others:
+        world.slack.add_user(each, each)
+    approve_after(Ops(world).deploy(approvers=[MORGAN, *others]), 1)
+    counters.roll_up(world.database)
+
+    ((policy, cells),) = rows(world, "policy").items()
+    assert (policy.endswith(" and 295 more"), cells[0]) == (True, "1")
 
 
 @pytest.mark.parametrize("how", ["reassigned", "escalated", "rota"])
