@@ -67,6 +67,23 @@ def redirect(data: Data, section: str, name: str, to: str | bool | None) -> None
             put(at(data, key[:-1]), key[-1:], items or None)
 
 
+def opened_to_people(before: Data, after: Data) -> list[str]:
+    """The agents that people can start after a change only because no agent calls them any more."""
+
+    def is_sub_agent(data: Data, name: str) -> bool:
+        return any(
+            key[2] == "agents" and key[1] != name for key in references(data, "agents", name)
+        )
+
+    return [
+        name
+        for name in names_at(after, "agents")
+        if at(after, ("agents", name, "entry")) is None
+        and is_sub_agent(before, name)
+        and not is_sub_agent(after, name)
+    ]
+
+
 def _names(value: Any, section: str, name: str) -> bool:
     if section == "mcp" and isinstance(value, str):
         value = value.partition(".")[0]

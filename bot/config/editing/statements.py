@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal, Self
 
 from signoff.bot.config.agents_file.mistakes import Key, format_key
@@ -82,5 +83,6 @@ def _lines(text: str) -> Iterator[tuple[str, str, str]]:
             begun, equals, comment = token.end(), None, None
 
 
-def _names(start: str) -> list[str]:
-    return [next(iter(tomllib.loads(f"{name} = 0"))) for name in _NAME.findall(start)]
+@lru_cache(maxsize=4096)  # A save of many changes cuts the text anew after each.
+def _names(start: str) -> tuple[str, ...]:
+    return tuple(next(iter(tomllib.loads(f"{name} = 0"))) for name in _NAME.findall(start))

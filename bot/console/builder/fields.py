@@ -154,7 +154,9 @@ class Pairs(Line):
     def read(self, typed: Typed) -> Any:
         pairs = {}
         for number, line in enumerate(_lines(typed), 1):
-            if not (found := re.fullmatch(r"([^\s=:]+)\s*[=:]\s*(.*)", line)):
+            # A header may be written with a colon, but a variable's name may hold one.
+            matches = (re.fullmatch(rf"([^\s={mark}]+)\s*{mark}\s*(.*)", line) for mark in "=:")
+            if not (found := next(filter(None, matches), None)):
                 raise ValueError(f"Write line {number} like {self.example}.")
             if found[1] in pairs:
                 raise ValueError(f"Line {number} repeats an earlier line's name. Keep one.")

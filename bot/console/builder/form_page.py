@@ -13,7 +13,7 @@ from signoff.agents.errors import SignoffError, Unavailable
 from signoff.bot.app.oversight.agents_editor import ListedTool, NotReloaded
 from signoff.bot.config.agents_file.mistakes import Mistake
 from signoff.bot.config.editing.document import ChangedMeanwhile, Document
-from signoff.bot.config.editing.references import at, names_at, references
+from signoff.bot.config.editing.references import at, names_at, opened_to_people, references
 from signoff.bot.config.editing.rewriting import Data
 from signoff.bot.console import notices
 from signoff.bot.console.builder import context, forms
@@ -96,7 +96,7 @@ class FormPage:
             else:
                 saved = f"Saved `{self._tool or self._name}` in {self._editor.path.name}."
                 return notices.done(f"{saved} It is running now.", url_for(".index"))
-        status = 409 if self._is_stale else 422 if draft.problems else 200
+        status = 409 if self._is_stale else 422 if draft.problems and self._is_sent else 200
         return self._page(draft, rows, listed, document, catalog), status
 
     def _rows(self, tools: list[ListedTool]) -> list[ToolRow]:
@@ -187,6 +187,7 @@ class FormPage:
             version=now.version,
             file=self._editor.path.name,
             changes=document.lines_changed_from(now) if document else None,
+            opened=opened_to_people(now.data, data),
             drawn=context.graphs(catalog, agents) if catalog else [],
             unlisted=[each.name for each in catalog.absent_servers()] if catalog else [],
         )

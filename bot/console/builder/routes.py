@@ -9,7 +9,7 @@ from signoff.agents.errors import SignoffError
 from signoff.bot.app.oversight.agents_editor import NotReloaded, Off
 from signoff.bot.config.agents_file.mistakes import Mistake, format_key
 from signoff.bot.config.editing.document import ChangedMeanwhile
-from signoff.bot.config.editing.references import names_at, references
+from signoff.bot.config.editing.references import names_at, opened_to_people, references
 from signoff.bot.console import notices
 from signoff.bot.console.builder import context, summaries
 from signoff.bot.console.builder.drafts import NOUNS, Subject, without
@@ -105,10 +105,11 @@ def delete(section: str) -> ResponseReturnValue:
     heirs = [each for each in names_at(now.data, section) if each != name]
     if (heir := request.form.get("heir") or None) not in (None, *heirs):
         raise ChangedMeanwhile
-    changes, problem = [], ""
+    changes, opened, problem = [], [], ""
     try:
         document = now.changed(without(now.data, subject, is_one_gate, heir))
         changes = document.lines_changed_from(now)
+        opened = opened_to_people(now.data, document.data)
         editor.check(document)
         if request.method == "POST":
             if request.form.get("version") != now.version:
@@ -129,6 +130,7 @@ def delete(section: str) -> ResponseReturnValue:
         heirs=heirs,
         heir=heir,
         changes=changes,
+        opened=opened,
         problem=problem,
         version=now.version,
         file=editor.path.name,

@@ -78,7 +78,10 @@ def drawing_of(
 def _rows(node: Node, called: list[str]) -> list[Row]:
     rows = [Row("gate", each) for each in node.gates]
     if node.kind == "absent":
-        return [Row("caption", f"MCP server {node.name}"), Row("more", "Not connected: tools unknown")]
+        return [
+            Row("caption", f"MCP server {node.name}"),
+            Row("more", "Not connected: tools unknown"),
+        ]
     if node.kind != "tools":
         return rows
     rows = rows or [Row("caption", "Runs unasked")]

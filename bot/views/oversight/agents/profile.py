@@ -73,7 +73,9 @@ def profiles_of(agents: list[Agent], catalog: Catalog) -> list[AgentProfile]:
     def members(agent: Agent) -> list[Member]:
         ways, owners = reach(agent, catalog)
         return [
-            Member(it.name, way, groups(it, is_owner=it in owners), absent[it.name], bool(it.engine))
+            Member(
+                it.name, way, groups(it, is_owner=it in owners), absent[it.name], bool(it.engine)
+            )
             for it, way in ways.items()
         ]
 

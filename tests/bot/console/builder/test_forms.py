@@ -102,6 +102,13 @@ def test_a_form_changes_only_the_fields_that_were_changed(demo):
     assert site.agents["desk"].max_turns == 7
 
 
+def test_a_new_variable_leaves_the_names_of_the_others_whole(demo):
+    site = demo(f'{ALONE}{TOY}plain_env = {{ "Logging:Level" = "a=b" }}\n')
+    page = site.form("mcp", name="toy")
+    page.press(SAVE, plain_env=f"{value(page, 'plain_env')}\nMODE: c=d")
+    assert saved()["mcp"]["toy"]["plain_env"] == {"Logging:Level": "a=b", "MODE": "c=d"}
+
+
 def test_the_loaders_error_is_beside_its_field_and_nothing_typed_is_lost(demo):
     site, long = demo(FULL), "Ünï <script>\u200b 🎉\n" * 10_000
     for section, name, field, typed, words in [
@@ -136,6 +143,7 @@ def test_a_check_starts_no_server_and_connecting_lists_its_tools(demo):
     page = site.form("mcp").press("Check", name="toy", command=sys.executable, args=toy.__file__)
     assert page.texts("#verdict") == ["Ready to save."]
     assert toy.notes("starts") == []
+    assert ("toy, which is not connected" in page.text, "is down" in page.text) == (True, False)
     page = page.press(CONNECT)
     assert page.texts(".tools strong") == [each["name"] for each in toy.TOOLS]
     page = page.press("Check", **{"offered.crash": [], "tools.look.approval": "false"})
@@ -229,6 +237,19 @@ def test_a_delete_takes_its_references_along_and_ungates_nothing(demo):
     assert list(saved()) == ["hooks"]
 
 
+def test_a_change_that_lets_people_start_a_sub_agent_says_so(demo):
+    inner = '[agents.vault]\ninstructions = "Open."\n[agents.shut]\ninstructions = "No."\n'
+    site = demo(f'{ALONE}agents = ["vault", "shut"]\n{inner}entry = false\n')
+    form, warning = site.form("agents", name="desk"), "will call vault any more, so people can"
+
+    assert form.press("Check", name="front").texts("#verdict") == ["Ready to save."]
+    assert warning in form.press("Check", agents=[]).texts("#verdict")[0]
+    deleting = site.form("agents/delete", name="desk")
+    assert warning in deleting.text
+    deleting.press(DELETE)
+    assert [each.name for each in site.app.service.deployment.catalog.entry_agents] == ["vault"]
+
+
 def test_a_change_made_meanwhile_in_an_editor_is_never_overwritten(demo):
     site = demo(ALONE)
     page, deleting = site.form("agents", name="desk"), site.form("agents/delete", name="desk")
@@ -260,7 +281,9 @@ def test_a_file_of_the_wrong_shape_and_a_bad_address_get_an_explanation(demo, od
     FILE.write_text(odd)
     assert "The earlier agents are still running" in site.admin.get("/builder").text
     for section in ("agents", "mcp", "policies"):
-        assert site.form(section).press(SAVE, name="new").status == 422
+        blank = site.form(section)
+        assert blank.status == 200
+        assert blank.press(SAVE, name="new").status == 422
         if (page := site.form(section, name="desk")).status != 404:
             assert page.press(SAVE, name="new").status == 422
         assert site.form(f"{section}/delete", name="desk").status in (200, 404)
