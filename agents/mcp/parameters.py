@@ -1,6 +1,8 @@
 """A listed tool's schema as its parameters."""
 
+import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from signoff.agents.arguments.json_schema import ServerParameters
@@ -18,7 +20,7 @@ def parameters_of(
     name: str, schema: dict[str, Any], secret: Sequence[str], secrets: Secrets
 ) -> ServerParameters:
     try:
-        parameters = ServerParameters(name, _without_secrets(schema, secrets))
+        parameters = _checked(name, json.dumps(_without_secrets(schema, secrets)))
     except DefinitionError as error:
         raise UnusableTool(str(error)) from None
     if not secret:
@@ -29,6 +31,11 @@ def parameters_of(
     with_marks = ServerParameters(name, marked)
     with_marks.unchecked = parameters.unchecked
     return with_marks
+
+
+@lru_cache(maxsize=2048)  # Checking a schema is slow, and the Builder loads anew at each change.
+def _checked(name: str, schema: str) -> ServerParameters:
+    return ServerParameters(name, json.loads(schema))
 
 
 def _without_secrets(part: Any, secrets: Secrets) -> Any:

@@ -5,13 +5,14 @@ journal only once it has waited long, so most approvals cost nothing here.
 """
 
 import json
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, delete, exists, func, select
 from sqlmodel import col
 
-from signoff.store.database.database import Database, upsert
+from signoff.store.database.database import Database, StoreUnavailable, upsert
 from signoff.store.database.tables import InboxItem
 from signoff.store.database.tables.backlog import LongWait
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
@@ -38,7 +39,8 @@ def by_gate(database: Database, skipped: Skipped) -> Backlog:
     backlog = _count(database)
     if not backlog.unsorted:
         return backlog
-    sort_by_gate(database, skipped)
+    with suppress(StoreUnavailable):  # A read-only database can still show what it has.
+        sort_by_gate(database, skipped)
     return _count(database)
 
 

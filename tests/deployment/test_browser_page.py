@@ -1,17 +1,14 @@
 """The stand-in's page, in a real browser: its blocks, on a phone and by keyboard."""
 
-import shutil
 from datetime import datetime
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from slack_sdk import WebClient
 
 from signoff.bot.sandbox.slack import Ack, Workspace
 from tests.bot.sandbox.kit import plain
 from tests.support.world import MORGAN, RILEY
-
-expect.set_options(timeout=30_000)
 
 PHONE = {"width": 375, "height": 667}
 RED, BLUE = ({"text": plain(name), "value": name[0]} for name in ("Red", "Blue"))
@@ -45,14 +42,6 @@ class App:
 
     def publish(self, *blocks):
         self.web.views_publish(user_id=RILEY, view={"type": "home", "blocks": blocks})
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ def test_the_wheel_holds_the_source_and_its_data_and_nothing_else(built):
 
     assert names == source(built) | {"zz_signoff_old_names.pth"}
     data = {"py.typed", "openapi.yaml", "index.html", "env.txt", "0001_first_tables.py"}
+    data |= {"base.html", "theme.css", "live.js", "logo.svg"}  # The console's.
     assert {Path(name).name for name in names} >= data
 
 

@@ -58,9 +58,11 @@ class Change(NamedTuple):
     ) -> "Change":
         cause = "It was handed off" if isinstance(entry, e.HandedOff) else "It was forked"
         if isinstance(entry, e.Changed):
-            cause = ": ".join(
-                filter(None, [show_path(tuple(entry.actor.split("/"))), entry.reason])
-            )
+            path = entry.actor.split("/")
+            # The usual reason starts with the tool's or the signal's name, which is said once.
+            reason = entry.reason.removeprefix(f"{path[-1].removeprefix('signal ')} ")
+            between = ": " if reason == entry.reason else " "
+            cause = between.join(filter(None, [show_path(tuple(path)), reason]))
         moves = {"Owner": (before.path[0], after.path[0]), "Step": (before.step, after.step)}
         # Compared unmasked, or a secret that changed would seem not to have.
         names = changes(before.values, after.values)

@@ -3,8 +3,9 @@
 import re
 from contextlib import closing
 
+import pytest
 from cryptography.fernet import Fernet
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from signoff import Approval
 from signoff.bot.app.actor import Actor
@@ -16,6 +17,7 @@ from tests.bench.measures.overview import fill
 from tests.bot.console.overview.kit import approve_after, overview
 from tests.bot.deciding.kit import HOSTS, HOUR, Ops
 from tests.store.threads.test_costs import Meter
+from tests.support.console import Visitor
 from tests.support.world import ADMIN, FRANKIE, MORGAN, World
 
 NONE = ["No gate fits the rule."]
@@ -60,6 +62,19 @@ def test_work_piles_up_where_five_cards_have_waited_four_hours(world):
     assert overview(world).texts("#piling li") == NONE
     backlog.sort_by_gate(world.database, {})
     assert len(world.database.scalars(select(LongWait.wait_id))) == 6 + 4
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_it_opens_while_the_database_is_read_only(world):
+    Ops(world).deploy().ask("web")
+    world.wait(hours=5)
+    admin = Visitor(world, ADMIN)
+
+    @event.listens_for(world.database.engine, "before_cursor_execute")
+    def only_read(connection, cursor, *rest):
+        cursor.execute("SET TRANSACTION READ ONLY")
+
+    assert "Not counted yet: 1 long wait." in admin.get("/overview").text
 
 
 def test_work_that_keeps_expiring_piles_up_too(lite):
