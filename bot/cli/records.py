@@ -75,7 +75,9 @@ def audit(
 def _verify(pasted: list[str]) -> None:
     from signoff.bot.app.oversight import verification
 
-    failures, texts = 0, [sys.stdin.read() if each == "-" else each for each in pasted]
+    # A digest is ASCII, so the encoding of the text around it doesn't matter.
+    texts = [sys.stdin.buffer.read().decode(errors="ignore") if it == "-" else it for it in pasted]
+    failures = 0
     for line in verification.verify_record(*as_operator(), texts):
         typer.echo(line.text)
         failures += line.is_failure

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from signoff.store.database.cipher import Cipher
 
-_NO_KEY = "-"
+NO_KEY = "-"
 
 
 class BrokenSeal(Exception):
@@ -48,7 +48,7 @@ def _signature(key: bytes, chain: str, salt: str, text: str) -> str:
 
 def sign(cipher: Cipher, chain: str, head: Head, salt: str = "") -> str:
     """Returns the seal. A head that isn't keyed gets a mere checksum, even if there is a key."""
-    key_id, key = next(iter(_keys(cipher).items())) if head.is_keyed else (_NO_KEY, b"")
+    key_id, key = next(iter(_keys(cipher).items())) if head.is_keyed else (NO_KEY, b"")
     text = json.dumps(head, separators=(",", ":"))
     return f"{key_id} {_signature(key, chain, salt, text)} {text}"
 
@@ -64,7 +64,7 @@ def claimed(seal: str) -> Head:
 def verified(cipher: Cipher, chain: str, seal: str, salt: str = "") -> Head:
     head = claimed(seal)
     key_id, signature, text = seal.split(" ", 2)
-    key = (_keys(cipher) if head.is_keyed else {_NO_KEY: b""}).get(key_id)
+    key = (_keys(cipher) if head.is_keyed else {NO_KEY: b""}).get(key_id)
     if key is None:
         raise UnknownKey
     is_signed = hmac.compare_digest(signature.encode(), _signature(key, chain, salt, text).encode())

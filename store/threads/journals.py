@@ -148,6 +148,10 @@ def data_of(entry: e.Entry) -> str:
     return entry.model_dump_json(exclude={"kind", "at", "by"}, exclude_defaults=True)
 
 
+def entry_of(kind: str, at: datetime, actor: str | None, data: str) -> e.Entry:
+    return _ENTRY.validate_python(json.loads(data) | {"kind": kind, "at": at, "by": actor})
+
+
 def read_entries(
     database: Database, connection: Connection, row: ThreadRow, after: int = 0
 ) -> list[e.Entry]:
@@ -157,8 +161,7 @@ def read_entries(
         for version, kind, at, actor, data in connection.execute(_ENTRIES, span).all():
             if version > e.FORMAT_VERSION:
                 raise _too_new(row.id)
-            fields = json.loads(database.cipher.open(data)) | {"kind": kind, "at": at, "by": actor}
-            entries.append(_ENTRY.validate_python(fields))
+            entries.append(entry_of(kind, at, actor, database.cipher.open(data)))
     except ValidationError:
         raise _too_new(row.id) from None
     except (TypeError, ValueError):

@@ -20,8 +20,10 @@ from signoff.bot.config.settings import SettingError, Settings
 from signoff.bot.views.text import one_line
 from signoff.jobs.threads import queue
 from signoff.store import tokens
+from signoff.store.database.database import Database
 from signoff.store.database.unreadable import Skipped, describe_skipped, skip_if_unreadable
 from signoff.store.operations import health, pauses
+from signoff.store.operations.seals import keys, late
 from signoff.store.threads import journals, lookup
 
 _SERVER_SECONDS = 90  # Longer than a server is ever given, so that a slow one is checked too.
@@ -63,6 +65,7 @@ class Doctor:
             yield Caution("No worker is running. Start signoff run, or signoff worker.")
         for scope in pauses.current(database):
             yield Caution(f"Paused: {scope}. Lift it with signoff resume.")
+        yield from _gaps_in_seals(database)
         skipped: Skipped = {}
         for thread_id in lookup.unfinished(database):
             with skip_if_unreadable(thread_id, skipped):
@@ -89,6 +92,20 @@ class Doctor:
 
     def model(self) -> Iterator[str]:
         return check_models(self.settings, self.catalog)
+
+
+def _gaps_in_seals(database: Database) -> Iterator[Caution]:
+    """Yields what `signoff audit --verify` would fail although nobody has altered anything."""
+    if count := late.count_unsealed(database):
+        remedy = (
+            "Workers that have the key are sealing them, and so does signoff migrate."
+            if late.is_upgrading(database)
+            else "Name them with signoff audit --verify. If you know why they have none, run: "
+            "signoff migrate --seal-late"
+        )
+        yield Caution(f"{count:,} thread(s) or log(s) have rows with no seal. {remedy}")
+    if keys.has_unkeyed(database):
+        yield Caution("Some seals have no key, so they don't verify. Run: signoff rekey")
 
 
 def _affected(catalog: Catalog, state: State) -> Iterator[str]:

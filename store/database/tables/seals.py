@@ -10,7 +10,7 @@ from signoff.store.database.tables.base import Table
 
 
 class SealState(Table, table=True):
-    """One row. Its lock puts operations in order, and digests too. No click or step takes it."""
+    """One row. Its lock puts operations in order, and digests too. No approval takes it."""
 
     __tablename__ = "seal_state"
 

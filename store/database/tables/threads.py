@@ -119,7 +119,7 @@ class JournalEntry(Table, table=True):
 
 
 class Handoff(Table, table=True):
-    """The agent that a `handed_off` entry names, outside the encryption, so that lists find it."""
+    """Only older releases read and write it. It stays so that they can run beside this one."""
 
     __table_args__ = (Index("handoff_by_agent", "agent"),)
 

@@ -13,19 +13,24 @@ from sqlmodel import col
 from signoff.store.database.cipher import Cipher, WrongKey
 from signoff.store.database.database import Database
 from signoff.store.database.tables import JournalEntry, Operation, Thread, ThreadRow
+from signoff.store.operations.erased_entries import emptied
 from signoff.store.operations.maintenance import throttled_transaction
 from signoff.store.seals import links, log
 from signoff.store.seals.heads import BrokenSeal, Head, UnknownKey
 from signoff.store.seals.links import Chain
+from signoff.store.threads.journals import entry_of
 
 PAGE = 100
 Read = Callable[[Select[Any], dict[str, Any]], Sequence[RowMapping]]
 
+_TIMES = ("created_at", "updated_at")
 _IS_ITS_ENTRY = col(JournalEntry.thread_id) == bindparam("thread")
 _ENTRIES = select(JournalEntry).where(_IS_ITS_ENTRY)
 # One statement, so that the count is of the same moment as the row.
 _ROW: Any = select(
-    Thread, select(func.count()).where(_IS_ITS_ENTRY).scalar_subquery().label("entries")
+    Thread,
+    select(func.count()).where(_IS_ITS_ENTRY).scalar_subquery().label("entries"),
+    *(type_coerce(getattr(Thread, name), NullType()).label(f"raw_{name}") for name in _TIMES),
 ).where(col(Thread.id) == bindparam("thread"))
 
 
@@ -114,8 +119,21 @@ def entries(read: Read, thread_id: str, first: int, last: int) -> Iterator[RowMa
 def read_thread(read: Read, thread_id: str) -> tuple[ThreadRow, int]:
     """Returns a thread's row, and how many entries have its id."""
     for found in read(_ROW, {"thread": thread_id}):
+        # SQLite compares times as text, so one spelled otherwise escapes --since or --until.
+        for name in _TIMES:
+            raw = found[f"raw_{name}"]
+            if isinstance(raw, str) and raw != f"{found[name]:%Y-%m-%d %H:%M:%S.%f}":
+                raise BrokenSeal("The time of its creation or last change was rewritten.")
         return ThreadRow(**found), found["entries"]
     raise BrokenSeal("It was removed.")
+
+
+def as_erased(entry: RowMapping, data: str) -> str:
+    """Returns an erased entry's JSON. No fingerprint covers that, so it must have no content."""
+    left = entry_of(entry["kind"], entry["at"], entry["actor"], data)
+    if emptied(left) != left:
+        raise BrokenSeal(f"It says that it was erased, but entry {entry['number']} has content.")
+    return data
 
 
 def walk_thread(
@@ -130,18 +148,21 @@ def walk_thread(
     """Checks the entries up to the head. With `is_emptied`, only what outlasts erasing."""
     head, link, remains = chain.head, links.first_link(row), ""
     walk = Walk(head, links=dict.fromkeys(at_lengths, ""))
+    is_erasure_recorded = not head.erased
     for entry in entries(read, row.id, 1, head.length):
         number, data = entry["number"], cipher.open(entry["data"])
         walk.step(entry, link := links.next_link(link, entry, data), "Entry")
         if is_emptied:
             continue
+        if number == head.erased + 1 and entry["kind"] == "erased":
+            is_erasure_recorded = True
         if number <= head.erased:
-            remains = links.hash_of(remains, data)
+            remains = links.hash_of(remains, as_erased(entry, data))
         elif links.fingerprint(chain.salt, number, data) != entry["fingerprint"]:
             raise BrokenSeal(f"The content of entry {number} was changed.")
     if link != head.link:
         raise BrokenSeal("Its entries are not the ones that were sealed.")
-    if remains != head.remains and not is_emptied:
+    if not (is_emptied or (remains == head.remains and is_erasure_recorded)):
         raise BrokenSeal("What erasing left of its entries was changed.")
     if row.length < head.length or row.sealed_length != head.length:
         raise BrokenSeal(f"Its length was changed. It was sealed with {head.length} entries.")

@@ -23,7 +23,7 @@ from signoff.store.seals.heads import BrokenSeal, Head
 from signoff.store.seals.links import hash_of
 
 BATCH = 500
-_PASTED = re.compile(r"(?<![0-9])([0-9]{1,9})-([0-9a-f]{40})")
+_PASTED = re.compile(r"digest-([0-9]{1,9})-([0-9a-f]{40})")
 _MOVED = (
     select(col(Thread.id), col(Thread.seal), col(Thread.sealed_length))
     .where(Thread.is_undigested(), col(Thread.id) > bindparam("after"))
@@ -52,7 +52,7 @@ class Stamp(NamedTuple):
 
 def parse(pasted: str) -> list[Stamp]:
     """Finds the digests in any text, such as whole messages from Slack, even if lines wrapped."""
-    joined = re.sub(r"[\s>*_`\u00ad\u200b-\u200f\u2060]", "", pasted.lower())
+    joined = re.sub(r"[\s>*_`\0\u00ad\u200b-\u200f\u2060]", "", pasted.lower())
     found = _PASTED.findall(re.sub("[\u2010-\u2015\u2212]", "-", joined))
     if not found or len(found) < len(re.findall(r"digest-[0-9]", joined)):
         raise Refused(

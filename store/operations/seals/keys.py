@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select, update
 from sqlmodel import col
 
 from signoff.store.database.database import Database
-from signoff.store.database.tables import Operation, Thread
+from signoff.store.database.tables import Operation, SealState, Thread
 from signoff.store.database.unreadable import Skipped
 from signoff.store.operations.maintenance import throttled_transaction
 from signoff.store.operations.seals import checks, late
@@ -36,6 +36,14 @@ def is_first_keying(database: Database) -> bool:
     """Whether seals with no key are to be expected."""
     has_been_a_week = first_sealed(database) < (database.clock() - GRACE).timestamp()
     return not has_been_a_week and not database.scalars(_FINISHED_REKEY.limit(1))
+
+
+def has_unkeyed(database: Database) -> bool:
+    """Whether there is a key, and some seal says that it was made without one."""
+    prefix = f"{heads.NO_KEY} "
+    seals = col(Thread.seal), col(SealState.log_seal)
+    found = (database.scalars(select(it).where(it.startswith(prefix)).limit(1)) for it in seals)
+    return bool(database.cipher.key_ids) and any(found)
 
 
 @dataclass

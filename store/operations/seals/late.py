@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from math import inf
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 from sqlmodel import col
 
-from signoff.agents.errors import NeedsNewerVersion
 from signoff.store.database.database import Database, fetch
 from signoff.store.database.tables import (
     JournalEntry,
@@ -23,7 +23,6 @@ from signoff.store.database.tables import (
     Thread,
     ThreadRow,
 )
-from signoff.store.operations.erased_entries import emptied
 from signoff.store.operations.maintenance import throttled_transaction
 from signoff.store.operations.seals import checks
 from signoff.store.operations.seals.grace import GRACE, first_sealed
@@ -34,6 +33,7 @@ from signoff.store.threads import journals
 
 _MARGIN = timedelta(hours=1)  # For a pass that is under way, and for clocks that differ.
 _BEHIND = select(col(Thread.id)).where(col(Thread.sealed_length) < Thread.length)
+_UNSEALED_OPERATIONS: Any = select(Operation).where(col(Operation.number).is_(None))
 _LOCK_IF_FREE = journals.LOCK.with_for_update(key_share=True, skip_locked=True)
 _SEAL_ENTRY = update(JournalEntry).filter_by(
     thread_id=bindparam("thread"), number=bindparam("its_number")
@@ -76,6 +76,12 @@ def lacks_key(database: Database) -> bool:
     """Whether this process has no key, in a store that has. Its seals would prove nothing."""
     encrypted = select(col(Thread.id)).where(col(Thread.title).startswith("fernet:")).limit(1)
     return not database.cipher.key_ids and bool(database.scalars(encrypted))
+
+
+def count_unsealed(database: Database) -> int:
+    """How many chains have rows with no seal, by what those rows say. It checks no seal."""
+    threads = select(func.count()).select_from(_BEHIND.subquery())
+    return database.scalars(threads)[0] + len(database.scalars(_UNSEALED_OPERATIONS.limit(1)))
 
 
 def is_leased(row: ThreadRow, now: datetime) -> bool:
@@ -147,8 +153,8 @@ def seal_thread(
     is_newly_erased = bool(row.seal) and erased + 1 >= first  # By an older release.
     checks.walk_thread(cipher, read, row, chain, is_emptied=is_newly_erased)
     if is_newly_erased:
-        _require_emptied(database, connection, row, erased)
-        left = (cipher.open(each["data"]) for each in checks.entries(read, row.id, 1, erased))
+        stored = checks.entries(read, row.id, 1, erased)
+        left = (checks.as_erased(each, cipher.open(each["data"])) for each in stored)
         chain.forget_content(erased, links.remains_of(left))
     for start in range(first, row.length + 1, checks.PAGE):
         seals = []
@@ -165,25 +171,15 @@ def seal_thread(
     return True
 
 
-def _require_emptied(database: Database, connection: Connection, row: ThreadRow, last: int) -> None:
-    try:
-        entries = journals.read_entries(database, connection, row)[:last]
-    except NeedsNewerVersion as error:
-        raise BrokenSeal(str(error)) from None
-    if any(emptied(entry) != entry for entry in entries):
-        raise BrokenSeal("It says that it was erased, but it has content.")
-
-
 def _seal_log(database: Database, connection: Connection, is_vouched: bool) -> None:
     read = checks.reading_in(connection)
-    unsealed = select(Operation).where(col(Operation.number).is_(None))
-    if not read(unsealed.limit(1), {}):
+    if not read(_UNSEALED_OPERATIONS.limit(1), {}):
         return
     head = log.head_of(database, log.lock_state(connection).log_seal)
     if read(select(Operation).where(col(Operation.number) > head.length).limit(1), {}):
         raise BrokenSeal("Its seal was changed or removed.")
     checks.walk_log(read, head)
-    for operation in checks.in_pages(read, unsealed, col(Operation.id)):
+    for operation in checks.in_pages(read, _UNSEALED_OPERATIONS, col(Operation.id)):
         head, columns = log.add(head, operation, is_late=True)
         connection.execute(update(Operation).filter_by(id=operation["id"]).values(columns))
     log.save(database, connection, _marked(database, head, is_vouched))

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from io import BytesIO, TextIOWrapper
 
 import pytest
 from sqlalchemy import delete, select, update
@@ -18,6 +19,7 @@ from signoff.store.database.tables import (
 from signoff.store.operations import operator_log, pauses, pruning, rekey
 from signoff.store.operations.seals import digests
 from signoff.store.operations.seals.verify import DIGESTS
+from signoff.store.seals import links
 from signoff.store.seals.log import LOG
 from signoff.store.threads import journals
 from tests.faults.kit import together
@@ -157,3 +159,29 @@ def test_after_a_restore_earlier_digests_hold_and_later_ones_say_why_they_do_not
 
     assert failures(lite, earlier, digests.make(lite.database)) == {}
     assert "A backup was restored on" in failures(lite, later)[DIGESTS]
+
+
+@pytest.mark.parametrize("keys", [[], [OLD]], ids=["no key", "a stolen key"])
+def test_content_that_a_digest_covers_cannot_be_changed_by_calling_it_erased(lite, keys):
+    use(lite, *keys)
+    thread_id, cipher = finished(lite), lite.database.cipher
+    kept = digests.make(lite.database)
+    theirs = select(JournalEntry.data).order_by(JournalEntry.number)
+    forged = [cipher.open(it).replace("TELLTALE", "FORGED") for it in lite.database.scalars(theirs)]
+    for number, data in enumerate(forged, start=1):
+        sql(lite, kit.entry(thread_id, number=number).values(data=data))
+    chain = links.Chain.of(cipher, lite.thread.row)
+    chain.forget_content(len(forged), links.remains_of(forged))
+    sql(lite, update(Thread).values(chain.columns(lite.thread.row.updated_at)))
+    with journals.editing(lite.database, thread_id) as (_, thread):
+        thread.journal.record(e.Erased(by="cli"))
+
+    assert "entry 1 has content" in failures(lite, kept)[thread_id]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_saved_channel_verifies_whatever_else_it_says(lite, signoff, monkeypatch, encoding):
+    finished(lite)
+    saved = f"Zoë deployed build 7-{'ab' * 20}.\r\n{digests.make(lite.database)}\r\n"
+    monkeypatch.setattr("sys.stdin", TextIOWrapper(BytesIO(saved.encode(encoding)), "utf-8"))
+    assert "matches the 1 digest" in signoff("audit", "--verify", "-").text

@@ -229,3 +229,10 @@ def test_a_commit_that_fails_and_is_tried_again_is_sealed_once(world):
     assert failed
     assert journals.load(world.database, thread_id).row.status == "done"
     assert failures(world) == {}
+
+
+@pytest.mark.parametrize("column", ["created_at", "updated_at"])
+def test_a_time_that_is_spelled_so_as_to_escape_the_audits_dates_shows(lite, column):
+    thread_id = finished(lite)
+    sql(lite, text(f"UPDATE thread SET {column} = replace({column}, '-', '')"))
+    assert "was rewritten" in failures(lite)[thread_id]

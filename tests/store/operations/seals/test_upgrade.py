@@ -6,9 +6,11 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import insert, update
 
+from signoff.bot.cli import doctor
+from signoff.bot.config.settings import Settings
 from signoff.store.database import schema
 from signoff.store.database.tables import Operation, SealState, Thread
-from signoff.store.operations import operator_log
+from signoff.store.operations import operator_log, rekey
 from signoff.store.operations.erased_entries import emptied
 from signoff.store.operations.seals import digests, late
 from signoff.store.seals import links
@@ -147,3 +149,23 @@ def test_posing_as_an_upgrade_after_a_week_gets_nothing_accepted(lite):
     sql(lite, update(SealState).values(is_upgrading=True, upgraded_at=lite.now))
     assert late.catch_up(lite.database).sealed == 1
     assert "sealed afresh over a week after" in failures(lite)[thread_id]
+
+
+def test_the_doctor_warns_until_all_is_sealed_and_keyed(lite, monkeypatch):
+    def warnings():
+        return [it for it in doctor.Doctor(Settings.read()).database() if "seal" in it]
+
+    monkeypatch.setenv("DATABASE_URL", str(lite.database.url))
+    monkeypatch.setattr(doctor, "open_store", lambda: lite.database)
+    older_thread(lite)
+    assert "have rows with no seal. Workers" in warnings()[0]
+    late.catch_up(lite.database)
+    assert warnings() == []
+    use(lite, OLD)
+    assert "Run: signoff rekey" in warnings()[0]
+    rekey.rekey(lite.database, "cli", {})
+    assert warnings() == []
+
+    use(lite)
+    operator_log.commit(lite.database, "cli", "acted without the key")
+    assert "signoff migrate --seal-late" in warnings()[0]
