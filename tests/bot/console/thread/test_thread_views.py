@@ -132,6 +132,10 @@ def test_state_is_shown_at_any_checkpoint_with_what_each_step_changed(lite):
         "WELCOME_SENT → DOCUMENTS_SIGNED",
         "BecameDana Lee",
     ]
+    assert after.texts(".change bdi")[1:3] == [
+        "onboarding › send_welcome succeeded",
+        "signal documents_signed arrived",
+    ]
     now = after.follow("Follow the latest")
     assert now.texts("#state h3") == ["onboarding DOCUMENTS_SIGNED", "onboarding › it"]
 
