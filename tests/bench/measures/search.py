@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from statistics import median
 
 import psycopg
@@ -14,11 +15,14 @@ from tests.support.world import World
 
 _FEW = 1000
 _WORST = "two common words that no thread has together"
+_IN_FULL = "the same, searched in full"
 
 
 def measure(lab, options):
     many, samples = (10_000, 5) if options.quick else (100_000, 15)
-    searches, figures = {**SEARCHES, _WORST: NEVER_TOGETHER}, defaultdict(list)
+    user, filters, expected, _ = NEVER_TOGETHER
+    in_full = user, replace(filters, since="2000-01-01"), expected
+    searches, figures = {**SEARCHES, _WORST: NEVER_TOGETHER, _IN_FULL: in_full}, defaultdict(list)
     with _store(lab, many) as large, _store(lab, _FEW) as small:
         for name, search in searches.items():
             for _ in range(options.rounds):
@@ -33,7 +37,7 @@ def measure(lab, options):
     for index, name in enumerate(searches):
         title = "…" if index else f"{many:,} threads against {_FEW:,}:"
         ours, theirs = figures[name, large], figures[name, small]
-        yield compare(f"{title} {name}, p50", ours, theirs, "ms", 2)
+        yield compare(f"{title} {name}, p50", ours, theirs, "ms", None if name == _IN_FULL else 2)
 
 
 @contextmanager
