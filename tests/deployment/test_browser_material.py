@@ -9,7 +9,7 @@ from tests.deployment import test_browser_page as shared
 from tests.deployment.test_browser_page import PHONE, button
 from tests.support.world import RILEY, SAM
 
-app, browser, page = shared.app, shared.browser, shared.page
+app, page = shared.app, shared.page
 
 CSV = "\ufefforder;amount\r\nK80;12,50 €\r\n".encode()
 
