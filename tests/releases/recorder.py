@@ -6,6 +6,8 @@ from contextlib import closing
 from signoff import Model, Run
 from signoff.store.database.cipher import Cipher
 from signoff.store.derived import counters
+from signoff.store.operations.seals import digests
+from signoff.store.search import index
 from tests.releases import company, integrations, records, run_cases, thread_cases
 from tests.support.world import FRANKIE, MORGAN, World
 
@@ -29,7 +31,9 @@ def threads(cases, name, *keys):
                 play(world)
                 named.append({"name": case, "thread_id": world.thread.row.id})
         counters.roll_up(world.database)
-        return {**records.snapshot(world), "case": named}
+        index.catch_up(world.database)
+        digest = digests.make(world.database)
+        return {**records.snapshot(world), "case": named, "kept_digest": [digest]}
 
 
 def continuations(cases):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from alembic import command
-from sqlalchemy import DateTime, MetaData, insert, select
+from sqlalchemy import DateTime, MetaData, delete, insert, select
 
 from signoff.store.database import schema
 
@@ -58,6 +58,8 @@ def restore(world, parts):
         )
         for table in _tables(connection):
             rows = parts.get(table.name, []) if table.name != "alembic_version" else []
+            if rows:  # A migration may have put one there.
+                connection.execute(delete(table))
             for row in rows:
                 connection.execute(insert(table), _typed(table, row))
     for channel, ts, thread_ts, body in parts["slack"]:

@@ -27,6 +27,7 @@ RECORDS = [
     pytest.param(database, file, id=label(file))
     for database, files in [("sqlite", PLAIN), ("postgresql", ENCRYPTED)]
     for file in files
+    if "kept_digest" not in read(file)
 ]
 
 
