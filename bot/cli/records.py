@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 _WHEN = "A day such as 2026-03-01, which is included, or an ISO time. UTC unless it says otherwise."
+_NOT_TRUSTED = "can't be read or don't verify"
 _DAYS = typer.Option(min=0, max=36500, metavar="DAYS", help="Since they ended.")
 # The ends of the calendar overflow when they are moved to UTC or to the end of the day.
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
@@ -131,7 +132,7 @@ def erase(
     from signoff.store.operations import retention
 
     database, age = open_store(), timedelta(days=older_than)
-    with reporting_skipped("They keep their content.") as skipped:
+    with reporting_skipped("They keep their content.", _NOT_TRUSTED) as skipped:
         if dry_run:
             ready = retention.dry_run(database, age, skipped, even_if_altered=even_if_altered)
             typer.echo(f"{ready} thread(s) would be erased.")
@@ -160,7 +161,8 @@ def rekey() -> None:
             bar.add_task("Rekeying" if number == 1 else "Checking")
         bar.update(bar.task_ids[-1], completed=read, total=total)
 
-    with reporting_skipped("Keep every key, and run this again once theirs is added.") as skipped:
+    advice = "Keep every key, and run this again once each cause above is put right."
+    with reporting_skipped(advice, _NOT_TRUSTED) as skipped:
         with bar:
             outcome = rekey.rekey(database, operator(), skipped, show)
         typer.echo(f"Rewrote {outcome.rewritten:,} value(s).")

@@ -43,7 +43,7 @@ def as_operator() -> tuple["Deployment", "Actor"]:
 
 
 @contextmanager
-def reporting_skipped(advice: str = "") -> Iterator[Skipped]:
+def reporting_skipped(advice: str = "", problem: str = "can't be read") -> Iterator[Skipped]:
     """Collects the threads that a command skips. If there are any, it names them and fails."""
     skipped: Skipped = {}
     try:
@@ -52,4 +52,4 @@ def reporting_skipped(advice: str = "") -> Iterator[Skipped]:
         for thread_id, why in skipped.items():
             typer.echo(f"Skipped {thread_id}. {why}", err=True)
     if skipped:
-        raise SignoffError(f"{len(skipped):,} thread(s) can't be read. {advice}".strip())
+        raise SignoffError(f"{len(skipped):,} thread(s) {problem}. {advice}".strip())

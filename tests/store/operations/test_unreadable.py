@@ -76,7 +76,7 @@ def assert_named(ran, thread_id, why):
     assert ran.status == 1
     assert named.startswith(f"Skipped {thread_id}. ")
     assert why in named
-    assert last.startswith("signoff: 1 thread(s) can't be read.")
+    assert last.startswith("signoff: 1 thread(s) can't be read")
 
 
 @every_way

@@ -32,6 +32,7 @@ def test_a_thread_that_does_not_verify_is_erased_only_on_demand_and_still_fails(
         ran = signoff("erase", "--older-than", "0", *more)
         assert (ran.status, "1 thread(s)" in ran.out) == (1, True)
         assert f"Skipped {altered}" in ran.err
+        assert "1 thread(s) can't be read or don't verify." in ran.err
     assert "TELLTALE" in stored(lite)
     assert "1 thread(s)" in signoff("erase", "--older-than", "0", "--even-if-altered").text
 
