@@ -3,8 +3,8 @@
 from collections import Counter
 
 import pytest
-from tenacity import Retrying, stop_after_delay, wait_fixed
 
+from tests.support.servers import eventually
 from tests.support.world import MORGAN
 
 
@@ -29,9 +29,7 @@ def test_hundreds_of_names_leave_the_look_ups_to_approvals(lite, name_of):
     people = {f"U0P{number}": f"Person {number}" for number in range(500)}
     for person, name in people.items():
         lite.slack.add_user(person, name)
-    for attempt in Retrying(stop=stop_after_delay(30), wait=wait_fixed(0.05), reraise=True):
-        with attempt:
-            assert {person: name_of(person) for person in people} == people
+    eventually(lambda: {person: name_of(person) for person in people} == people)
     assert calls(lite) == {"users.info": 20, "users.list": 1}
 
 

@@ -11,6 +11,7 @@ from signoff import Agent, Approval, Signal, Step
 from signoff.jobs.outbox.drain import BURST
 from signoff.store.database.tables import Arrival, Lane, Outbox, Thread
 from signoff.store.operations import pauses, pruning, retention
+from signoff.store.seals.log import SAVE_STATE
 from signoff.store.threads import deliveries
 from signoff.testing import Call, Raw
 from tests.bot.slack.listeners.test_shortcut import look_up
@@ -50,8 +51,11 @@ def erase(world):
 
 
 def test_a_worker_prunes_by_itself_and_leaves_no_job_in_redis(world, redis_server):
+    tomorrow = f"{world.now + timedelta(days=1):%F}"
     world.now -= timedelta(days=40)
     pauses.pause(world.database, "tool other", ADMIN)
+    with world.database.transaction() as connection:  # The day's digest would use a lane.
+        connection.execute(SAVE_STATE.values(posted_on=tomorrow))
     offer(world)
     world.click(MORGAN, "Approve")
     assert (count(world, Arrival), count(world, Lane)) == (1, 3)
