@@ -28,12 +28,16 @@ demo: .venv/installed
 test: .venv/installed-dev $(NODE_PACKAGES)
 	$(BIN)/pytest -q -n auto
 
-# The tests again, with each dependency at its lower bound in pyproject.toml. The long runs of
-# many events are left out, since they use no library that the others don't.
+# Slow tests that use no library that the others don't: long runs of many events, browsers, the
+# hook, which keeps to the standard library, and installs into environments of their own.
+NOT_AT_LOWEST := tests/chaos tests/bench 'tests/faults/test_state_machine*' \
+	tests/faults/test_every_crash_point.py tests/bot/deciding '*browser*' tests/test_tutorial.py \
+	tests/client/hooks tests/packaging tests/deployment/test_hosts.py tests/deployment/test_installed.py
+
+# The tests again, with each dependency at its lower bound in pyproject.toml.
 test-lowest: .lowest/installed $(NODE_PACKAGES)
 	.lowest/bin/python -m tests.dependencies check-lowest
-	.lowest/bin/pytest -q -n auto --ignore tests/chaos --ignore tests/bench \
-		--ignore tests/faults/test_state_machine.py
+	.lowest/bin/pytest -q -n auto $(addprefix --ignore-glob=,$(NOT_AT_LOWEST))
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
