@@ -7,6 +7,12 @@ import regex
 
 Phrase = tuple[str, ...]
 
+# "the refund for order K4471" must find "Refund $240 on order K4471". Capitals may be a code.
+_FILLERS = {
+    *("a", "an", "the", "The", "and"),
+    *("about", "at", "by", "for", "from", "in", "of", "on", "to", "with"),
+}
+
 # Accents, vowel points that writers may leave out, and what can't be seen. Other marks are letters.
 _IGNORED = regex.compile(
     r"[\p{Cf}\p{Variation_Selector}\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f]"
@@ -52,6 +58,8 @@ def words_in(text: str) -> Iterator[tuple[str, list[str]]]:
 
 def phrases_in(query: str) -> list[Phrase]:
     """What a thread must have: each quoted phrase, and each run between spaces, in its order."""
-    parts = (quoted or bare for quoted, bare in _QUOTED_OR_BARE.findall(query))
+    typed = _QUOTED_OR_BARE.findall(query)
+    telling = [(quoted, bare) for quoted, bare in typed if bare not in _FILLERS]
+    parts = (quoted or bare for quoted, bare in telling or typed)
     phrases = (tuple(word for word, _ in words_in(folded(part))) for part in parts)
     return list(dict.fromkeys(filter(None, phrases)))
