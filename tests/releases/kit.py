@@ -25,13 +25,13 @@ def label(file):
     return f"{file.parent.name}-{file.stem}"
 
 
-def stored(*names):
+def stored(*names, release=None):
     """For the `thread` fixture. One database for each kind of file is enough, and twice as fast."""
     cases = [
         pytest.param(database, (file, name), id=f"{name}-{label(file)}-{database}")
         for name in names
         for database, files in [("sqlite", PLAIN), ("postgresql", ENCRYPTED)]
-        for file in _holding(name, files)
+        for file in _holding(name, [it for it in files if release in (None, it.parent.name)])
     ]
     return pytest.mark.parametrize(("database_url", "thread"), cases, indirect=True)
 

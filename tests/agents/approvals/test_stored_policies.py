@@ -1,4 +1,4 @@
-"""Policies hold for what baf7e80 stored: masked totals, cards of several gates, facts and forks."""
+"""Policies hold for what was stored: masked totals, cards of several gates, facts and forks."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.releases import company
 from tests.releases.conftest import run, thread  # noqa: F401
 from tests.releases.kit import exported, runs_of, stored
 from tests.support.scripts import plays
-from tests.support.world import MORGAN
+from tests.support.world import FRANKIE, MORGAN
 
 # ruff: noqa: F811
 
@@ -44,11 +44,22 @@ def test_a_refund_that_was_exported_masked_adds_up(run):
     assert (runs_of("refund"), run.end_reason) == ([], "approval_required")
 
 
-@stored("first_of_two_gates")
-def test_a_card_of_two_gates_does_not_run_under_a_policy_of_one(world, thread):
+@stored("first_of_two_gates", release="baf7e80")
+def test_a_removed_gate_whose_approvers_were_not_stored_refuses_the_call(world, thread):
     world.deploy(company._payer("two_gates", Approval([MORGAN])))
 
     thread.click(MORGAN, "Approve")
 
     assert thread.payments == 0
     assert "a gate that it needs was removed" in thread.answer
+
+
+@stored("first_of_two_gates", release="format-1-seals")
+def test_a_removed_gate_whose_approvers_were_stored_is_still_asked(world, thread):
+    world.deploy(company._payer("two_gates", Approval([MORGAN])))
+
+    thread.click(MORGAN, "Approve")
+    assert thread.payments == 0
+
+    thread.click(FRANKIE, "Approve")
+    assert (thread.payments, thread.answer) == (1, "Paid.")
