@@ -28,11 +28,12 @@ demo: .venv/installed
 test: .venv/installed-dev $(NODE_PACKAGES)
 	$(BIN)/pytest -q -n auto
 
-# Slow tests that use no library that the others don't: long runs of many events, browsers, the
-# hook, which keeps to the standard library, and installs into environments of their own.
-NOT_AT_LOWEST := tests/chaos tests/bench 'tests/faults/test_state_machine*' \
-	tests/faults/test_every_crash_point.py tests/bot/deciding '*browser*' tests/test_tutorial.py \
-	tests/client/hooks tests/packaging tests/deployment/test_hosts.py tests/deployment/test_installed.py
+# Slow tests that use no library that the others don't: long runs of many events, our own rules and
+# records, browsers, the hook, which keeps to the standard library, and whole deployments.
+NOT_AT_LOWEST := tests/chaos tests/bench tests/faults tests/releases tests/agents/approvals \
+	tests/agents/loop tests/bot/app tests/bot/deciding tests/bot/sandbox tests/bot/scenarios \
+	tests/store/operations '*browser*' tests/client/hooks tests/packaging tests/deployment \
+	tests/test_docs.py tests/test_tutorial.py
 
 # The tests again, with each dependency at its lower bound in pyproject.toml.
 test-lowest: .lowest/installed $(NODE_PACKAGES)
@@ -83,7 +84,7 @@ pins:
 	$(BIN)/python -m tests.dependencies other-pins > .lowest/requirements.txt
 	$(BIN)/uv pip compile -q --python .lowest --resolution lowest-direct --all-extras pyproject.toml \
 		-o .lowest/requirements.txt
-	$(BIN)/uv pip install -q --python .lowest -r .lowest/requirements.txt -e .
+	$(BIN)/uv pip install -q --compile-bytecode --python .lowest -r .lowest/requirements.txt -e .
 	@touch $@
 
 $(FILESYSTEM_SERVER):

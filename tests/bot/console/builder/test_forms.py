@@ -164,7 +164,7 @@ def test_a_tools_own_form_edits_its_table_under_either_of_its_names(demo):
     secret, risk = "tools.mail_send.secret", "tools.mail_send.risk"
     assert "kee" in problem(page.press(SAVE, **{secret: "kee"}), secret)
     page.press(SAVE, **{secret: "key", risk: '"high"'})
-    assert FILE.read_text() == text.replace("low", "high") + 'secret = ["key"]\n'
+    assert FILE.read_text() == text.replace('"low"', '"high"') + 'secret = ["key"]\n'
     assert site.agents["desk"].find_tool("mail_send").risk == "high"
 
 

@@ -15,7 +15,7 @@ from signoff.store.operations import operator_log, pauses
 from signoff.store.operations.seals import checks
 from signoff.store.seals.log import LOG
 from signoff.store.threads import absences, journals
-from tests.faults.kit import together
+from tests.faults.kit import connection_lost, together
 from tests.store.operations.seals import kit
 from tests.store.operations.seals.kit import OLD, failures, finished, rows, sql, use, waiting
 from tests.support.world import MORGAN
@@ -202,10 +202,10 @@ def test_nothing_writes_an_operation_but_the_log():
 
 
 def test_an_action_that_cannot_be_recorded_is_not_taken(world):
-    @event.listens_for(world.database.engine, "before_cursor_execute")
-    def fail(connection, cursor, statement, *rest):
+    @event.listens_for(world.database.engine, "do_execute")
+    def fail(cursor, statement, *rest):
         if statement.startswith("INSERT INTO operation"):
-            raise connection.dialect.dbapi.OperationalError("full")
+            raise connection_lost(world)
 
     with pytest.raises(StoreUnavailable):
         pauses.pause(world.database, "everything", "cli")
@@ -217,11 +217,11 @@ def test_a_commit_that_fails_and_is_tried_again_is_sealed_once(world):
     thread_id, failed = waiting(world), []
     world.slack.click(MORGAN, world.card, "Approve")
 
-    @event.listens_for(world.database.engine, "before_cursor_execute")
-    def fail_each_once(connection, cursor, statement, *rest):
+    @event.listens_for(world.database.engine, "do_execute")
+    def fail_each_once(cursor, statement, *rest):
         if statement.startswith("INSERT INTO call") and not failed:  # After the thread's save.
             failed.append(statement)
-            raise connection.dialect.dbapi.OperationalError("gone")
+            raise connection_lost(world)
 
     world.settle()
     world.wait()
