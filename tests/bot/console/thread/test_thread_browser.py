@@ -8,6 +8,16 @@ from tests.support.browser import assert_presentable
 from tests.support.world import ADMIN, AUDITOR, MORGAN, RILEY, SAM
 
 LOOK = "document.dispatchEvent(new Event('visibilitychange'))"
+# Counted in the page: the browser's own requests, as for the tab's icon, come at any time.
+HIDE_AND_COUNT_FETCHES = """() => {
+  const real = fetch;
+  Object.assign(window, {asked: [], isHidden: true, isOffline: false});
+  Object.defineProperty(document, "hidden", {get: () => isHidden});
+  window.fetch = (address, options) => {
+    asked.push(address.split("/").pop());
+    return isOffline ? Promise.reject(new TypeError()) : real(address, options);
+  };
+}"""
 
 
 def open_tab(tab, name):
@@ -79,32 +89,30 @@ def test_it_updates_in_place_and_keeps_focus_scroll_details_and_typing(lite, con
 
 def test_it_rests_while_hidden_and_says_when_it_is_cut_off_or_signed_out(lite, console_tab):
     lite.deploy().ask(kit.REFUND)
-    tab, asked = console_tab(lite, RILEY, "/inbox"), []
+    tab = console_tab(lite, RILEY, "/inbox")
     tab.clock.install()
     tab.goto(f"{lite.url}/console{address(lite)}")
     banner = tab.locator("main > [role=status]")
-    tab.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
-    hide = "(value) => Object.defineProperty(document, 'hidden', {value, configurable: true})"
 
-    tab.evaluate(hide, True)
-    asked.clear()
+    tab.evaluate(HIDE_AND_COUNT_FETCHES)
     tab.clock.run_for(60_000)
-    assert asked == []
-    tab.evaluate(hide, False)
-    with tab.expect_request_finished():
-        tab.evaluate(LOOK)
-    assert set(asked) == {"version"}
+    assert tab.evaluate("asked") == []
+    with tab.expect_request("**/version"):
+        tab.evaluate(f"isHidden = false; {LOOK}")
+    with tab.expect_request("**/version"):  # A second look starts only once the first has ended.
+        tab.clock.run_for(3000)
+    assert set(tab.evaluate("asked")) == {"version"}
 
-    tab.evaluate("window.real = fetch; window.fetch = () => Promise.reject(new TypeError()); 0")
+    tab.evaluate("isOffline = true")
     tab.clock.run_for(3000)
     expect(banner).to_contain_text("can't be reached")
     expect(tab.get_by_text("Live", exact=True)).to_be_hidden()
-    tab.evaluate("window.fetch = real; dispatchEvent(new Event('online'))")
+    tab.evaluate("isOffline = false; dispatchEvent(new Event('online'))")
     expect(banner).to_be_empty()
 
     lite.wait(days=40)
     tab.clock.run_for(3000)
     expect(banner).to_contain_text("You are signed out")
-    asked.clear()
+    tab.evaluate("asked = []")
     tab.clock.run_for(120_000)
-    assert asked == []
+    assert tab.evaluate("asked") == []
