@@ -35,7 +35,7 @@ from signoff.jobs.telemetry.observer import Observer
 from signoff.jobs.threads.advance import Advancer
 from signoff.store.database import schema
 from signoff.store.database.database import Database
-from signoff.store.derived.projections import DID_NOT_SUCCEED
+from signoff.store.derived.owed_messages import DID_NOT_SUCCEED
 from signoff.store.threads import actions, journals, signals
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import Origin, WaitRef

@@ -4,9 +4,8 @@ Building a statement costs more than running it, so those that every request run
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,7 +14,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from signoff.agents.errors import Unavailable
-from signoff.agents.journal.journal import Clock, Journal, system_clock
+from signoff.agents.journal.journal import Clock, system_clock
+from signoff.store.database.after_commit import AfterCommit, Listeners
 from signoff.store.database.cipher import Cipher
 from signoff.store.database.fair_pool import FairPool
 from signoff.store.database.postgresql import POOL_SIZE, WAIT_SECONDS, StaleSession, open_postgresql
@@ -46,19 +46,6 @@ def retrying_outages(seconds: float) -> Retrying:
     )
 
 
-@dataclass
-class AfterCommit:
-    """What a transaction has written, for the callbacks that run once it has committed."""
-
-    appended: list[tuple[Journal, int]] = field(default_factory=list)
-    outbox_targets: set[str] = field(default_factory=set)
-
-    @classmethod
-    def of(cls, connection: Connection) -> "AfterCommit":
-        after_commit: AfterCommit = connection.info[cls]
-        return after_commit
-
-
 def parse_url(text: str) -> URL:
     try:
         url = make_url(text)
@@ -71,15 +58,12 @@ def parse_url(text: str) -> URL:
     raise ValueError("it must look like postgresql://user:password@host/name or sqlite:///file.db")
 
 
-class Database:
+class Database(Listeners):
     def __init__(self, url: str, clock: Clock = system_clock, keys: Sequence[str] = ()) -> None:
+        super().__init__()
         self.cipher = Cipher(keys)
         self.url = parse_url(url)
         self.clock = clock
-        # Called with each journal that was appended to, and the index of its first new entry.
-        self.on_commit: Callable[[Journal, int], None] = lambda journal, since: None
-        # Called with each target that has a new or changed message in the outbox.
-        self.on_enqueued: Callable[[str], None] = lambda target: None
         self.is_sqlite = self.url.drivername == "sqlite"
         self.engine = (
             open_sqlite(self.url, WAIT_SECONDS) if self.is_sqlite else open_postgresql(self.url)
@@ -88,20 +72,21 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        committing, after_commit = False, AfterCommit()
+        committing, after_commit = False, AfterCommit(self)
         try:
             with self._pool.take():
                 transaction = self._begin()
                 with transaction.connection as connection, transaction:
                     connection.info[AfterCommit] = after_commit
                     yield connection
+                    after_commit.prepare(connection)
                     committing = True
-        except _OUTAGES as error:
-            raise StoreUnavailable(error, in_doubt=committing) from error
-        for journal, since in after_commit.appended:
-            self.on_commit(journal, since)
-        for target in after_commit.outbox_targets:
-            self.on_enqueued(target)
+        except BaseException as error:
+            after_commit.abandon()
+            if isinstance(error, _OUTAGES):
+                raise StoreUnavailable(error, in_doubt=committing) from error
+            raise
+        after_commit.announce()
 
     def scalars(self, query: Select[Value], **values: Any) -> list[Value]:
         """Runs one query in a transaction of its own, and returns its first column."""

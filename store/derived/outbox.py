@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, case, insert, select, update
 from sqlmodel import col
 from sqlmodel.sql.sqltypes import UTCDateTime
 
-from signoff.store.database.database import AfterCommit
+from signoff.store.database.after_commit import AfterCommit
 from signoff.store.database.tables import MessageKind, Outbox
 
 # Whoever delivers turns these targets into real ones.

@@ -12,7 +12,8 @@ from sqlmodel import and_, col
 from sqlmodel.sql.sqltypes import UTCDateTime
 
 from signoff.agents.journal import entries as e
-from signoff.store.database.database import AfterCommit, Database, fetch, insert_if_absent, upsert
+from signoff.store.database.after_commit import AfterCommit
+from signoff.store.database.database import Database, fetch, insert_if_absent, upsert
 from signoff.store.database.tables import AnyText, Lane, Outbox, Outgoing, Thread, WaitFlag
 from signoff.store.derived import counters, outbox
 from signoff.store.derived.measures import REDELIVERIES

@@ -15,11 +15,13 @@ from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.state import State
 from signoff.store.database import deadlines
-from signoff.store.database.database import AfterCommit, Database, fetch
+from signoff.store.database.after_commit import AfterCommit
+from signoff.store.database.database import Database, fetch
 from signoff.store.database.tables import Hold, JournalEntry, Thread, ThreadRow
 from signoff.store.database.unreadable import Damaged
-from signoff.store.derived import counters, grants, outbox
+from signoff.store.derived import counters, grants
 from signoff.store.derived.measures import counts_of
+from signoff.store.derived.owed_messages import OwedMessages
 from signoff.store.derived.projections import Projection
 from signoff.store.seals import links
 from signoff.store.threads.history import StoredHistory
@@ -78,7 +80,7 @@ class StoredThread:
     ) -> None:
         """Lock the row and append the new entries, with the waits and messages that they cause."""
         database, row, new = self._database, self.row, self.unsaved
-        now, root_is_stale, counts = database.clock(), status != row.status, ""
+        now, counts = database.clock(), ""
         changes |= {"status": status, "length": len(self.journal.entries)}
         shows_a_secret = any(entry.reveals_secrets for entry in new)
         if new:
@@ -89,18 +91,16 @@ class StoredThread:
             rows, seal = self._sealed(new, now)
             changes |= seal
         self._write_row(connection, changes, counts, unless_held)
+        projection = Projection(connection, row, self.state, new, now)
         if new:
             connection.execute(_APPEND, rows)
             grants.write(database, connection, row, self.state, new)
-            projection = Projection(connection, row, self.state, new, now)
             projection.write()
-            root_is_stale |= projection.shows_on_root
             AfterCommit.of(connection).appended.append((self.journal, row.length))
-        if row.channel and row.length and root_is_stale and not row.session:
-            is_transient = status == "running" and not shows_a_secret
-            outbox.refresh_root(connection, row.id, now, is_transient=is_transient)
+        saved = row.model_copy(update=changes)
+        OwedMessages(connection, row, self.state, new, now, projection).write(self, saved)
         deadlines.begin_write()
-        self.row = row.model_copy(update=changes)
+        self.row = saved
 
     def _sealed(
         self, new: list[e.Entry], now: datetime

@@ -19,7 +19,7 @@ from signoff.bot.views.material import MaterialView
 from signoff.bot.views.text import show_json
 from signoff.bot.views.threads import ThreadView, WaitView
 from signoff.bot.views.timeline import verb_of
-from signoff.store.derived.projections import DID_NOT_SUCCEED
+from signoff.store.derived.owed_messages import DID_NOT_SUCCEED
 from signoff.store.threads.journals import StoredThread
 
 

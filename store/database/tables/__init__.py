@@ -1,7 +1,7 @@
 """The tables. A change here needs a migration in store/database/migrations/versions."""
 
 from signoff.store.database.columns import AnyText
-from signoff.store.database.tables import backlog, search
+from signoff.store.database.tables import backlog, search, snapshots
 from signoff.store.database.tables.base import Table, sealed_columns
 from signoff.store.database.tables.deployment import (
     Absence,
@@ -76,4 +76,5 @@ __all__ = [
     "backlog",
     "sealed_columns",
     "search",
+    "snapshots",
 ]
