@@ -5,7 +5,7 @@ Building a statement costs more than running it, so those that every request run
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -88,9 +88,13 @@ class Database(Listeners):
             raise
         after_commit.announce()
 
+    def reading(self) -> AbstractContextManager[Connection]:
+        """For queries that neither write nor lock. Each sees what is committed when it starts."""
+        return self.transaction()
+
     def scalars(self, query: Select[Value], **values: Any) -> list[Value]:
-        """Runs one query in a transaction of its own, and returns its first column."""
-        with self.transaction() as connection:
+        """Runs one query by itself, and returns its first column."""
+        with self.reading() as connection:
             return list(connection.scalars(query, values))
 
     def _begin(self) -> Transaction:
