@@ -30,6 +30,7 @@ from tests.bench.measures import (
 MEASURES = {
     "cpu": speed,
     "deployed": speed,
+    "crowd": speed,
     "latency": speed,
     "storage": storage,
     "waiting": waiting,

@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -87,6 +88,13 @@ class Deployment:
 
     def wait_until_sent(self):
         eventually(lambda: not self.store.owed(), PATIENCE, "the outbox to empty")
+
+    def wait_until_settled(self):
+        """Until the processes have done all the background work that they owe."""
+        deadline = time.monotonic() + PATIENCE
+        while self.store.owed() or not self.store.is_settled():
+            require(time.monotonic() < deadline, "The background work never caught up.")
+            time.sleep(0.5)  # Seldom, since PostgreSQL's CPU is counted.
 
     def refunds(self):
         lines = map(str.split, self._log.read_text().splitlines())

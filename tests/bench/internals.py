@@ -17,7 +17,7 @@ from signoff.jobs.threads import queue
 from signoff.jobs.threads.advance import Advancer
 from signoff.store.database import schema
 from signoff.store.database.database import Database
-from signoff.store.database.tables import Table
+from signoff.store.database.tables import InboxItem, Table, Thread
 from signoff.store.derived import counters
 from signoff.store.threads import journals
 from signoff.store.threads.requests import Origin, WaitRef
@@ -25,6 +25,11 @@ from tests.bench import company, workload
 
 NO_HOURLY_LIMIT = 10**9
 TABLES = Table.metadata.sorted_tables
+_LEFT_TO_DO = [
+    f"thread WHERE {Thread.has_untallied()}",
+    f"thread WHERE {Thread.is_unindexed()}",
+    f"inbox WHERE {InboxItem.is_unsummarized()}",
+]
 
 
 class Store:
@@ -68,6 +73,10 @@ class Store:
 
     def settle(self):
         counters.roll_up(self._database)
+
+    def is_settled(self):
+        """Whether nothing is left to count, index or summarise."""
+        return not any(self._one(f"SELECT EXISTS (SELECT FROM {rows})") for rows in _LEFT_TO_DO)
 
     def answer(self, thread_id):
         thread = journals.load(self._database, thread_id)

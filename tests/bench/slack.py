@@ -23,6 +23,7 @@ class Slack(Workspace):
         for channel in CHANNELS:
             self.add_channel(channel, channel.lower())
         self._channels = itertools.cycle(CHANNELS)
+        self._newcomers = itertools.count()
         self._cards = {}  # By thread id.
         self._answers = {}  # By the ts of their root.
         self._posted = threading.Condition(self.lock)
@@ -38,9 +39,18 @@ class Slack(Workspace):
                 self._posted.notify_all()
         return message
 
-    def ask(self, **options):
-        """Make a request in the next channel, and return its thread's id."""
-        ack = self.command(REQUESTER, workload.request(**options), next(self._channels))
+    def newcomer(self):
+        """A new person, and a new channel for them to ask in."""
+        number = next(self._newcomers)
+        person, channel = f"U0NEW{number:05}", f"C0NEW{number:05}"
+        self.add_user(person, person.title())
+        self.add_channel(channel, channel.lower())
+        return person, channel
+
+    def ask(self, asker=None, **options):
+        """Make a request, by default Riley's in the next channel, and return its thread's id."""
+        person, channel = asker or (REQUESTER, next(self._channels))
+        ack = self.command(person, workload.request(**options), channel)
         require(in_time(ack) and "Got it" in ack.text, f"A request wasn't taken: {ack}")
         return THREAD_ID.search(ack.text)[0]
 

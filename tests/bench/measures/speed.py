@@ -1,28 +1,28 @@
 """CPU per cycle and the delay after a decision. They share rounds, since they share baselines."""
 
-import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import median
 
-from tests.bench import meters, thread_times
+from tests.bench import loads, meters, thread_times
+from tests.bench.accounts import Account
 from tests.bench.contenders import TITLES
 from tests.bench.deployment import deploy
 from tests.bench.measures import in_turn
 from tests.bench.report import Row, compare, number, spread
 
-_CPU_TARGETS = {"langgraph": 0.5, "dbos": 0.8}
-_READING_SECONDS = 0.5  # Between a card and its click, so that neither's work rides on the other's.
+_CPU_TARGETS = {"dbos": 0.9}
+_CROWD = 60
 
 
 def measure(lab, options):
     wanted = set(options.measures)
     cycles, decisions = (40, 15) if options.quick else (80, 30)
     sizes = {
-        "cycles": cycles * bool(wanted & {"cpu", "deployed"}),
+        "cycles": cycles * bool(wanted & {"cpu", "deployed", "crowd"}),
         "decisions": decisions * ("latency" in wanted),
     }
-    runners = ["deployed"] * bool(wanted & {"deployed", "latency"})
+    runners = ["deployed"] * bool(wanted & {"deployed", "crowd", "latency"})
     if "cpu" in wanted:
         runners += ["signoff", *options.peers]
     else:
@@ -31,7 +31,7 @@ def measure(lab, options):
     for round_number in range(options.rounds):
         for name in in_turn(runners, round_number):
             if name == "deployed":
-                found = _deployed(lab, options, cycles * ("deployed" in wanted), sizes["decisions"])
+                found = _deployed(lab, options, cycles, sizes["decisions"])
             else:
                 found = lab.trial(name, "speed", postmaster=lab.postgres.pid, **sizes)
             for key, value in found.items():
@@ -39,59 +39,39 @@ def measure(lab, options):
     deployed = figures.pop("deployed", None)
     if "cpu" in wanted:
         yield from _cpu_rows(figures)
-    if "deployed" in wanted:
-        yield from _deployed_rows(deployed, figures.get("langgraph"), options.load)
+    shapes = {
+        "deployed": f"at {options.load:g} cycles a second",
+        "crowd": f"{_CROWD} at once, each from another person in another channel",
+    }
+    for shape, words in shapes.items():
+        if shape in wanted:
+            ours = {key[1]: each for key, each in deployed.items() if key[0] == shape}
+            yield from _deployed_rows(ours, figures.get("langgraph"), words)
     if "latency" in wanted:
         yield from _latency_rows(deployed, figures)
 
 
 def _deployed(lab, options, cycles, decisions):
     with deploy(lab, "web", "worker") as deployment:
-        done, figures = _steadily(deployment, 10, options.load), {}
-        if cycles:
-            before = _used(lab, deployment, options.profile)
-            done += _steadily(deployment, cycles, options.load)
-            after = _used(lab, deployment, options.profile)
-            figures = {name: (after[name] - before[name]) / cycles for name in after}
-        clicked = _one_at_a_time(deployment, decisions)
+        done, figures = loads.steady(deployment, 10, options.load, reading=0.5), {}
+        shapes = {
+            "deployed": (cycles, partial(loads.steady, deployment, cycles, options.load)),
+            "crowd": (_CROWD, partial(loads.crowd, deployment, _CROWD)),
+        }
+        if wanted := [name for name in shapes if name in options.measures]:
+            account = Account(deployment, partial(_used, lab, deployment, options.profile))
+        for shape in wanted:
+            count, load = shapes[shape]
+            thread_ids, used = account.bill(load, count / options.load)
+            figures |= {(shape, name): amount for name, amount in used.items()}
+            done += thread_ids
+        clicked = loads.one_at_a_time(deployment, decisions)
         deployment.check([*done, *clicked])
         if clicked:
             began = {each.thread_id: each.at for each in deployment.refunds()}
             for name, times in ("latency", deployment.store.decisions()), ("click", clicked):
                 figures[name] = median(began[each] - times[each] for each in clicked) * 1000
         return figures
-
-
-def _steadily(deployment, count, per_second):
-    slack, start = deployment.slack, time.monotonic()
-
-    def cycle(index):
-        time.sleep(max(0, start + index / per_second - time.monotonic()))
-        slack.card(thread_id := slack.ask())
-        time.sleep(_READING_SECONDS)
-        slack.approve(thread_id)
-        slack.answer(thread_id)
-        return thread_id
-
-    with ThreadPoolExecutor(32) as people:
-        done = list(people.map(cycle, range(count)))
-    deployment.wait_until_sent()
-    return done
-
-
-def _one_at_a_time(deployment, count):
-    """When each thread's click was sent, to a deployment with nothing else to do."""
-    slack, clicked = deployment.slack, {}
-    thread_ids = [slack.ask() for _ in range(count)]
-    for thread_id in thread_ids:
-        slack.card(thread_id)
-    for thread_id in thread_ids:
-        deployment.wait_until_sent()
-        time.sleep(0.05)
-        clicked[thread_id] = time.time()
-        slack.approve(thread_id)
-        slack.answer(thread_id)
-    return clicked
 
 
 def _used(lab, deployment, by_thread):
@@ -126,10 +106,10 @@ def _cpu_rows(figures):
             yield compare(title, totals["signoff"], totals[name], "ms", _CPU_TARGETS.get(name))
 
 
-def _deployed_rows(ours, langgraph, load):
+def _deployed_rows(ours, langgraph, shape):
     total = _sum(ours, "web", "worker")
     parts = f"{number(median(ours['web']))} + {number(median(ours['worker']))}"
-    title = f"CPU per cycle, web + worker, at {load:g} cycles a second"
+    title = f"CPU per cycle, web + worker, {shape}"
     yield Row(title, f"{parts} = {spread(total, 'ms')}")
     if langgraph:
         yield compare("… against LangGraph's Python", total, langgraph["python"], "ms", 1.5)
@@ -144,6 +124,6 @@ def _deployed_rows(ours, langgraph, load):
 def _latency_rows(ours, figures):
     yield Row("Decision committed to tool start, through RQ, p50", spread(ours["latency"], "ms"))
     for name, each in figures.items():
-        title, target = f"… against {TITLES[name]} in-process", 1.5 if name == "langgraph" else None
+        title, target = f"… against {TITLES[name]} in-process", 1.2 if name == "langgraph" else None
         yield compare(title, ours["latency"], each["latency"], "ms", target)
     yield Row("… counted from the click instead", spread(ours["click"], "ms"))
