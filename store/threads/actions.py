@@ -1,6 +1,7 @@
 """Records what people do to a thread, one transaction each. Their rights are checked before."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, func, select, update
@@ -17,8 +18,10 @@ from signoff.store.database.database import Database, fetch, insert_if_absent
 from signoff.store.database.tables import ApiToken, Arrival, Status, Thread, ThreadRow, WaitFlag
 from signoff.store.derived import counters
 from signoff.store.derived.measures import DUPLICATES
-from signoff.store.threads.journals import StoredThread, editing
+from signoff.store.threads.journals import StoredThread, WriteConflict, editing
 from signoff.store.threads.requests import KeyReused, Origin, Unauthenticated, WaitRef
+
+_OnWait = e.Decided | e.Voted | e.Reassigned
 
 REQUESTS_PER_HOUR = 1000
 _REQUESTS_SINCE = select(func.count()).where(col(Thread.created_at) > bindparam("since"))
@@ -154,28 +157,45 @@ def record_on_waits(
 
     If none does, the first one's refusal is raised, and the grant isn't given.
     """
-    with editing(database, loaded.row.id, loaded) as (connection, thread):
-        entries: list[e.Decided | e.Voted | e.Reassigned] = []
+    # Mostly nothing has happened since it was loaded, and then the save itself takes the lock.
+    with suppress(WriteConflict, AlreadyDecided, AlreadyVoted):
+        entries = {ref: _entry(find_wait(loaded, ref), each) for ref, each in changes.items()}
+        waits = _record(loaded, entries.values(), grant)
+        with database.transaction() as connection:
+            loaded.save_edit(connection, if_as_read=True)
+            for ref, entry in entries.items():
+                _claim(connection, loaded, ref, entry)
+        return waits
+    with editing(database, loaded.row.id) as (connection, thread):
+        claimed: list[_OnWait] = []
         refusals: list[Refused] = []
         for ref, change in changes.items():
             try:
-                entries.append(_claim(connection, find_wait(thread, ref), ref, change))
+                entry = _entry(find_wait(thread, ref), change)
+                _claim(connection, thread, ref, entry)
+                claimed.append(entry)
             except (AlreadyDecided, AlreadyVoted) as refusal:
                 refusals.append(refusal)
-        if not entries:
+        if not claimed:
             raise refusals[0]
-        for entry in [grant, *entries] if grant else entries:
-            thread.journal.record(entry)
+        return _record(thread, claimed, grant)
+
+
+def _entry(wait: Wait, change: Judged | e.Reassigned) -> _OnWait:
+    return change.entry(wait) if isinstance(change, Judged) else change
+
+
+def _record(
+    thread: StoredThread, entries: Collection[_OnWait], grant: e.Granted | None
+) -> list[Wait]:
+    for entry in [grant, *entries] if grant else entries:
+        thread.journal.record(entry)
     return [thread.state.waits[entry.wait] for entry in entries]
 
 
-def _claim(
-    connection: Connection, wait: Wait, ref: WaitRef, change: Judged | e.Reassigned
-) -> e.Decided | e.Voted | e.Reassigned:
-    entry = change.entry(wait) if isinstance(change, Judged) else change
+def _claim(connection: Connection, thread: StoredThread, ref: WaitRef, entry: _OnWait) -> None:
     if not _flip_processed(connection, ref, processed=isinstance(entry, e.Decided)):
-        raise AlreadyDecided(wait)
-    return entry
+        raise AlreadyDecided(find_wait(thread, ref))
 
 
 def _flip_processed(connection: Connection, ref: WaitRef, *, processed: bool) -> bool:

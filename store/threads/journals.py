@@ -1,13 +1,14 @@
 """Reads and appends to a thread's journal."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, Update, bindparam, exists, insert, select, update
 from sqlmodel import col
 
 from signoff.agents.errors import NeedsNewerVersion
@@ -40,14 +41,25 @@ _SAVE = (
     .values(untallied=col(Thread.untallied) + bindparam("counts"))
 )
 _SAVE_UNLESS_HELD = _SAVE.where(~ANY_HOLD)
-_APPEND = insert(JournalEntry)
-_ENTRIES = (
-    select(*map(col, (JournalEntry.version, JournalEntry.kind, JournalEntry.at)))
-    .add_columns(col(JournalEntry.actor), col(JournalEntry.data))
-    .where(col(JournalEntry.thread_id) == bindparam("thread"))
-    .where(col(JournalEntry.number).between(bindparam("first"), bindparam("last")))
-    .order_by(col(JournalEntry.number))
+# What a save goes by, and others can change with neither a new entry nor a new fence.
+_RELIED_ON = ("status", "seal", "salt", "channel", "root", "link")
+_SAVE_IF_AS_READ = _SAVE.where(
+    *(getattr(Thread, name).is_not_distinct_from(bindparam(f"old_{name}")) for name in _RELIED_ON)
 )
+_APPEND = insert(JournalEntry)
+
+_NUMBER = col(JournalEntry.number)
+_ENTRY_COLUMNS = [getattr(JournalEntry, it) for it in ("version", "kind", "at", "actor", "data")]
+_ITS_ENTRIES = (
+    select(*_ENTRY_COLUMNS)
+    .where(col(JournalEntry.thread_id) == bindparam("thread"))
+    .order_by(_NUMBER)
+)
+_ENTRIES = _ITS_ENTRIES.where(_NUMBER.between(bindparam("first"), bindparam("last")))
+# The thread's columns come with the first entry alone, and are null beside the others.
+_ROW_AND_ENTRIES = _ITS_ENTRIES.add_columns(
+    _NUMBER, *(getattr(Thread, name) for name in ThreadRow.model_fields)
+).outerjoin_from(JournalEntry, Thread, (col(Thread.id) == bindparam("thread")) & (_NUMBER == 1))
 
 
 class WriteConflict(Exception):
@@ -76,9 +88,18 @@ class StoredThread:
         return self.journal.entries[self.row.length :]
 
     def save(
-        self, connection: Connection, status: str, *, unless_held: bool = False, **changes: Any
+        self,
+        connection: Connection,
+        status: str,
+        *,
+        unless_held: bool = False,
+        if_as_read: bool = False,
+        **changes: Any,
     ) -> None:
-        """Lock the row and append the new entries, with the waits and messages that they cause."""
+        """Lock the row and append the new entries, with the waits and messages that they cause.
+
+        `if_as_read` is for a caller that read the row with neither its lock nor a lease.
+        """
         database, row, new = self._database, self.row, self.unsaved
         now, counts = database.clock(), ""
         changes |= {"status": status, "length": len(self.journal.entries)}
@@ -90,7 +111,8 @@ class StoredThread:
                 changes["title"] = database.cipher.seal(json.dumps(_title_of(self.state)))
             rows, seal = self._sealed(new, now)
             changes |= seal
-        self._write_row(connection, changes, counts, unless_held)
+        statement = _SAVE_UNLESS_HELD if unless_held else _SAVE
+        self._write_row(connection, _SAVE_IF_AS_READ if if_as_read else statement, changes, counts)
         projection = Projection(connection, row, self.state, new, now)
         if new:
             connection.execute(_APPEND, rows)
@@ -101,6 +123,18 @@ class StoredThread:
         OwedMessages(connection, row, self.state, new, now, projection).write(self, saved)
         deadlines.begin_write()
         self.row = saved
+
+    def save_edit(self, connection: Connection, *, if_as_read: bool = False) -> None:
+        """Save what was recorded from outside a lease, and wake or end the thread if that does."""
+        row, ending = self.row, self.state.info.ending
+        save = partial(self.save, connection, if_as_read=if_as_read)
+        if ending:
+            # Ending the lease stops its holder at the next commit.
+            save(ending, due_at=None, holder=None, fence=row.fence + 1)
+        elif not row.holder and any(_wakes_thread(row, self.state, it) for it in self.unsaved):
+            save("running", due_at=self._database.clock())
+        else:
+            save(row.status)
 
     def _sealed(
         self, new: list[e.Entry], now: datetime
@@ -126,14 +160,15 @@ class StoredThread:
         return rows, chain.columns(now) if chain else {}
 
     def _write_row(
-        self, connection: Connection, changes: dict[str, Any], counts: str, unless_held: bool
+        self, connection: Connection, statement: Update, changes: dict[str, Any], counts: str
     ) -> None:
         row = self.row
         if not row.length:
             connection.execute(_CREATE, {**vars(row), **changes, "untallied": counts})
             return
         as_read = {"thread": row.id, "old_fence": row.fence, "old_length": row.length}
-        statement = _SAVE_UNLESS_HELD if unless_held else _SAVE
+        if statement is _SAVE_IF_AS_READ:
+            as_read |= {f"old_{name}": getattr(row, name) for name in _RELIED_ON}
         if not connection.execute(statement, {**as_read, **changes, "counts": counts}).rowcount:
             raise WriteConflict
 
@@ -156,18 +191,24 @@ def read_entries(
     database: Database, connection: Connection, row: ThreadRow, after: int = 0
 ) -> list[e.Entry]:
     """Returns the entries up to the row's length. If it isn't locked, there may be more by now."""
-    span, entries = {"thread": row.id, "first": after + 1, "last": row.length}, []
-    try:
-        for version, kind, at, actor, data in connection.execute(_ENTRIES, span).all():
-            if version > e.FORMAT_VERSION:
-                raise _too_new(row.id)
-            entries.append(entry_of(kind, at, actor, database.cipher.open(data)))
-    except ValidationError:
-        raise _too_new(row.id) from None
-    except (TypeError, ValueError):
-        raise Damaged(row.id, "an entry can't be parsed") from None
+    span = {"thread": row.id, "first": after + 1, "last": row.length}
+    entries = _parsed(database, row.id, connection.execute(_ENTRIES, span))
     if len(entries) < row.length - after:  # Without its attempt, a call would run again.
         raise Damaged(row.id, "an entry is missing")
+    return entries
+
+
+def _parsed(database: Database, thread_id: str, stored: Iterable[Sequence[Any]]) -> list[e.Entry]:
+    entries = []
+    try:
+        for version, kind, at, actor, data in (each[:5] for each in list(stored)):
+            if version > e.FORMAT_VERSION:
+                raise _too_new(thread_id)
+            entries.append(entry_of(kind, at, actor, database.cipher.open(data)))
+    except ValidationError:
+        raise _too_new(thread_id) from None
+    except (TypeError, ValueError):
+        raise Damaged(thread_id, "an entry can't be parsed") from None
     return entries
 
 
@@ -185,7 +226,10 @@ def read_row(connection: Connection, thread_id: str, *, lock: bool) -> ThreadRow
 
 
 def with_journal(database: Database, connection: Connection, row: ThreadRow) -> StoredThread:
-    entries = read_entries(database, connection, row)
+    return _folded(database, row, read_entries(database, connection, row))
+
+
+def _folded(database: Database, row: ThreadRow, entries: Sequence[e.Entry]) -> StoredThread:
     try:
         journal = Journal.replay(row.id, entries, database.clock)
     except (AssertionError, LookupError, ValueError) as error:
@@ -193,16 +237,30 @@ def with_journal(database: Database, connection: Connection, row: ThreadRow) -> 
     return StoredThread(database, row, journal)
 
 
+def read(database: Database, connection: Connection, thread_id: str) -> StoredThread:
+    """A thread as it stands, by one statement and with no lock."""
+    try:
+        stored = connection.execute(_ROW_AND_ENTRIES, {"thread": thread_id}).all()
+    except (TypeError, ValueError):
+        stored = []
+    if stored and stored[0].id:
+        row = ThreadRow(**dict(zip(ThreadRow.model_fields, stored[0][6:], strict=True)))
+        if len(stored) == stored[-1].number == row.length:
+            return _folded(database, row, _parsed(database, thread_id, stored))
+    # It is missing or damaged, and reading it piece by piece tells how.
+    return with_journal(database, connection, read_row(connection, thread_id, lock=False))
+
+
 def load(database: Database, thread_id: str) -> StoredThread:
     with database.transaction() as connection:
-        return with_journal(database, connection, read_row(connection, thread_id, lock=False))
+        return read(database, connection, thread_id)
 
 
 @contextmanager
 def editing(
     database: Database, thread_id: str, loaded: StoredThread | None = None
 ) -> Iterator[tuple[Connection, StoredThread]]:
-    """Lock a thread and commit what is recorded on it. Every writer but a `Lease` uses this."""
+    """Lock a thread and commit what is recorded on it. A `Lease` and a click can do without."""
     with database.transaction() as connection:
         row = read_row(connection, thread_id, lock=True)
         if loaded and loaded.row.length == row.length:
@@ -210,16 +268,8 @@ def editing(
         else:
             thread = with_journal(database, connection, row)
         yield connection, thread
-        if not thread.unsaved:
-            return
-        row, ending = thread.row, thread.state.info.ending
-        if ending:
-            # Ending the lease stops its holder at the next commit.
-            thread.save(connection, ending, due_at=None, holder=None, fence=row.fence + 1)
-        elif not row.holder and any(_wakes_thread(row, thread.state, it) for it in thread.unsaved):
-            thread.save(connection, "running", due_at=database.clock())
-        else:
-            thread.save(connection, row.status)
+        if thread.unsaved:
+            thread.save_edit(connection)
 
 
 def _wakes_thread(row: ThreadRow, state: State, entry: e.Entry) -> bool:
