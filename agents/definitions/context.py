@@ -28,7 +28,7 @@ from signoff.agents.limits import (
 from signoff.agents.schemas.masking import Masker
 from signoff.agents.user_code.calls import FAILURES
 
-_FindCalls = Callable[[str | None, timedelta | None], list[EarlierCall]]
+_FindCalls = Callable[[str | None, timedelta | None, dict[str, Any]], list[EarlierCall]]
 
 
 class MustWait(BaseException):
@@ -74,7 +74,7 @@ class ToolContext:
     """The thread's files, oldest first, without any that were sent after this call's card."""
     _store: History = field(default_factory=History, repr=False)
     _state: Callable[[], Any] = field(default=lambda: None, repr=False)
-    _history: _FindCalls = field(default=lambda tool, within: [], repr=False)
+    _history: _FindCalls = field(default=lambda tool, within, where: [], repr=False)
     _call: Call | None = field(default=None, repr=False)  # For the tools of another engine.
     _notes: Callable[[Notebook], NoteAccess] | None = field(default=None, repr=False)
     _changes: PendingChanges | None = field(default=None, repr=False)
@@ -121,13 +121,18 @@ class ToolContext:
         return self._changes
 
     def earlier_calls(
-        self, tool: str | None = None, *, within: timedelta | None = None
+        self,
+        tool: str | None = None,
+        *,
+        within: timedelta | None = None,
+        where: Mapping[str, Any] | None = None,
     ) -> list[EarlierCall]:
         """The other calls of this tool, or of the one named, in every thread. Oldest first.
 
+        `where` keeps those whose arguments have these values, and loads no others.
         A policy that reads them is judged again if another such call starts meanwhile.
         """
-        return self._history(tool, within)
+        return self._history(tool, within, dict(where or {}))
 
     def ask(self, question: str, choices: Sequence[str] = ()) -> str:
         """Ask the requester. The tool stops here, and runs again from its start with the answer."""

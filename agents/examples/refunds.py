@@ -39,9 +39,8 @@ def find_order(order_id: str) -> dict[str, Any]:
 
 def earlier_refunds(args: Any, ctx: ToolContext) -> list[float]:
     """On this order, in any thread. One that may have happened counts as one that did."""
-    calls = ctx.earlier_calls(within=timedelta(days=90))
-    on_order = [call for call in calls if call.arguments["order_id"] == args.order_id]
-    return [call.arguments["amount"] for call in on_order if call.outcome != "error"]
+    calls = ctx.earlier_calls(where={"order_id": args.order_id}, within=timedelta(days=90))
+    return [call.arguments["amount"] for call in calls if call.outcome != "error"]
 
 
 def passes_threshold(args: Any, ctx: ToolContext) -> bool:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
 from signoff.agents.errors import Refused
+from signoff.agents.journal.argument_filter import ArgumentFilter
 from signoff.agents.journal.entries import Entry, Requested, Wrote
 from signoff.agents.journal.notes import Notebook
 from signoff.agents.journal.state import State
@@ -74,6 +75,14 @@ class History:
     def calls(self, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
         """The started calls of a tool, by idempotency key, oldest first."""
         return {}
+
+    def calls_having(
+        self, tool: str, since: datetime | None, having: ArgumentFilter
+    ) -> dict[str, EarlierCall]:
+        """Those of `calls` that may match."""
+        return {
+            key: it for key, it in self.calls(tool, since).items() if having.may_match(it.arguments)
+        }
 
     def related_runs(self, tool: str) -> list[RelatedRun]:
         """A tool's calls in the other threads that share a fork's origin, oldest first."""

@@ -121,10 +121,10 @@ def context_of(
     key, scope = idempotency_key(journal.thread_id, call.id), StateScope.of(catalog, call)
     model, saved = (scope.agent.state, scope.frame.values) if scope else (None, {})
 
-    def earlier(tool: str | None, within: timedelta | None) -> list[EarlierCall]:
+    def earlier(tool: str | None, within: timedelta | None, where: JsonObject) -> list[EarlierCall]:
         since = journal.clock() - within if within else None
         with waiting_for("the database"):
-            found = earlier_calls(journal, catalog, tool or call.name, since)
+            found = earlier_calls(journal, catalog, tool or call.name, since, where)
         return [each for its_key, each in found.items() if its_key != key]
 
     tool = catalog.tool_at(call.caller.path, call.name)

@@ -23,7 +23,7 @@ from signoff.jobs.threads.queue import ThreadQueue
 from signoff.jobs.threads.rotas import RotaChecks
 from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import Database, StoreUnavailable
-from signoff.store.derived import counters
+from signoff.store.derived import argument_index, counters
 from signoff.store.operations import health, pruning
 from signoff.store.operations.seals import digests, late
 from signoff.store.search import index
@@ -82,6 +82,7 @@ class Runtime:
                 PeriodicTask("rotas", sweep_seconds, self.follow_rotas),
                 PeriodicTask("summaries", sweep_seconds, self.summarize),
                 PeriodicTask("search", sweep_seconds, lambda: index.catch_up(database)),
+                PeriodicTask("arguments", sweep_seconds, lambda: argument_index.catch_up(database)),
                 PeriodicTask("tally", _COUNTERS_SECONDS, lambda: counters.roll_up(database)),
                 PeriodicTask("pruning", _PRUNE_SECONDS, lambda: pruning.prune(database)),
                 PeriodicTask("sealing", _SEALS_SECONDS, self.keep_seals),

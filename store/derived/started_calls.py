@@ -2,16 +2,17 @@
 
 import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, Select, and_, func, select, tuple_
 from sqlmodel import col
 
 from signoff.agents.errors import NeedsNewerVersion
+from signoff.agents.journal.argument_filter import ArgumentFilter
 from signoff.agents.journal.journal import (
     EarlierCall,
     History,
@@ -19,18 +20,22 @@ from signoff.agents.journal.journal import (
     RelatedRun,
     idempotency_key,
 )
+from signoff.store.database.cipher import Cipher
 from signoff.store.database.database import Database, insert_if_absent
 from signoff.store.database.tables import JournalEntry, StartedCall, Thread, ThreadRow
+from signoff.store.derived import argument_index
 
 _FORKS = select(col(JournalEntry.thread_id), col(JournalEntry.data)).where(JournalEntry.is_fork())
+_CALL = col(StartedCall.thread_id), col(StartedCall.id)
+_MOST_COMPARED = 200  # Of calls that started since a read. With more, the policy is judged again.
+_EVERY_CALL = ArgumentFilter({})
 
 
 class _Read(NamedTuple):
-    """How many of a tool's calls a query saw, and how to count them again."""
+    """A query for a tool's calls, and how to tell whether it would still give the same."""
 
     tool: str
-    calls: int
-    count: Callable[[Connection], int]
+    is_current: Callable[[Connection], bool]
 
 
 class StartedCalls(History):
@@ -43,21 +48,36 @@ class StartedCalls(History):
         self._reads: dict[tuple[object, ...], _Read] = {}
 
     def calls(self, tool: str, since: datetime | None) -> dict[str, EarlierCall]:
-        query = select(StartedCall).where(_unerased(tool, since)).order_by(col(StartedCall.at))
+        return self.calls_having(tool, since, _EVERY_CALL)
+
+    def calls_having(
+        self, tool: str, since: datetime | None, having: ArgumentFilter
+    ) -> dict[str, EarlierCall]:
+        cipher = self._database.cipher
+        query = _query(cipher, tool, since, having)
         with self._database.transaction() as connection:
             rows = connection.execute(query).all()
-        self._reads[tool, since, len(rows)] = _Read(tool, len(rows), partial(_count, tool, since))
-        calls = {}
-        for row in rows:
-            arguments = json.loads(self._database.cipher.open(row.arguments))
-            call = EarlierCall(row.thread_id, tool, row.requester, row.at, arguments, row.outcome)
-            calls[idempotency_key(row.thread_id, row.id)] = call
+        calls = _that_may_match(cipher, rows, tool, having)
+        seen, found = set(map(_key_of, rows)), set(calls)
+
+        def is_current(connection: Connection) -> bool:
+            if not having.wanted:
+                return connection.scalar(query.with_only_columns(func.count())) == len(found)
+            # Not by counting, since a candidate drops out when it is indexed.
+            now = connection.execute(query.with_only_columns(*_CALL)).all()
+            new = [tuple(each) for each in now if _key_of(each) not in seen]
+            if len(new) > _MOST_COMPARED or not found <= set(map(_key_of, now)):
+                return False
+            started = connection.execute(query.where(tuple_(*_CALL).in_(new))).all() if new else ()
+            return not _that_may_match(cipher, started, tool, having)
+
+        self._reads[tool, since, *having.wanted.items(), len(found)] = _Read(tool, is_current)
         return calls
 
     def related_runs(self, tool: str) -> list[RelatedRun]:
         with self._database.transaction() as connection:
             runs = self._related_runs(tool, connection)
-        read = _Read(tool, len(runs), lambda again: len(self._related_runs(tool, again)))
+        read = _Read(tool, lambda again: len(self._related_runs(tool, again)) == len(runs))
         self._reads[tool, "related", len(runs)] = read
         return runs
 
@@ -87,16 +107,38 @@ class StartedCalls(History):
         if not self._database.is_sqlite:
             for lock in sorted({zlib.crc32(read.tool.encode()) for read in reads}):
                 connection.execute(select(func.pg_advisory_xact_lock(lock)))
-        return all(read.count(connection) == read.calls for read in reads)
+        return all(read.is_current(connection) for read in reads)
 
 
-def _unerased(tool: str, since: datetime | None) -> ColumnElement[bool]:
-    of_tool = (col(StartedCall.tool) == tool) & (col(StartedCall.arguments) != "")
-    return of_tool & (col(StartedCall.at) >= since) if since else of_tool
+def _query(
+    cipher: Cipher, tool: str, since: datetime | None, having: ArgumentFilter
+) -> Select[Any]:
+    query = select(StartedCall).select_from(StartedCall).where(col(StartedCall.arguments) != "")
+    if since:
+        query = query.where(col(StartedCall.at) >= since)
+    if not having.wanted:
+        return query.where(col(StartedCall.tool) == tool)
+    # The tool isn't named again, or a planner might walk all of its calls.
+    candidates = argument_index.candidates(cipher, tool, since, having)
+    return query.join(
+        candidates, and_(*(ours == its for ours, its in zip(_CALL, candidates.c, strict=True)))
+    )
 
 
-def _count(tool: str, since: datetime | None, connection: Connection) -> int:
-    return connection.execute(select(func.count()).where(_unerased(tool, since))).scalar_one()
+def _key_of(row: Any) -> str:
+    return idempotency_key(row.thread_id, row.id)
+
+
+def _that_may_match(
+    cipher: Cipher, rows: Sequence[Any], tool: str, having: ArgumentFilter
+) -> dict[str, EarlierCall]:
+    calls = {}
+    for row in sorted(rows, key=attrgetter("at")):
+        arguments = json.loads(cipher.open(row.arguments))
+        if row.tool == tool and having.may_match(arguments):
+            started = row.thread_id, tool, row.requester, row.at
+            calls[_key_of(row)] = EarlierCall(*started, arguments, row.outcome)
+    return calls
 
 
 def record_start(

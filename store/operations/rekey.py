@@ -15,6 +15,7 @@ from signoff.agents.errors import Refused
 from signoff.store.database.database import Database, retrying_outages
 from signoff.store.database.tables import sealed_columns
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
+from signoff.store.derived import argument_index
 from signoff.store.operations import health, operator_log
 from signoff.store.operations.maintenance import clean_files, throttled_transaction
 from signoff.store.operations.seals import keys
@@ -54,6 +55,7 @@ def rekey(
     if signer.busy:
         doubt = doubt or f"{signer.busy} thread(s) were running, and their seals have no key yet."
     index.rekey(database, skipped)
+    argument_index.rekey(database)
     doubt = doubt or _warning_about_processes(database)
     done = f"rekeyed {rewritten} value(s), and skipped {len(skipped)} thread(s)"
     operator_log.commit(database, by, done, doubt)

@@ -15,12 +15,12 @@ from signoff.store.database.tables import (
     JournalEntry,
     Outbox,
     Reference,
-    StartedCall,
     StoredFile,
     Thread,
     ThreadRow,
 )
 from signoff.store.database.unreadable import Damaged, Skipped, skip_if_unreadable
+from signoff.store.derived import argument_index
 from signoff.store.operations import operator_log, pruning
 from signoff.store.operations.erased_entries import emptied
 from signoff.store.operations.maintenance import clean_files, throttled_transaction
@@ -157,7 +157,7 @@ def _erase(
     else:  # With a salt that its seal doesn't cover, nothing signs it again.
         seal = {"salt": database.cipher.seal(links.new_salt())}
     thread.row = row.model_copy(update=seal)
-    connection.execute(update(StartedCall).filter_by(thread_id=row.id).values(arguments=""))
+    argument_index.remove(connection, row.id)
     connection.execute(update(Outbox).filter_by(thread_id=row.id).values(due_at=None))
     connection.execute(delete(Reference).filter_by(thread_id=row.id))
     connection.execute(delete(Grant).filter_by(thread_id=row.id))

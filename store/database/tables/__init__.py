@@ -3,6 +3,7 @@
 from signoff.store.database.columns import AnyText
 from signoff.store.database.tables import backlog, search, snapshots
 from signoff.store.database.tables.base import Table, sealed_columns
+from signoff.store.database.tables.calls import StartedCall
 from signoff.store.database.tables.deployment import (
     Absence,
     Alarm,
@@ -30,7 +31,6 @@ from signoff.store.database.tables.threads import (
     Outbox,
     Outgoing,
     Reference,
-    StartedCall,
     Status,
     StoredFile,
     Thread,

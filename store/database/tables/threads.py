@@ -225,19 +225,6 @@ class Reference(Table, table=True):
     thread_id: str = any_text(primary_key=True, foreign_key="thread.id")
 
 
-class StartedCall(Table, table=True):
-    __tablename__ = "call"
-    __table_args__ = (Index("call_by_tool", "tool", "at"),)
-
-    thread_id: str = any_text(primary_key=True, foreign_key="thread.id")
-    id: str = any_text(primary_key=True)
-    tool: str = any_text()
-    requester: str = any_text()
-    at: datetime
-    arguments: str = sealed()  # Retention empties it.
-    outcome: str = any_text()
-
-
 class Arrival(Table, table=True):
     """The deduplication key of a request, message or signal that has been accepted."""
 
