@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from queue import SimpleQueue
 
 from redis import Redis, RedisError
 
@@ -19,6 +18,7 @@ from signoff.jobs.process.periodic import PeriodicTask
 from signoff.jobs.process.watchdog import Watchdog
 from signoff.jobs.telemetry.observer import Observer
 from signoff.jobs.threads.advance import Advancer
+from signoff.jobs.threads.enqueuer import Enqueuer
 from signoff.jobs.threads.queue import ThreadQueue
 from signoff.jobs.threads.rotas import RotaChecks
 from signoff.jobs.threads.workers import start_workers
@@ -60,8 +60,8 @@ class Runtime:
         database.on_commit = observer.committed
         self._database = database
         self._workers = tuning.workers
-        self._unsent: SimpleQueue[str] = SimpleQueue()
         self.queue = ThreadQueue(redis)
+        self._jobs = Enqueuer(self.queue)
         self.heartbeat = Heartbeat(database, catalog, tuning.lease, is_worker=tuning.workers > 0)
         self.advancer = Advancer(self.heartbeat, catalog, model, self.wake, observer)
         self.drain = Drain(self.heartbeat, deliver, self.wake, tuning.pace)
@@ -74,7 +74,7 @@ class Runtime:
         sweep_seconds = tuning.sweep.total_seconds()
         beat_seconds, poll_seconds = tuning.lease.total_seconds() / 4, min(sweep_seconds, 0.5)
         self._beats = PeriodicTask("heartbeat", beat_seconds, self.heartbeat.beat)
-        self._enqueuer = PeriodicTask("enqueuer", sweep_seconds, self._enqueue_unsent)
+        self._enqueuer = PeriodicTask("enqueuer", sweep_seconds, self._jobs.flush)
         self._tasks = [self._enqueuer, PeriodicTask("outbox", poll_seconds, self.lanes.open_due)]
         if tuning.workers:
             self._tasks += [
@@ -96,7 +96,7 @@ class Runtime:
 
     def wake(self, thread_id: str) -> None:
         """Have a worker advance this thread. It never blocks."""
-        self._unsent.put(thread_id)
+        self._jobs.put(thread_id)
         self._enqueuer.wake()
 
     def keep_seals(self) -> None:
@@ -130,7 +130,4 @@ class Runtime:
     def _deregister(self) -> None:
         with suppress(StoreUnavailable, RedisError):
             health.deregister(self._database, self.heartbeat.id)
-            self._enqueue_unsent()
-
-    def _enqueue_unsent(self) -> None:
-        self.queue.enqueue(dict.fromkeys(self._unsent.get() for _ in range(self._unsent.qsize())))
+            self._jobs.flush()
