@@ -26,6 +26,8 @@ from signoff.agents.journal.journal import Journal, idempotency_key, span_id
 from signoff.agents.journal.tree import Call, Frame, Wait
 from signoff.agents.loop.work import AskModel, Gather, Work
 from signoff.jobs.telemetry.observer import Observer
+from signoff.store.derived.breakdowns import entries_before
+from signoff.store.derived.projections import ended_by
 
 log = logging.getLogger("signoff.jobs")
 _ROOT = "thread"
@@ -105,10 +107,8 @@ class Tracing(Observer):
         try:
             for index in range(since, len(journal.entries)):
                 self._end_spans(journal, index)
-            moments = {entry.at for entry in journal.entries[since:]}
-            for wait in journal.state.waits.values():
-                if wait.resolution and wait.resolution.at in moments:
-                    self._wait_span(journal, wait, wait.resolution)
+            for wait, end in ended_by(journal.state, journal.entries[since:]):
+                self._wait_span(journal, wait, end)
         except Exception:  # The commit stands, and its caller must hear that it does.
             log.exception("The spans of %s could not be made", journal.thread_id)
 
@@ -128,7 +128,7 @@ class Tracing(Observer):
                 call, to = calls[entry.call], {"signoff.handoff.to": entry.to}
                 name, attributes = f"handoff {entry.to}", self._of_call(journal, call) | to
                 self._span(journal, call.id, call.caller, name, attributes, entry.at, entry.at)
-        if _ends_thread(entry) and not any(map(_ends_thread, journal.entries[:index])):
+        if _ends_thread(entry) and not any(map(_ends_thread, entries_before(journal, index))):
             first = Frame(journal.state.info.first_owner, [])
             attributes = self._common(journal, first) | {"gen_ai.operation.name": "invoke_agent"}
             name, start = f"invoke_agent {first.agent}", journal.entries[0].at
@@ -136,8 +136,8 @@ class Tracing(Observer):
             self._span(journal, _ROOT, None, name, attributes, start, entry.at, error)
 
     def _agent_span(self, journal: Journal, call: Call, end: datetime, error: str | None) -> None:
-        delegations = (each for each in journal.entries if isinstance(each, e.Delegated))
-        start = next(each.at for each in delegations if each.call == call.id)
+        earlier = entries_before(journal, len(journal.entries))
+        start = next(it.at for it in earlier if isinstance(it, e.Delegated) and it.call == call.id)
         attributes = self._of_call(journal, call) | self._common(journal, call.frame or call.caller)
         attributes["gen_ai.operation.name"] = "invoke_agent"
         name = f"invoke_agent {call.name}"
@@ -145,7 +145,7 @@ class Tracing(Observer):
 
     def _attempt_span(self, journal: Journal, index: int, call: Call, outcome: str) -> None:
         """Makes the span of a tool's attempt, if the entry at `index` ended one."""
-        earlier = (journal.entries[at] for at in reversed(range(index)))
+        earlier = entries_before(journal, index)
         last = next(filter(lambda each: _call_of(each) == call.id, earlier), None)
         if not isinstance(last, e.Attempted):
             return

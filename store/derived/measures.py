@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import takewhile
 
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
@@ -100,10 +101,11 @@ def counts_of(journal: Journal, since: int) -> Counts:
     """Returns what the journal's entries from index `since` on add to the counts."""
     counts = breakdowns.counts_of(journal, since)
     for index in range(since, len(journal.entries)):
-        entry, previous = journal.entries[index], journal.entries[index - 1]
+        entry = journal.entries[index]
         for addition in _additions(journal.state, entry):
             counts.update(addition)
-        if _resumes(previous, entry):
+        may_resume = isinstance(entry, _ACTS_ON_DECISION | e.Changed)
+        if may_resume and _resumes(previous := journal.entries[index - 1], entry):
             counts.update(RESUME.between(previous.at, entry.at))
     has_answered = any(map(e.is_final_answer, journal.entries[since:]))
     if has_answered and journal.state.info.ending == "done":
@@ -196,11 +198,12 @@ def _subagent_end(state: State, opener: Call) -> dict[Series, int]:
 
 def _completion(journal: Journal) -> dict[Series, int]:
     """Counts a finished thread, timed from its request or from the message that continued it."""
-    entries, agent = journal.entries, journal.state.info.first_owner
-    *earlier, last = (index for index, entry in enumerate(entries) if e.is_final_answer(entry))
-    start, end = entries[earlier[-1] + 1 if earlier else 0].at, entries[last].at
+    backwards = breakdowns.entries_before(journal, len(journal.entries))
+    answer, agent = next(filter(e.is_final_answer, backwards)), journal.state.info.first_owner
+    entries = [answer, *takewhile(lambda entry: not e.is_final_answer(entry), backwards)][::-1]
+    start, end = entries[0].at, answer.at
     idle_until = covered = start
-    for wait in journal.state.waits.values():  # In the order that they opened.
+    for wait in (journal.state.waits[it.wait.id] for it in entries if isinstance(it, e.Paused)):
         if wait.resolution and wait.resolution.at > covered:
             idle_until += wait.resolution.at - max(wait.opened_at, covered)
             covered = wait.resolution.at

@@ -1,6 +1,6 @@
 """The rows that follow from new journal entries, written in the same transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection, Executable, bindparam, delete, insert, update
@@ -23,6 +23,25 @@ _TAKE_FROM_INBOX = delete(InboxItem).filter_by(
 _SET_OUTCOME = update(StartedCall).filter_by(thread_id=bindparam("thread"), id=bindparam("call"))
 
 
+def ended_by(state: State, new: Sequence[e.Entry]) -> list[tuple[Wait, e.Decided]]:
+    """The waits that the latest entries answered or withdrew, each with its end."""
+    moments = {entry.at for entry in new}
+    waits = {wait.terms.id: wait for entry in new for wait in _may_end(state, entry)}
+    return [(it, end) for it in waits.values() if (end := it.resolution) and end.at in moments]
+
+
+def _may_end(state: State, entry: e.Entry) -> Iterable[Wait]:
+    match entry:
+        case e.Decided():
+            return [state.waits[entry.wait]]
+        case e.Returned(call=call) | e.HandedOff(call=call) | e.Replied(frame=str(call), calls=()):
+            waits = state.calls[call].progress.waits
+            return [it for it in waits if it.resolution and it.resolution.verdict == "withdrawn"]
+        case e.Failed() | e.Cancelled() | e.Restored() | e.Heard() | e.Changed(signal=str()):
+            return state.waits.values()
+    return ()
+
+
 class Projection:
     def __init__(
         self,
@@ -37,15 +56,12 @@ class Projection:
         self._state = state
         self._new = new
         self._now = now
-        moments = {entry.at for entry in new}
         self.opened = [each.wait.id for each in new if isinstance(each, e.Paused)]
         # Waits that no person answered: a person's answer has flipped the flag already.
         self._lapsed = [
-            wait_id
-            for wait_id, wait in state.waits.items()
-            if (end := wait.resolution)
-            and end.verdict in ("withdrawn", "expired", "due")
-            and end.at in moments
+            end.wait
+            for _, end in ended_by(state, new)
+            if end.verdict in ("withdrawn", "expired", "due")
         ]
         changed = [each.wait for each in new if isinstance(each, _CHANGES_A_WAIT)]
         self.changed = changed + self._lapsed
