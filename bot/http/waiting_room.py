@@ -93,9 +93,19 @@ class WaitingRoom:
         self._reads: deque[Poll] = deque()  # Those that will not wait.
         self._queued: deque[Poll] = deque()
         self._is_closing = False
+        self._in_use = threading.Event()
         # Apart, so that waits end on time while the database hangs.
-        self._watcher = PeriodicTask("watch for long polls", WATCH_SECONDS, self.watch_once)
-        self._tidier = PeriodicTask("timer of long polls", _TIDY_SECONDS, self._tidy_once)
+        self._watcher = self._task("watch for long polls", WATCH_SECONDS, self.watch_once)
+        self._tidier = self._task("timer of long polls", _TIDY_SECONDS, self._tidy_once)
+
+    def _task(self, name: str, seconds: float, one_pass: Callable[[], None]) -> PeriodicTask:
+        """It sleeps for as long as the room is empty."""
+
+        def once_in_use() -> None:
+            self._in_use.wait()
+            one_pass()
+
+        return PeriodicTask(name, seconds, once_in_use)
 
     @property
     def sockets_wanted(self) -> int:
@@ -118,10 +128,12 @@ class WaitingRoom:
 
     def close(self) -> None:
         """Answer those that there is time for, and tell the rest to come back."""
+        with self._changed:
+            self._is_closing = True
+            self._in_use.set()
         self._watcher.stop(timeout=0)
         self._tidier.stop()
         with self._changed:
-            self._is_closing = True
             for poll, _ in self._waits():
                 self._requeue(poll, self._queued)
             self._changed.notify_all()
@@ -138,6 +150,7 @@ class WaitingRoom:
             if self._present >= self._sockets:
                 return _FULL
             self._present += 1
+            self._in_use.set()
             self._requeue(Poll(self, client), self._queued if may_wait else self._reads)
         return None
 
@@ -256,6 +269,8 @@ class WaitingRoom:
         self._present -= 1
         if self._is_closing:
             self._changed.notify_all()
+        elif not self._present:
+            self._in_use.clear()
 
     def _vacate(self, poll: Poll) -> None:
         self._stop_listening(poll)

@@ -2,7 +2,9 @@
 
 import resource
 import select
+import sys
 import threading
+import traceback
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -278,3 +280,16 @@ def test_a_low_limit_on_files_is_shared_between_waiters_and_the_rest(monkeypatch
     monkeypatch.setattr(resource, "getrlimit", lambda kind: (files, files))
 
     assert connections._share_files(6000) == shares
+
+
+def test_an_empty_room_makes_no_passes(lite):
+    approval_id, room = ask(serve(lite)).json()["id"], lite.service.waiting_room
+
+    def is_asleep():
+        frames = traceback.walk_stack(sys._current_frames()[room._tidier.ident])
+        return any(frame.f_locals.get("self") is room._in_use for frame, _ in frames)
+
+    with Crowd(lite.url) as crowd:
+        gather(lite, crowd, [approval_id])
+    eventually(lambda: not present(lite))  # Only a pass notices that the caller has gone.
+    eventually(is_asleep)
