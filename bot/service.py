@@ -29,8 +29,9 @@ from signoff.bot.slack.client import NETWORK_ERRORS, Slack, explain
 from signoff.bot.slack.directory import SlackDirectory
 from signoff.bot.slack.display_names import DisplayNames
 from signoff.bot.slack.listeners.ack_deadline import AckDeadline
-from signoff.bot.slack.listeners.bolt_app import build_app, events_route
+from signoff.bot.slack.listeners.bolt_app import build_app
 from signoff.bot.slack.listeners.context import ListenerContext
+from signoff.bot.slack.listeners.events_route import with_events_route
 from signoff.bot.slack.listeners.home import HomePublisher
 from signoff.bot.slack.outgoing.sender import SlackSender
 from signoff.bot.slack.outgoing.status_line import PASS_SECONDS, StatusLine
@@ -186,7 +187,8 @@ class Service:
         routes.before_request(note_position)
         mount(routes, lambda: self.console)
         has_secret = bool(self._settings.slack_signing_secret)
-        routes.register_blueprint(events_route(app, has_secret=has_secret))
+        serve = with_events_route(routes.wsgi_app, app, has_secret=has_secret)
+        routes.wsgi_app = serve  # type: ignore[method-assign,assignment]
         return routes
 
     def _bind(self, routes: Flask) -> tuple[Server, Switch]:

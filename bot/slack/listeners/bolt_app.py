@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from flask import Blueprint, Response, abort, request
-from slack_bolt import Ack, App, BoltRequest, BoltResponse
+from slack_bolt import Ack, App, BoltResponse
 
 from signoff.agents.errors import InvalidArguments, Unavailable
 from signoff.bot.slack.listeners import (
@@ -20,7 +19,6 @@ from signoff.bot.slack.listeners import (
 )
 from signoff.bot.slack.listeners.context import ListenerContext, Payload
 from signoff.bot.slack.listeners.token_app import new_app
-from signoff.bot.slack.manifest import EVENTS_PATH
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.slack.render.blocks import Action, plain_message
 from signoff.bot.slack.render.errors import explanation
@@ -69,37 +67,20 @@ _EVENTS: dict[str, Handler] = {
 
 def build_app(context: ListenerContext, signing_secret: str) -> App:
     app = new_app(context.slack.client, signing_secret)
+    # Bolt tries its listeners in turn, so the commonest come first, and buttons share one.
+    app.action(re.compile(f"^({'|'.join(_CLICKS)})(:|$)"))(_on_click(context, _press))
     app.command(re.compile("/.+"))(_on_command(context))  # Whatever the manifest calls it.
-    app.message_shortcut(str(Action.LOOK_UP))(_on_click(context, navigation.look_up_message))
-    app.message_shortcut(str(Action.ASK_AGENT))(_on_click(context, shortcut.open_form))
-    for action, handle in _CLICKS.items():
-        app.action(re.compile(f"^{action}(:|$)"))(_on_click(context, handle))
-    for form, handle in _FORMS.items():
-        app.view(str(form))(_on_submit(context, handle))
     for event, handle in _EVENTS.items():
         app.event(event)(_on_event(context, handle))
+    for form, handle in _FORMS.items():
+        app.view(str(form))(_on_submit(context, handle))
+    app.message_shortcut(str(Action.LOOK_UP))(_on_click(context, navigation.look_up_message))
+    app.message_shortcut(str(Action.ASK_AGENT))(_on_click(context, shortcut.open_form))
     return app
 
 
-def events_route(app: App, *, has_secret: bool) -> Blueprint:
-    """The HTTP route on which Slack's signed requests arrive."""
-    routes = Blueprint("slack", __name__)
-
-    @routes.post(EVENTS_PATH)
-    def slack_events() -> Response:
-        # With no secret, anyone could sign. Bolt would answer a timestamp of letters with a 500.
-        timestamp = request.headers.get("X-Slack-Request-Timestamp", "")
-        if not (has_secret and timestamp.isdecimal() and len(timestamp) < 20):
-            abort(401)
-        try:
-            body = request.get_data(as_text=True)
-            incoming = BoltRequest(body=body, headers=dict(request.headers))
-        except (ValueError, TypeError, AttributeError, LookupError):
-            abort(400)
-        reply = app.dispatch(incoming)
-        return Response(reply.body, reply.status, reply.first_headers())
-
-    return routes
+def _press(context: ListenerContext, body: Payload) -> None:
+    _CLICKS[body["actions"][0]["action_id"].partition(":")[0]](context, body)
 
 
 def _on_command(context: ListenerContext) -> Listener:

@@ -72,6 +72,13 @@ def test_a_request_that_slack_did_not_sign_is_refused(lite, forgery):
     assert len(lite.cards()) == 1
 
 
+def test_what_is_no_request_of_slacks_is_turned_away(lite):
+    url = lite.deploy().slack.request_url
+
+    assert fetch(url, "/slack/events")[0] == 405
+    assert post(url, lite.slack.signing_secret, form={"payload": "{"}) == 400
+
+
 def test_a_wrongly_signed_click_approves_nothing(lite):
     ran = offer(lite)
     lite.slack.signing_secret = "another"
