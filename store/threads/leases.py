@@ -1,11 +1,12 @@
 """A worker's exclusive, fenced lease on a thread."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 from sqlmodel import col
 
 from signoff.agents.errors import NeedsNewerVersion, SignoffError
@@ -18,11 +19,17 @@ from signoff.store.derived import started_calls
 from signoff.store.derived.grants import GrantEnded
 from signoff.store.threads import holds, journals
 from signoff.store.threads.journals import StoredThread, WriteConflict, read_entries
-from signoff.store.threads.requests import NoSuchThread
 
 MAX_DEATHS = 5
+_JUST_NOW = timedelta(seconds=0.25)
 _PROGRESS = e.Compacted | e.Gathered | e.Replied | e.Returned
 _LOCK_AND_LOOK_FOR_HOLDS = journals.LOCK.add_columns(journals.ANY_HOLD.label("any_hold"))
+_DUE = (
+    select(col(Thread.id))
+    .where(col(Thread.due_at) <= bindparam("now"))
+    .order_by(col(Thread.due_at))
+    .limit(bindparam("most"))
+)
 
 
 class LeaseLost(SignoffError):
@@ -40,6 +47,8 @@ class Lease:
     """One worker's right to advance a thread.
 
     After `StoreUnavailable` it is safe to call a method again, even if its commit held.
+    With `claim_for`, nobody holds the thread yet. The first commit takes it for that holder, before
+    any work is handed out, unless another has taken it by then.
     """
 
     def __init__(
@@ -49,7 +58,9 @@ class Lease:
         duration: timedelta,
         was_due: datetime,
         may_be_held: bool,
+        claim_for: str | None = None,
     ) -> None:
+        self._claim_for = claim_for
         self._database = database
         self._thread = thread
         self._duration = duration
@@ -114,7 +125,7 @@ class Lease:
         as_stored = {"fence": self._fence, "length": self._confirmed, "status": self._status}
         thread.row = thread.row.model_copy(update=as_stored)
         is_unchanged = not thread.unsaved and self._status == "running" and not self._may_be_held
-        if is_unchanged and ready and isinstance(ready[0], AskModel):
+        if is_unchanged and not self._claim_for and ready and isinstance(ready[0], AskModel):
             return ready[0]
         with self._database.transaction() as connection:
             try:
@@ -124,6 +135,8 @@ class Lease:
                 self._status, self._may_be_held = row.status, True
                 stored = read_entries(self._database, connection, row, after=self._confirmed)
                 raise _PlanOutdated(stored) from None
+        if work and self._claim_for:
+            self._fence, self._claim_for = thread.row.fence, None
         self._confirmed, self._status = thread.row.length, thread.row.status
         self._attempt = self._offered[0] if self._offered and isinstance(work, RunTool) else None
         return work
@@ -138,8 +151,10 @@ class Lease:
             if not self._thread.history.reads_are_current(connection):
                 raise _PlanOutdated
             self.journal.record(attempt := work.attempt())
-        until = database.clock() + self._duration
-        self._save(connection, "running", due_at=until, unless_held=not self._may_be_held)
+        changes: dict[str, Any] = {"due_at": database.clock() + self._duration}
+        if self._claim_for:
+            changes |= {"holder": self._claim_for, "fence": self._fence + 1}
+        self._save(connection, "running", unless_held=not self._may_be_held, **changes)
         if isinstance(work, RunTool):
             started = work.as_earlier_call(self.journal)
             started_calls.record_start(database, connection, work.call.id, started)
@@ -148,6 +163,8 @@ class Lease:
 
     def _lock(self, connection: Connection) -> ThreadRow:
         row = journals.read_row(connection, self.journal.thread_id, lock=True)
+        if self._claim_for and (row.holder, row.fence) == (self._claim_for, self._fence + 1):
+            self._fence, self._claim_for = row.fence, None  # A commit in doubt held.
         if row.fence != self._fence:
             raise LeaseLost
         self._thread.row = row
@@ -185,18 +202,26 @@ def acquire(
 ) -> Lease | None:
     """Lease a thread that has work due, if `admit` accepts how many workers died holding it."""
     with database.transaction() as connection:
-        found = connection.execute(_LOCK_AND_LOOK_FOR_HOLDS, {"thread": thread_id}).first()
-        if found is None:
-            raise NoSuchThread(thread_id)
+        thread, now = journals.read(database, connection, thread_id), database.clock()
+        if not (was_due := _due_since(row := thread.row, now)):
+            return None
+        # A thread whose seal is behind could be sealed meanwhile, with no new entry or fence.
+        is_plain = row.status == "running" and row.sealed_length == row.length
+        if is_plain and not (row.holder or row.deaths):
+            if _was_just_decided(thread, now - was_due):
+                return Lease(database, thread, duration, was_due, False, claim_for=holder)
+            with suppress(WriteConflict):
+                claim: dict[str, Any] = {"holder": holder, "fence": row.fence + 1}
+                thread.save(connection, "running", unless_held=True, due_at=now + duration, **claim)
+                return Lease(database, thread, duration, was_due, may_be_held=False)
+        found = connection.execute(_LOCK_AND_LOOK_FOR_HOLDS, {"thread": thread_id}).one()
         row, now = ThreadRow(**found._asdict()), database.clock()
-        # Other work is due at once, even if the clock of whoever made it runs ahead of ours.
-        is_timed = row.holder is not None or row.status != "running"
-        if row.due_at is None or (is_timed and row.due_at > now):
-            return None
         deaths = row.deaths if row.holder is None else row.deaths + 1
-        if not admit(deaths):
+        if not ((was_due := _due_since(row, now)) and admit(deaths)):
             return None
-        thread, fence = journals.with_journal(database, connection, row), row.fence + 1
+        if row != thread.row:
+            thread = journals.with_journal(database, connection, row)
+        fence = row.fence + 1
         if deaths >= MAX_DEATHS:
             why = f"It was stopped, because {deaths} workers in a row died while running it."
             thread.journal.record(e.Failed(why=why))
@@ -204,7 +229,23 @@ def acquire(
             return None
         until = now + duration
         thread.save(connection, row.status, due_at=until, holder=holder, fence=fence, deaths=deaths)
-    return Lease(database, thread, duration, was_due=row.due_at, may_be_held=found.any_hold)
+    return Lease(database, thread, duration, was_due, may_be_held=found.any_hold)
+
+
+def _due_since(row: ThreadRow, now: datetime) -> datetime | None:
+    # Other work is due at once, even if the clock of whoever made it runs ahead of ours.
+    is_timed = row.holder is not None or row.status != "running"
+    return None if is_timed and row.due_at and row.due_at > now else row.due_at
+
+
+def _was_just_decided(thread: StoredThread, due_for: timedelta) -> bool:
+    """Whether to plan first, so that the lease and the attempt share a commit.
+
+    Any later job takes the lease first. So a plan that kills workers is counted from its second
+    try, and a slow one isn't made by worker after worker. Nor can another click start one.
+    """
+    is_decided = isinstance(thread.journal.entries[-1], e.Decided) and not thread.state.open_waits
+    return is_decided and abs(due_for) < _JUST_NOW
 
 
 def renew(
@@ -218,5 +259,4 @@ def renew(
 
 def due(database: Database, limit: int) -> list[str]:
     """Returns the threads with work due and no live lease, by one indexed query."""
-    query = select(col(Thread.id)).where(col(Thread.due_at) <= database.clock())
-    return database.scalars(query.order_by(col(Thread.due_at)).limit(limit))
+    return database.scalars(_DUE, now=database.clock(), most=limit)

@@ -252,7 +252,7 @@ def test_a_worker_that_knows_it_has_not_run_the_tool_asks_nobody(world, bank, si
     bank.deploy(world, approval=True).ask()
     world.slack.click(MORGAN, world.card, "Approve")
     wire = Tripwire().watch_commits(world.database)
-    wire.arm(f"{side} commit", 2, connection_lost(world))  # The first takes the lease.
+    wire.arm(f"{side} commit", 1, connection_lost(world))  # It takes the lease too.
 
     world.advance()
 
