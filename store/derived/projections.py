@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import cast
 
 from sqlalchemy import Connection, Executable, bindparam, delete, insert, update
 
@@ -9,8 +10,10 @@ from signoff.agents.journal import entries as e
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
 from signoff.store.database import tables
-from signoff.store.database.database import insert_if_absent
+from signoff.store.database.after_commit import AfterCommit
+from signoff.store.database.database import Database, insert_if_absent
 from signoff.store.database.tables import InboxItem, StartedCall, ThreadRow, WaitFlag
+from signoff.store.derived.summaries import Summary
 
 _CHANGES_A_WAIT = e.Voted | e.Escalated | e.Reassigned | e.Rotated | e.Decided
 
@@ -97,10 +100,11 @@ class Projection:
     def _write_inbox(self) -> None:
         for wait_id in dict.fromkeys(self.changed):
             self._execute(_TAKE_FROM_INBOX, wait=wait_id)
-        items = []
+        items, cipher = [], cast(Database, AfterCommit.of(self._connection).listeners).cipher
         for wait_id in dict.fromkeys(self.opened + self.changed):
             if not (wait := self._state.waits[wait_id]).resolution:
                 item = {"thread_id": self._row.id, "wait_id": wait_id, "opened_at": wait.opened_at}
+                item["summary"] = Summary.of(self._state, wait).sealed(cipher)
                 items += [{**item, "owner": owner} for owner in self._owners(wait)]
         if items:
             self._connection.execute(_ADD_TO_INBOX, items)

@@ -241,8 +241,8 @@ def test_summaries_are_encrypted(lite):
     deploy(lite)
     refunds(lite, [1])
 
+    stored = lite.database.scalars(select(InboxItem.summary))  # They come with the wait.
     assert listed(lite.ask("inbox tool:refund", MORGAN)) == [1]
-    stored = lite.database.scalars(select(InboxItem.summary))
     assert [each[:7] for each in stored] == ["fernet:"] * 2
 
 
