@@ -1,14 +1,11 @@
-"""The public names for defining and running agents whose risky tools wait for people."""
+"""The public names for defining and running agents whose risky tools wait for people.
 
-from signoff.agents.definitions.agent import Agent, Handoff, Suspend, Usage
-from signoff.agents.definitions.approval import Approval, Grants
-from signoff.agents.definitions.builtin_tools import ask_requester, sleep_until
-from signoff.agents.definitions.context import ToolContext
-from signoff.agents.definitions.files import File
-from signoff.agents.definitions.memory_tools import memory_tools
-from signoff.agents.definitions.previews import Diff, Table
-from signoff.agents.definitions.steps import Signal, Step
-from signoff.agents.definitions.tools import tool
+They are loaded on first use, so that a command imports only the parts that it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from signoff.agents.errors import (
     DefinitionError,
     InvalidArguments,
@@ -17,9 +14,6 @@ from signoff.agents.errors import (
     Refused,
     SignoffError,
 )
-from signoff.agents.journal.journal import EarlierCall
-from signoff.agents.loop.run import Pending, Run
-from signoff.agents.models.model import Model
 
 __all__ = [
     "Agent",
@@ -49,3 +43,41 @@ __all__ = [
     "sleep_until",
     "tool",
 ]
+
+if TYPE_CHECKING:
+    from signoff.agents.definitions.agent import Agent, Handoff, Suspend, Usage
+    from signoff.agents.definitions.approval import Approval, Grants
+    from signoff.agents.definitions.builtin_tools import ask_requester, sleep_until
+    from signoff.agents.definitions.context import ToolContext
+    from signoff.agents.definitions.files import File
+    from signoff.agents.definitions.memory_tools import memory_tools
+    from signoff.agents.definitions.previews import Diff, Table
+    from signoff.agents.definitions.steps import Signal, Step
+    from signoff.agents.definitions.tools import tool
+    from signoff.agents.journal.journal import EarlierCall
+    from signoff.agents.loop.run import Pending, Run
+    from signoff.agents.models.model import Model
+else:
+    _NAMES = {
+        "definitions.agent": ("Agent", "Handoff", "Suspend", "Usage"),
+        "definitions.approval": ("Approval", "Grants"),
+        "definitions.builtin_tools": ("ask_requester", "sleep_until"),
+        "definitions.context": ("ToolContext",),
+        "definitions.files": ("File",),
+        "definitions.memory_tools": ("memory_tools",),
+        "definitions.previews": ("Diff", "Table"),
+        "definitions.steps": ("Signal", "Step"),
+        "definitions.tools": ("tool",),
+        "journal.journal": ("EarlierCall",),
+        "loop.run": ("Pending", "Run"),
+        "models.model": ("Model",),
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _NAMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*__all__, *globals()})

@@ -4,4 +4,4 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)  # Most commands use few of them.

@@ -1,6 +1,12 @@
 """The `signoff` command, whose subcommands import only what they need, so as to start fast."""
 
+import atexit
+import gc
 import sys
+
+# These run none of a user's tools, whose open files only a last collection might flush.
+_ONLY_THE_STORE = ("audit", "erase", "migrate", "rekey", "stats", "threads", "tokens")
+_OBJECTS_OF_IMPORTS = 500_000
 
 
 def main() -> None:
@@ -12,7 +18,7 @@ def main() -> None:
     if command in ("ask", "hook", "mcp"):
         _run_client_command()
     else:
-        _run_server_command()
+        _run_server_command(command)
 
 
 def _run_client_command() -> None:
@@ -26,7 +32,11 @@ def _run_client_command() -> None:
         sys.exit(f"signoff: {error}")
 
 
-def _run_server_command() -> None:
+def _run_server_command(command: str) -> None:
+    if command in _ONLY_THE_STORE:
+        # Imports make objects that all stay, so looking for garbage among them is wasted.
+        gc.set_threshold(_OBJECTS_OF_IMPORTS)
+        atexit.register(gc.freeze)
     from dotenv import load_dotenv
 
     from signoff.agents.errors import SignoffError

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -10,14 +9,12 @@ import typer
 
 from signoff.bot.cli import records, replay, threads
 from signoff.bot.cli.callers import client_commands, tokens
+from signoff.bot.cli.help import command_group
 from signoff.bot.cli.terminal import as_operator, open_store, operator, reporting_skipped
 from signoff.bot.config import slash_command
 
-app = typer.Typer(
-    help="Slack approvals for LLM agents. Settings come from the environment and from ./.env.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+app = command_group(
+    "Slack approvals for LLM agents. Settings come from the environment and from ./.env."
 )
 app.add_typer(threads.app, name="threads")
 app.add_typer(records.app)
@@ -32,6 +29,8 @@ ReasonOption = Annotated[str, typer.Option(help="Why, for the record and the ops
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib import metadata
+
         typer.echo(f"signoff {metadata.version('signoff')}")
         raise typer.Exit
 

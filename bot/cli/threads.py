@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from signoff.bot.cli.help import command_group
 from signoff.bot.cli.terminal import as_operator
-from signoff.bot.views.text import one_line, show_arguments, show_data
 
-app = typer.Typer(help="List, show, export, cancel, retry and fork threads.", no_args_is_help=True)
+app = command_group("List, show, export, cancel, retry and fork threads.")
 _HOOK = "(hook)"  # In place of the agent, which a coding agent's call lacks.
 At = Annotated[int | None, typer.Option(help="A checkpoint: a number in the timeline.")]
 Reason = Annotated[str, typer.Option(help="Why, for the record.")]
@@ -44,6 +44,7 @@ def list_threads(
 ) -> None:
     """List or search threads, newest first."""
     from signoff.bot.app import lookup
+    from signoff.bot.views.text import one_line
     from signoff.store.threads.requests import Filters
 
     # The shell has taken a phrase's quotes away.
@@ -84,6 +85,7 @@ def list_threads(
 def show(reference: Reference, at: At = None) -> None:
     """Show a thread's status, what it waits for, and its timeline."""
     from signoff.bot.app import lookup
+    from signoff.bot.views.text import one_line, show_arguments, show_data
 
     history = lookup.look_up(*as_operator(), reference, at)
     thread = history.thread

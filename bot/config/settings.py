@@ -16,8 +16,6 @@ from pydantic import (
     field_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-from redis import ConnectionPool
-from standardwebhooks import Webhook
 
 from signoff.agents.definitions.catalog import EVERY_MEMBER
 from signoff.agents.errors import SignoffError
@@ -128,14 +126,28 @@ def _parses(parse: Callable[[str], object], remedy: str = "") -> AfterValidator:
     return AfterValidator(check)
 
 
+def _read_webhook_key(key: str) -> None:
+    from standardwebhooks import Webhook
+
+    Webhook(key)
+
+
+def _read_redis_url(url: str) -> None:
+    from redis import ConnectionPool
+
+    ConnectionPool.from_url(url).make_connection()  # It doesn't connect.
+
+
 _CIPHER_KEYS = _parses(
     lambda text: Cipher(_keys(text)),
     f"a key is 32 random bytes in base64. Make one with: {MAKE_KEY}",
 )
-_WEBHOOK_KEY = _parses(Webhook, f"it is base64, with or without whsec_. Make one with: {MAKE_KEY}")
+_WEBHOOK_KEY = _parses(
+    _read_webhook_key, f"it is base64, with or without whsec_. Make one with: {MAKE_KEY}"
+)
 _WEB_ADDRESS = _parses(HttpUrl, "it must look like https://example.com/signoff")
 _REDIS_URL = _parses(
-    lambda url: ConnectionPool.from_url(url).make_connection(),  # It doesn't connect.
+    _read_redis_url,
     "it must look like redis://:password@host:6379/0 or rediss://..., "
     "with the password percent-encoded and no unknown options",
 )

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection, exc, inspect
 
 from signoff.agents.errors import SignoffError
 from signoff.store.database.database import Database
 from signoff.store.database.postgresql import lift_time_limits
 from signoff.store.database.sqlite import retrying_while_locked
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+_VERSIONS = Path(__file__).with_name("migrations") / "versions"
 _MIGRATION_LOCK = 0x5167_0FF
 _SQLITE_WAIT_SECONDS = 60
 
@@ -22,7 +24,9 @@ class SchemaBehind(SignoffError):
     """The database needs `signoff migrate`."""
 
 
-def alembic_config(connection: Connection | None = None) -> Config:
+def alembic_config(connection: Connection | None = None) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "signoff.store.database:migrations")
     return config
@@ -47,6 +51,8 @@ def migrate(database: Database) -> None:
 
 
 def _upgrade(database: Database) -> None:
+    from alembic import command
+
     with _checked_transaction(database) as connection:
         if not database.is_sqlite:
             lift_time_limits(connection)
@@ -63,6 +69,9 @@ def require_current(database: Database) -> None:
 
 def _is_behind(connection: Connection) -> bool:
     """Whether a migration is due. Not on a newer schema: old processes use one in a rollout."""
-    _head, *older = ScriptDirectory.from_config(alembic_config()).walk_revisions()
-    current = MigrationContext.configure(connection).get_current_revision()
-    return current is None or current in [script.revision for script in older]
+    # Every command asks, and Alembic is slow to load. Each script is named after its revision.
+    *older, _head = sorted(script.name[:4] for script in _VERSIONS.glob("[0-9]*.py"))
+    if not inspect(connection).has_table("alembic_version"):
+        return True
+    current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    return current is None or current in older

@@ -1,9 +1,8 @@
 """The commands that run on a caller's machine, with none of the server."""
 
-import typer
-
 from signoff.bot.cli.callers import ask, hook, mcp_server
+from signoff.bot.cli.help import command_group
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = command_group("Ask a deployment for approvals.")
 for each in (ask, hook, mcp_server):
     app.add_typer(each.app)

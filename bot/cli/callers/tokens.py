@@ -7,9 +7,10 @@ from typing import Annotated, get_args
 import typer
 
 from signoff.agents.errors import Refused
+from signoff.bot.cli.help import command_group
 from signoff.bot.cli.terminal import as_operator, reporting_skipped
 
-app = typer.Typer(help="Give each calling program a token of its own.", no_args_is_help=True)
+app = command_group("Give each calling program a token of its own.")
 Several = list[str] | None
 
 

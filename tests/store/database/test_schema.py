@@ -1,6 +1,7 @@
 """The migrations, and the indexes that keep waiting threads free."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -73,6 +74,13 @@ def test_the_migrations_match_the_models(database):
         Table.metadata.drop_all(connection)
         Table.metadata.create_all(connection)
         assert keys_and_indexes(connection) == migrated
+
+
+def test_each_migration_is_named_after_its_revision_and_in_order():
+    scripts = list(ScriptDirectory.from_config(schema.alembic_config()).walk_revisions())
+
+    numbers = [f"{number:04}" for number in range(len(scripts), 0, -1)]
+    assert [(it.revision, Path(it.path).name[:4]) for it in scripts] == [(n, n) for n in numbers]
 
 
 def test_an_empty_database_is_refused_with_the_remedy(connect):
