@@ -9,7 +9,7 @@ from signoff.agents.journal.journal import new_id
 from signoff.store.database.database import Database
 from signoff.store.operations import health
 from signoff.store.operations.definitions import record_definitions
-from signoff.store.threads import deliveries, leases
+from signoff.store.threads import lanes, leases
 
 
 class InProgress:
@@ -22,15 +22,29 @@ class InProgress:
     def run(self, name: str, work: Callable[[], None]) -> None:
         """Do the work, or have the thread that is doing it go once more: it may be nearly done."""
         with self._changed:
-            again = not (busy := name in self._names)
-            self._names[name] = busy
-        while again:
+            self._names[name] = is_busy = name in self._names
+        if not is_busy:
+            self.run_reserved(name, work)
+
+    def reserve(self, name: str) -> bool:
+        """Whether nobody had the name. Then the caller does, and must call `run_reserved`."""
+        with self._changed:
+            is_free = name not in self._names
+            self._names.setdefault(name, False)
+            return is_free
+
+    def run_reserved(
+        self, name: str, work: Callable[[], None], first: Callable[[], None] | None = None
+    ) -> None:
+        """`first` takes the place of the first go at the work."""
+        go, is_done = first or work, False
+        while not is_done:
             try:
-                work()
+                go()
             except BaseException:
                 self._finish(name, force=True)
                 raise
-            again = not self._finish(name)
+            go, is_done = work, self._finish(name)
 
     def _finish(self, name: str, force: bool = False) -> bool:
         with self._changed:
@@ -68,7 +82,7 @@ class Heartbeat:
             if thread_ids := self.threads.names():
                 leases.renew(connection, self.id, thread_ids, until)
             if targets := self.lanes.names():
-                deliveries.renew(connection, self.id, targets, until)
+                lanes.renew(connection, self.id, targets, until)
 
     def redefine(self, definitions: list[str]) -> None:
         """Tell other processes what this one can run, now that it has more tools."""

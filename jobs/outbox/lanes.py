@@ -2,11 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
+from sqlalchemy import Connection
+
+from signoff.jobs.outbox.drain import Drain
+from signoff.store.database.after_commit import Owed, Pickup
 from signoff.store.database.database import Database, StoreUnavailable
-from signoff.store.threads import deliveries
+from signoff.store.threads import lanes
+from signoff.store.threads.lanes import Claim
 
 log = logging.getLogger("signoff.jobs")
 
@@ -15,12 +21,14 @@ _LANES_AT_ONCE = 32
 
 
 class Lanes:
-    def __init__(self, database: Database, drain: Callable[[str], None]) -> None:
+    def __init__(self, database: Database, drain_lane: Callable[[str], None]) -> None:
+        self.drain: Drain = drain_lane.__self__  # type: ignore[attr-defined]
         self._database = database
-        self._drain = drain
-        self._threads = ThreadPoolExecutor(_LANES_AT_ONCE, "lane")
+        self.threads: Executor = ThreadPoolExecutor(_LANES_AT_ONCE, "lane")
         self._queued: set[str] = set()
+        self._interrupted: set[str] = set()  # An outage may have left these claimed.
         self._requests: set[object] = set()
+        self._is_closed = False
 
     @contextmanager
     def request_in_progress(self) -> Iterator[None]:
@@ -31,31 +39,91 @@ class Lanes:
         finally:
             self._requests.discard(request)
 
-    def notify(self, target: str) -> None:
-        if len(self._requests) < BUSY_REQUESTS:
+    @property
+    def _is_busy(self) -> bool:
+        return len(self._requests) >= BUSY_REQUESTS
+
+    def notify(self, owed: Owed) -> Pickup:
+        """Takes the messages of a transaction that is about to commit."""
+        return _Pickup(self, owed)
+
+    def open_unless_busy(self, target: str) -> None:
+        if not self._is_busy:
             self._open(target)
 
     def open_due(self) -> None:
         """Polls for messages that no local commit announces: retried, paced or from elsewhere."""
-        targets = deliveries.due_targets(self._database)
+        self.drain.in_hand.drop_old()
+        targets = lanes.due_targets(self._database)
+        while self._interrupted:
+            self._open(self._interrupted.pop())
         # Even under load one is opened, since this may be the only process.
-        for target in targets if len(self._requests) < BUSY_REQUESTS else targets[:1]:
+        for target in targets[:1] if self._is_busy else targets:
             self._open(target)
 
+    def reserve(self, target: str) -> bool:
+        """Whether a thread can start on this lane at once. If so, `open_reserved` must follow."""
+        at_work = self.drain.heartbeat.lanes
+        has_room = len(at_work.names()) + len(self._queued) < _LANES_AT_ONCE
+        return has_room and not (self._is_busy or self._is_closed) and at_work.reserve(target)
+
+    def open_reserved(self, target: str, claim: Claim | None) -> None:
+        send = partial(self._guarded, target, partial(self.drain.drain_reserved, target, claim))
+        try:
+            self.threads.submit(send)
+        except RuntimeError:  # This process is stopping, and must not take a claim with it.
+            send()
+
     def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
+        """Finish the lanes that are claimed. Another process will send the rest."""
+        self._is_closed = True
+        self.threads.shutdown()
 
     def _open(self, target: str) -> None:
         if target not in self._queued:
             self._queued.add(target)
-            with suppress(RuntimeError):  # This process is stopping. Another will send it.
-                self._threads.submit(self._run, target)
+            with suppress(RuntimeError):  # This process is stopping.
+                self.threads.submit(self._run, target)
 
     def _run(self, target: str) -> None:
         self._queued.discard(target)
+        if not self._is_closed:
+            self._guarded(target, partial(self.drain.drain_lane, target))
+
+    def _guarded(self, target: str, drain: Callable[[], None]) -> None:
         try:
-            self._drain(target)
+            drain()
         except StoreUnavailable:
-            pass  # The outbox loop logs it, and comes back.
+            self._interrupted.add(target)  # The poll logs the outage, and comes back.
         except Exception:
             log.exception("Sending to %s failed, and will be tried again", target)
+
+
+class _Pickup:
+    """Claims a transaction's free lanes inside it, which saves each a transaction of its own."""
+
+    def __init__(self, threads: Lanes, owed: Owed) -> None:
+        self._lanes = threads
+        self._owed = owed
+        self._reserved: dict[str, Claim | None] = {}
+
+    def claim(self, connection: Connection) -> None:
+        heartbeat = self._lanes.drain.heartbeat
+        claimant = heartbeat.id, heartbeat.database.clock(), heartbeat.lease
+        for target in sorted(self._owed.messages):  # In one order, since a new lane is inserted.
+            if self._owed.messages[target] and self._lanes.reserve(target):
+                self._reserved[target] = None
+                self._reserved[target] = lanes.claim_written(connection, target, *claimant)
+
+    def send(self) -> None:
+        self._lanes.drain.in_hand.keep(self._owed)
+        for target in self._owed.messages:
+            if target in self._reserved:
+                self._lanes.open_reserved(target, self._reserved[target])
+            else:
+                self._lanes.open_unless_busy(target)
+
+    def abandon(self) -> None:
+        """If the commit held, claiming afresh takes the lane back and finds its messages."""
+        for target in self._reserved:
+            self._lanes.open_reserved(target, None)

@@ -1,21 +1,30 @@
 """The messages that a change to a thread owes, written in the same transaction."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Protocol
 
 from sqlalchemy import Connection
 
 from signoff.agents.journal import entries as e
+from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
+from signoff.store.database.after_commit import AfterCommit, Saved
 from signoff.store.database.tables import MessageKind, ThreadRow
-from signoff.store.derived import outbox
+from signoff.store.derived import outbox, roots
 from signoff.store.derived.outbox import OPERATORS
 from signoff.store.derived.projections import Projection
 
 _Message = tuple[MessageKind, str, str]  # Its kind, subject and target.
 
 DID_NOT_SUCCEED = ("error", "refused", "denied", "out_of_step")
+# Slack allows few edits, so none is spent on a status that is over this soon.
+_TRANSIENT_DELAY = timedelta(seconds=1)
+
+
+class _HasJournal(Protocol):
+    journal: Journal
 
 
 class OwedMessages:
@@ -35,27 +44,42 @@ class OwedMessages:
         self._state = state
         self._new = new
         self._now = now
+        self._outbox = outbox.Writer(connection, row.id, now)
+        self._shows_a_secret = any(entry.reveals_secrets for entry in new)
         self._opened, self._changed = projection.opened, projection.changed
 
-    def write(self, thread: object, saved: ThreadRow) -> None:
-        row = self._row
+    def write(self, thread: _HasJournal, saved: ThreadRow) -> None:
+        row, owed = self._row, AfterCommit.of(self._connection).owed
         if row.channel and self._new:
             self._write_messages(row.channel)
-        shows_a_secret = any(entry.reveals_secrets for entry in self._new)
-        root_is_stale = saved.status != row.status or self._shows_on_root
-        if row.channel and row.length and root_is_stale and not row.session:
-            is_transient = saved.status == "running" and not shows_a_secret
-            outbox.refresh_root(self._connection, row.id, self._now, is_transient=is_transient)
+        if row.channel and row.length and not row.session:
+            self._refresh_root(saved)
+        if self._can_be_drawn(saved):
+            owed.threads[row.id] = Saved(saved, thread.journal)
+        else:
+            owed.threads.pop(row.id, None)
 
-    @property
-    def _shows_on_root(self) -> bool:
-        return bool(self._opened or self._changed) or any(
-            entry.reveals_secrets or isinstance(entry, e.Changed | e.HandedOff)
-            for entry in self._new
-        )
+    def _can_be_drawn(self, saved: ThreadRow) -> bool:
+        """Whether a sender can use this journal and row, in place of loading its own."""
+        # A worker goes on writing to its journal. One that leaves work undone may have skipped
+        # entries that it can't read.
+        is_left_undone = saved.fence != self._row.fence and saved.status == "running"
+        # Until the root is up, and always in a session, senders change where its replies go.
+        is_placed = not saved.session and bool(saved.link or not self._row.length)
+        return is_placed and not (saved.holder or is_left_undone)
+
+    def _refresh_root(self, saved: ThreadRow) -> None:
+        is_transient = saved.status == "running" and not self._shows_a_secret
+        at = self._now + _TRANSIENT_DELAY if is_transient else self._now
+        always_shows = self._shows_a_secret or any(map(_moves_step_or_owner, self._new))
+        if not (always_shows or saved.status != self._row.status or self._opened or self._changed):
+            return
+        if always_shows or not roots.is_steady(saved, self._state):
+            self._outbox.refresh_root(at, is_urgent=self._shows_a_secret)
+        else:
+            self._outbox.refresh_root_unless_steady(at)
 
     def _write_messages(self, home: str) -> None:
-        connection, thread_id = self._connection, self._row.id
         stale = list(self._changed)
         messages: list[_Message] = []
         nudges: dict[tuple[str, str], str] = {}
@@ -73,11 +97,12 @@ class OwedMessages:
         if self._settles_an_api_approval():
             messages.append(("callback", "", outbox.CALLBACK))
         for (card, _), subject in nudges.items():
-            outbox.add_under_cards(connection, thread_id, card, subject, self._now)
+            self._outbox.add_under_cards(card, subject)
         for card in dict.fromkeys(self._state.waits[each].card for each in stale):
-            outbox.refresh_card(connection, thread_id, card, self._now)
+            is_decided = all(wait.resolution for wait in self._state.on_card(card))
+            self._outbox.refresh_card(card, is_urgent=is_decided or self._shows_a_secret)
         for kind, subject, to in dict.fromkeys(messages):
-            outbox.add(connection, to, self._now, thread_id=thread_id, kind=kind, subject=subject)
+            self._outbox.add(to, kind=kind, subject=subject)
 
     def _settles_an_api_approval(self) -> bool:
         asked = self._state.info.asked
@@ -136,3 +161,7 @@ class OwedMessages:
         """Whether the entry before is a grant's vote too. One notice tells of all in a row."""
         previous = self._new[int(number) - self._row.length - 2]
         return isinstance(previous, e.Answered) and previous.grant is not None
+
+
+def _moves_step_or_owner(entry: e.Entry) -> bool:
+    return isinstance(entry, e.HandedOff) or (isinstance(entry, e.Changed) and bool(entry.step))

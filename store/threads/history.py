@@ -21,6 +21,8 @@ _with_retries = retrying_outages(seconds=30)
 
 
 class StoredHistory(StartedCalls):
+    nobody_is_away = False  # Set by a caller that has just seen so, to save asking again.
+
     def grants(self, tool: str) -> list[StandingGrant]:
         database = self._database
         theirs = select(Grant).filter_by(requester=self._row.requester, tool=tool)
@@ -37,6 +39,8 @@ class StoredHistory(StartedCalls):
         return found
 
     def delegates(self) -> dict[str, str]:
+        if self.nobody_is_away:
+            return {}
         return {each.person: each.delegate for each in absences.current(self._database)}
 
     def notebook(self) -> Notebook:

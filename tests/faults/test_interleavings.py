@@ -9,7 +9,7 @@ from signoff.agents.journal import entries as e
 from signoff.jobs.threads.queue import ThreadQueue
 from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import StoreUnavailable
-from signoff.store.threads import deliveries, journals, leases
+from signoff.store.threads import deliveries, journals, lanes, leases
 from tests.faults.kit import Tripwire, connection_lost, status, twin_card
 from tests.support.servers import eventually
 from tests.support.world import ADMIN, MORGAN, RILEY
@@ -49,16 +49,16 @@ def test_a_card_is_redirected_only_between_writes_to_its_thread(world, bank):
     bank.deploy(world, approval=True).slack.command(RILEY, "Go")
     world.drain()
     world.advance()
-    claim = deliveries.claim(world.database, "C0GENERAL", "us", timedelta(seconds=30))
+    claim = lanes.claim(world.database, "C0GENERAL", "us", timedelta(seconds=30))
     (card,) = (each for each in claim.messages if each.kind == "card")
     redirect = threading.Thread(target=deliveries.redirect, args=[world.database, card, ["C0OPS"]])
 
     with journals.editing(world.database, card.thread_id):
         redirect.start()
         redirect.join(0.5)
-        assert "C0OPS" not in deliveries.due_targets(world.database)
+        assert "C0OPS" not in lanes.due_targets(world.database)
     redirect.join()
-    assert "C0OPS" in deliveries.due_targets(world.database)
+    assert "C0OPS" in lanes.due_targets(world.database)
 
 
 def test_a_click_during_a_lease_is_acted_on_though_parking_had_to_be_tried_again(world, bank):

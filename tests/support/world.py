@@ -4,6 +4,7 @@ Slack's requests go through real Bolt over signed HTTP, and the real clients tal
 servers. Nothing happens in the background: `settle` does what is due, and `wait` moves the clock.
 """
 
+from collections import deque
 from concurrent.futures import Executor, Future
 from datetime import UTC, datetime, timedelta
 
@@ -16,7 +17,7 @@ from signoff.bot.service import Service
 from signoff.bot.slack.manifest import SHORTCUTS
 from signoff.store.database import schema
 from signoff.store.database.database import Database
-from signoff.store.threads import deliveries, journals, leases, lookup
+from signoff.store.threads import journals, lanes, leases, lookup
 from signoff.testing import ModelServer
 
 RILEY, MORGAN, FRANKIE, ADMIN = "U0RILEY", "U0MORGAN", "U0FINANCE", "U0ADMIN"
@@ -40,6 +41,25 @@ class Inline(Executor):
         return Future()
 
 
+class Deferred(Executor):
+    """Keeps the work that it is given until `run`."""
+
+    def __init__(self):
+        self._work = deque()
+
+    def submit(self, function, /, *arguments):
+        self._work.append((function, arguments))
+        return Future()
+
+    def run(self):
+        done = []
+        while self._work:
+            function, arguments = self._work.popleft()
+            function(*arguments)
+            done.append(function)
+        return done
+
+
 class World:
     def __init__(self, database_url):
         self.now = datetime.now(UTC)
@@ -50,6 +70,7 @@ class World:
         self.model = ModelServer(demo_script, provider="openai").start()
         self.database = Database(database_url, self.clock)
         self.service = self._server = None
+        self._sends_from_commits, self._lane_threads = False, Deferred()
         schema.migrate(self.database)
 
     def clock(self):
@@ -90,13 +111,26 @@ class World:
         self.url = self._server.url
         self.service.context.url = self.service.context.url or self.url
         self.slack.request_url = f"{self._server.url}/slack/events"
+        return self.send_from_commits() if self._sends_from_commits else self
+
+    def send_from_commits(self):
+        """From now on commits claim their messages, as in a started process. `send` sends them."""
+        self._sends_from_commits = True
+        if self.service:
+            self.service.runtime.lanes.threads = self._lane_threads
+            self.database.on_enqueued = self.service.runtime.lanes.notify
         return self
 
+    def send(self):
+        """Do the work that commits have given to the lanes' threads, with no poll."""
+        return self._lane_threads.run()
+
     def drain(self, service=None):
-        targets = deliveries.due_targets(self.database)
+        sent = [] if service else self.send()
+        targets = lanes.due_targets(self.database)
         for target in targets:
             (service or self.service).runtime.drain.drain_lane(target)
-        return targets
+        return sent + targets
 
     def advance(self, service=None):
         due = leases.due(self.database, 1000)

@@ -31,7 +31,7 @@ from signoff.jobs.process.runtime import Runtime
 from signoff.store import tokens as stored_tokens
 from signoff.store.derived import counters
 from signoff.store.search import index
-from signoff.store.threads import deliveries, journals, leases, lookup
+from signoff.store.threads import journals, lanes, leases, lookup
 from signoff.store.threads.requests import Origin, WaitRef
 from signoff.store.tokens import Rights
 
@@ -141,7 +141,7 @@ class Month:
         """Sends and runs all that is due, and returns the threads that ran."""
         advanced: list[str] = []
         while True:
-            for target in deliveries.due_targets(self._database):
+            for target in lanes.due_targets(self._database):
                 self._runtime.drain.drain_lane(target)
             if not (due := leases.due(self._database, 100)):
                 return advanced

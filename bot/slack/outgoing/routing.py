@@ -14,7 +14,7 @@ from signoff.bot.config.slash_command import slash
 from signoff.bot.slack.client import Slack
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.views.threads import subject_of
-from signoff.jobs.outbox.drain import Redirect
+from signoff.jobs.outbox.outcomes import Redirect
 from signoff.store.database.tables import Outgoing
 from signoff.store.derived.outbox import EACH_OF, NOT_IN_CHANNEL, OPERATORS
 from signoff.store.threads import sessions

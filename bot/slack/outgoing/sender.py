@@ -26,7 +26,7 @@ from signoff.bot.slack.render.blocks import Message
 from signoff.bot.views.calls.batches import card_view
 from signoff.bot.views.notices import Notice
 from signoff.bot.views.threads import ThreadView
-from signoff.jobs.outbox.drain import (
+from signoff.jobs.outbox.outcomes import (
     MoreToCome,
     Outcome,
     PostAgain,
@@ -36,6 +36,7 @@ from signoff.jobs.outbox.drain import (
     TryAgain,
 )
 from signoff.store.database.tables import Outgoing
+from signoff.store.derived.roots import is_steady
 from signoff.store.threads.deliveries import Posted
 from signoff.store.threads.journals import StoredThread
 
@@ -85,6 +86,8 @@ class SlackSender:
             return self._after_refusal(outgoing, thread, error)
         if outgoing.part + 1 < len(parts):
             return MoreToCome()
+        if thread and outgoing.kind == "root":
+            return replace(posted, is_steady_root=is_steady(thread.row, thread.state))
         is_link = thread is not None and is_threads_link(outgoing, thread)
         return replace(posted, copy_to=copy_to, is_threads_link=is_link)
 
@@ -191,7 +194,8 @@ class SlackSender:
         if thread is None:
             return [messages.report(outgoing.subject)]
         if outgoing.kind == "root":
-            return [messages.root(ThreadView.of(thread, self._admins))]
+            view = ThreadView.of(thread, self._admins)
+            return [messages.root(view, is_steady=is_steady(thread.row, thread.state))]
         if outgoing.kind == "card":
             card = batches.any_card(card_view(thread, outgoing.subject, self._admins))
             with suppress(LookupFailed):  # A card doesn't wait for that.

@@ -9,7 +9,7 @@ from cachetools import TTLCache
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, cause_of, retry_after
 from signoff.bot.slack.failures import Failure, failure_of
 from signoff.jobs.heartbeat import Heartbeat
-from signoff.store.threads import deliveries
+from signoff.store.threads import at_work
 
 log = logging.getLogger("signoff.slack")
 
@@ -55,7 +55,7 @@ class StatusLine:
         self._shown = {place: at for place, at in self._shown.items() if now - at < _LIFETIME}
         thread_ids, working = heartbeat.threads.names(), set()
         if thread_ids:
-            working = deliveries.places_at_work(heartbeat.database, heartbeat.id, thread_ids)
+            working = at_work.places(heartbeat.database, heartbeat.id, thread_ids)
         for place in self._shown.keys() - working:
             self._set(place, "")
         for place in working:

@@ -5,7 +5,7 @@ from signoff.bot.slack.failures import Failure, failure_of
 from signoff.bot.slack.render import blocks as b
 from signoff.bot.views.material import PostedFile
 from signoff.bot.views.text import one_line
-from signoff.jobs.outbox.drain import Outcome, Redirect, TryAgain
+from signoff.jobs.outbox.outcomes import Outcome, Redirect, TryAgain
 from signoff.store.database.tables import Outgoing
 from signoff.store.threads.journals import StoredThread
 

@@ -30,6 +30,7 @@ _STATUS_DETAILS = {
     "parked": ": something that it needs is unavailable, and will be asked again",
     "held": ": an operator has paused this work",
 }
+_IN_PROGRESS = "*⏳ In progress*: if it needs anyone, a reply says who"
 _MOST_WAITS = 3
 
 
@@ -55,24 +56,26 @@ def _awaiting(wait: WaitView, calls: int) -> str:
     return f"{wait.awaited('`')}{times}{people}{place}{until}"
 
 
-def status_and_step(thread: ThreadView) -> str:
+def status_and_step(thread: ThreadView, *, is_steady: bool = False) -> str:
     """The status line, then the owner once it has changed, and the step."""
     owner = f"  ·  Owner `{thread.owner}`" if thread.owner != thread.agent else ""
     step = f"  ·  Step `{thread.step}`" if thread.step else ""
-    return f"{status_line(thread)}{owner}{step}"
+    return f"{_IN_PROGRESS if is_steady else status_line(thread)}{owner}{step}"
 
 
-def root(thread: ThreadView) -> Message:
+def root(thread: ThreadView, *, is_steady: bool = False) -> Message:
+    """A steady one has words that stay true as the thread runs, and waits on its replies."""
     what = f"`{thread.agent}`" if thread.has_agent else "for approval"
     asked = f"{b.mention(thread.requester)} asked {what}"
     if thread.via_api:
         asked += ", through the API"
     if thread.fork_of:
         asked += f", in a fork of `{thread.fork_of}`"
-    about = [status_and_step(thread), callers.token_label(thread), f"Thread `{thread.id}`"]
+    line = status_and_step(thread, is_steady=is_steady)
+    about = [line, callers.token_label(thread), f"Thread `{thread.id}`"]
     status = b.context("  ·  ".join(filter(None, about)))
     blocks = [b.section(asked), b.quote(visible(thread.request)), status]
-    return Message(f"{asked}: {thread.status} ({thread.id})", blocks)
+    return Message(f"{asked}: {'underway' if is_steady else thread.status} ({thread.id})", blocks)
 
 
 def answer(thread: ThreadView, news: Notice) -> list[Message]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, get_args
 
-from sqlalchemy import Index, TextClause, text
+from sqlalchemy import Index, TextClause, false, text
 from sqlmodel import Field
 
 from signoff.store.database.columns import Serial, any_text, index_where, sealed
@@ -251,6 +251,9 @@ class Outgoing(Table):
     version: int = 1  # Goes up whenever what it should say changes.
     due_at: datetime | None = None  # None once the newest version is out.
     failures: int = 0
+    # Under Slack's rate limit, this edit goes before the others.
+    is_urgent: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    steady_at: int | None = None  # The version at which a root said only "In progress".
 
 
 class Outbox(Outgoing, table=True):

@@ -17,7 +17,7 @@ def test_a_nested_request_pauses_and_resumes_with_the_edit(world, api):
     world.deploy(SIGNOFF_MODEL_API=api).ask(ONBOARD)
 
     assert done() == ["create_account"]
-    assert "Waiting for approval of grant_access from @Morgan or @Frankie" in world.root.text
+    assert "In progress" in world.root.text
     card = world.card
     assert card.thread_ts == world.root.ts
     assert card.buttons == ["Approve", "Edit", "Reject", "Respond", "What led here"]

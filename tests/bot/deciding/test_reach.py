@@ -7,7 +7,7 @@ import pytest
 
 from signoff import Approval, OutcomeUnknown
 from signoff.bot.app.recipients import MOST_COPIES
-from signoff.store.threads import deliveries, leases
+from signoff.store.threads import lanes, leases
 from tests.bot.deciding.kit import HOSTS, Ops
 from tests.faults.kit import raises
 from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY, SAM
@@ -72,7 +72,7 @@ def test_a_look_up_that_never_works_is_given_up(ops, lite):
         lite.wait(61)
 
     lite.now = lite.now.replace(year=lite.now.year + 1, day=1)
-    assert deliveries.due_targets(lite.database) == []
+    assert lanes.due_targets(lite.database) == []
 
 
 @pytest.mark.parametrize("missing", [{"channels:read"}, {"channels:read", "groups:read"}])

@@ -3,7 +3,7 @@
 import pytest
 
 from signoff import Approval
-from signoff.jobs.outbox.drain import BURST
+from signoff.jobs.outbox.batch import BURST
 from signoff.store.operations import pauses
 from signoff.store.threads import holds
 from signoff.testing import Call

@@ -3,7 +3,11 @@
 import pytest
 from sqlalchemy import event
 
+from signoff.agents.approvals.decisions import AlreadyDecided
+from signoff.bot.app import decide
+from signoff.bot.app.actor import Actor
 from signoff.store.threads import deliveries
+from signoff.store.threads.requests import WaitRef
 from tests.faults.kit import connection_lost, raises, twin_card
 from tests.support.world import MORGAN
 
@@ -34,3 +38,34 @@ def test_a_card_whose_wait_a_restore_has_lost_is_not_adopted(world, bank):
     bank.deploy(world, approval=True).ask()
     deliveries.adopt_card(world.database, world.thread.row.id, "lost", "C0GENERAL", "1.2")
     assert world.drain() == []
+
+
+def decide_on(world, card, user=MORGAN):
+    ref, actor = WaitRef.of(world.thread.row.id, *world.thread.state.waits.values()), Actor(user)
+    with deliveries.adopting_card(
+        world.database, ref.thread_id, ref.wait_id, card.channel, card.ts
+    ):
+        decide.decide(world.service.deployment, actor, ref, "approve")
+
+
+@pytest.mark.parametrize("is_twin", [False, True])
+def test_the_deciding_transaction_adopts_a_twin_by_itself(world, bank, is_twin, monkeypatch):
+    twin = twin_card(world, bank)
+    card = twin if is_twin else world.cards()[1]
+    monkeypatch.delattr(deliveries, "adopt_card")
+
+    decide_on(world, card)
+    world.settle()
+
+    assert (world.cards(), world.slack.latest(card).edits) == ([] if is_twin else [twin], 1)
+
+
+def test_a_twin_is_adopted_though_the_click_on_it_is_refused(lite, bank):
+    twin = twin_card(lite, bank)
+    lite.click(MORGAN, "Approve", lite.cards()[1])
+
+    with pytest.raises(AlreadyDecided):
+        decide_on(lite, twin)
+    lite.settle()
+
+    assert lite.cards() == []

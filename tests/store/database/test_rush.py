@@ -2,12 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from queue import SimpleQueue
 
 import pytest
 from sqlalchemy import exc
 
-from signoff.jobs.outbox.lanes import BUSY_REQUESTS, Lanes
+from signoff.jobs.outbox.lanes import BUSY_REQUESTS
 from signoff.store.database.fair_pool import FairPool
 from tests.support.servers import eventually
 from tests.support.world import RILEY
@@ -39,19 +38,19 @@ def test_a_thread_that_gives_up_waiting_takes_no_connection_with_it():
 
 def test_in_a_rush_sending_gives_way_to_requests_but_does_not_stop(lite):
     channels = ["C0GENERAL", "C0FINANCE", "C0LEGAL"]
-    lite.deploy()
-    for channel in channels:
-        lite.slack.command(RILEY, "refunds Go", channel)
-    opened = SimpleQueue()
-    lanes = Lanes(lite.database, opened.put)
+    lanes = lite.deploy().send_from_commits().service.runtime.lanes
+
+    def posted():
+        lite.send()
+        return sum(len(lite.slack.messages(channel)) for channel in channels)
 
     with ExitStack() as requests:
         for _ in range(BUSY_REQUESTS):
             requests.enter_context(lanes.request_in_progress())
-        lanes.notify("in the rush")
+        for channel in channels:
+            lite.slack.command(RILEY, "refunds Go", channel)
+        assert posted() == 0
         lanes.open_due()
-        assert opened.get(timeout=5) in channels
-    lanes.notify("after the rush")
-    assert opened.get(timeout=5) == "after the rush"
-    lanes.close()
-    assert opened.empty()
+        assert posted() == 1
+    lite.slack.command(RILEY, "refunds Go", channels[0])
+    assert posted() == 2

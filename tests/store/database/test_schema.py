@@ -17,7 +17,7 @@ from signoff.store.database import schema
 from signoff.store.database.database import Database
 from signoff.store.database.tables import JournalEntry, Outbox, Table, Thread
 from signoff.store.derived import started_calls
-from signoff.store.threads import deliveries, journals, leases
+from signoff.store.threads import journals, lanes, leases
 from signoff.store.threads.requests import Origin
 from tests.faults.kit import together
 
@@ -152,7 +152,7 @@ def plan_of(database, poll, queries=1):
     ("poll", "index"),
     [
         (lambda database: leases.due(database, 1000), "thread_due"),
-        (deliveries.due_targets, "outbox_due"),
+        (lanes.due_targets, "outbox_due"),
     ],
     ids=["sweep", "outbox"],
 )

@@ -8,11 +8,12 @@ from pydantic import SecretStr
 from sqlalchemy import event, func, insert, select
 
 from signoff import Agent, Approval, Signal, Step
-from signoff.jobs.outbox.drain import BURST
+from signoff.jobs.outbox.batch import BURST
 from signoff.store.database.tables import Arrival, Lane, Outbox, Thread
+from signoff.store.derived import outbox
 from signoff.store.operations import pauses, pruning, retention
 from signoff.store.seals.log import SAVE_STATE
-from signoff.store.threads import deliveries
+from signoff.store.threads import deliveries, edit_limits, lanes
 from signoff.testing import Call, Raw
 from tests.bot.slack.listeners.test_shortcut import look_up
 from tests.bot.slack.offers import deploy, gated, offer
@@ -157,7 +158,7 @@ def test_a_thread_that_is_continued_years_later_updates_its_root_and_its_old_car
     world.slack.say(RILEY, "@Signoff Use it", thread=world.root)
     world.settle()
 
-    assert "Waiting" in world.root.text
+    assert "In progress" in world.root.text
     assert "TELLTALE" not in world.root.text + world.slack.latest(card).text
 
 
@@ -225,8 +226,10 @@ def test_what_is_still_owed_is_sent_however_old_it_is(world):
 
 def test_a_lane_stays_while_it_is_claimed_rate_limited_or_paced(world):
     deploy(world, pace=1)
-    deliveries.claim(world.database, "C0CLAIMED", "another", timedelta(seconds=30))
-    deliveries.limit_edits(world.database, world.now + timedelta(days=3))
+    with world.database.transaction() as connection:
+        outbox.add(connection, "C0CLAIMED", world.now, thread_id=None, kind="report")
+    lanes.claim(world.database, "C0CLAIMED", "another", timedelta(seconds=30))
+    edit_limits.limit(world.database, world.now + timedelta(days=3))
     for _ in range(BURST):
         world.slack.command(RILEY, "Go")
     world.drain()
@@ -234,20 +237,21 @@ def test_a_lane_stays_while_it_is_claimed_rate_limited_or_paced(world):
     prune_after(world, 0)
     assert count(world, Lane) == 3
     prune_after(world, 2)
-    assert read(world, select(Lane.target)) == [deliveries.EDITS]
+    assert read(world, select(Lane.target)) == [edit_limits.EDITS]
 
 
 def test_a_frozen_sender_does_not_take_a_new_message_for_its_pruned_one(world):
     deploy(world)
     pauses.pause(world.database, "tool first", ADMIN)
     world.drain()
-    frozen = deliveries.claim(world.database, "C0OPS", "frozen", timedelta(seconds=30))
+    frozen = lanes.claim(world.database, "C0OPS", "frozen", timedelta(seconds=30))
     later(world)
     world.settle()
     pruning.prune(world.database)
     pauses.pause(world.database, "tool second", ADMIN)
 
-    deliveries.sent(world.database, frozen, *frozen.messages, deliveries.Posted("C0OPS", "1.2", ""))
+    (report,) = frozen.messages
+    deliveries.sent(world.database, frozen, [(report, deliveries.Posted("C0OPS", "1.2", ""))])
     world.settle()
 
     assert "paused tool second" in world.ops()[-1]

@@ -4,7 +4,7 @@ import pytest
 
 from signoff import Agent, Approval, ask_requester, tool
 from signoff.bot.app.addressing import MAX_BOT_MESSAGES
-from signoff.store.threads import deliveries
+from signoff.store.threads import lanes
 from signoff.testing import Call
 from tests.bot.slack.listeners.heard import emit, requests, sent_to_model
 from tests.bot.slack.listeners.talk import say
@@ -183,7 +183,7 @@ def test_a_bot_is_sent_no_direct_message_when_its_thread_cannot_start(lite):
 
     say(lite, PAGER, "@Signoff Go")
 
-    assert (lite.thread.row.status, deliveries.due_targets(lite.database)) == ("cancelled", [])
+    assert (lite.thread.row.status, lanes.due_targets(lite.database)) == ("cancelled", [])
     assert not any(args.get("channel") == PAGER for _, args in lite.slack.calls)
 
 

@@ -59,7 +59,7 @@ def test_without_batching_each_call_has_its_own_card_and_the_root_keeps_up(lite)
     assert "2 more" in lite.root.text
 
     for count, number in enumerate([3, 0, 4, 1, 2], start=1):
-        assert "Waiting" in lite.root.text
+        assert "In progress" in lite.root.text
         lite.click(MORGAN, "Approve", cards[number])
         assert ran[count - 1 :] == [{"amount": number}]
 

@@ -1,0 +1,171 @@
+"""A commit claims its own messages, which are then drawn from the journal in hand."""
+
+import pytest
+from pydantic import SecretStr
+from sqlalchemy import update
+
+from signoff import Agent, Approval
+from signoff.agents.journal import entries as e
+from signoff.store.database.database import StoreUnavailable
+from signoff.store.database.tables import Lane
+from signoff.store.threads import absences, journals
+from signoff.testing import Call
+from tests.bot.slack.offers import gated
+from tests.faults.kit import Tripwire, connection_lost, later, status
+from tests.store.threads.test_costs import Meter
+from tests.support.world import MORGAN, RILEY, SAM
+
+POST = "chat.postMessage"
+
+
+def start(world, bank, *turns, approval=True):
+    """Post the root, and leave the agent's work to be done."""
+    bank.deploy(world.send_from_commits(), *turns, approval=approval).slack.command(RILEY, "Go")
+    world.send()
+
+
+def test_a_cycle_is_sent_in_four_transactions_that_read_nothing(world, bank):
+    meter = Meter(bank.deploy(world.send_from_commits(), approval=True))
+    steps = [
+        lambda: world.slack.command(RILEY, "Go"),
+        world.advance,
+        lambda: world.slack.click(MORGAN, world.card, "Approve"),
+        world.advance,
+    ]
+    costs = []
+    for step in steps:
+        step()
+        costs.append(meter.cost_of(world.send))
+
+    assert costs == [(3, 1), (2, 1), (2, 1), (2, 1)]
+    assert (world.answer, "Done" in world.root.text, world.drain()) == ("Receipt 1", True, [])
+
+
+def test_what_a_writer_records_after_its_commit_is_not_shown(lite, bank):
+    start(lite, bank)
+    journals_in_use = []
+    lite.database.on_commit = lambda journal, since: journals_in_use.append(journal)
+    lite.advance()
+
+    journals_in_use[-1].record(e.Cancelled(by=RILEY, why=""))
+    lite.send()
+
+    assert "Approve" in lite.card.buttons
+
+
+def test_a_journal_that_its_worker_still_holds_is_loaded_afresh(lite, bank):
+    start(lite, bank)
+    with journals.editing(lite.database, lite.thread.row.id) as (connection, thread):
+        thread.journal.record(e.Noted(text="Meanwhile"))
+        thread.save(connection, "running", holder="a worker")
+
+    (meter := Meter(lite)).cost_of(lite.send)
+
+    assert any("FROM entry" in statement for statement, _ in meter.statements)
+
+
+def test_an_answer_that_had_to_wait_masks_a_secret_that_another_process_has_seen_since(lite):
+    agent = Agent("clerk", "clerk", [gated([], {"password": SecretStr})])
+    lite.send_from_commits().deploy(agent, script=lambda turn: "It is TELLTALE")
+    lite.slack.command(RILEY, "Go")
+    lite.send()
+    with lite.database.transaction() as connection:
+        connection.execute(update(Lane).values(ready_at=lite.now.replace(year=9999)))
+    lite.advance()
+    lite.send()
+
+    lite.database.on_enqueued = None
+    lite.model.script = lambda turn: Call("act", {"password": "TELLTALE"})
+    lite.slack.say(RILEY, "@Signoff Use it", thread=lite.root)
+    lite.advance()
+    with lite.database.transaction() as connection:
+        connection.execute(update(Lane).values(ready_at=lite.now))
+    lite.settle()
+
+    (answer,) = (each for each in lite.replies if "answered" in each.fallback)
+    assert "TELLTALE" not in answer.text
+
+
+def test_a_commit_does_not_overtake_its_threads_earlier_post(world, bank):
+    start(world, bank)
+    world.slack.fail(POST)
+    world.advance()
+    world.send()
+    with journals.editing(world.database, world.thread.row.id) as (_, thread):
+        thread.journal.record(e.Noted(text="Later"))
+
+    world.send()
+    assert world.replies == []
+    world.wait(1)
+    assert ["Later" in each.text for each in world.replies] == [False, True]
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_commit_in_doubt_leaves_no_lane_claimed(world, bank, side):
+    start(world, bank)
+    Tripwire().watch_commits(world.database).arm(f"{side} commit", 1, connection_lost(world))
+    with (
+        pytest.raises(StoreUnavailable),
+        journals.editing(world.database, world.thread.row.id) as it,
+    ):
+        it[1].journal.record(e.Noted(text="In doubt"))
+
+    world.send()
+    assert len(world.replies) == (side == "after")
+    world.advance()
+    world.send()
+    assert world.card
+
+
+def test_a_lane_that_an_outage_left_claimed_is_taken_up_by_the_next_poll(lite, bank):
+    bank.deploy(lite.send_from_commits()).slack.command(RILEY, "Go")
+    Tripwire().watch_commits(lite.database).arm("before commit", 1, connection_lost(lite))
+    lite.send()
+    assert status(lite) == "starting"
+
+    lite.service.runtime.lanes.open_due()
+    lite.send()
+
+    assert status(lite) == "running"
+
+
+def test_the_claim_of_a_process_that_died_runs_out(world, bank):
+    other = world.process(bank.agent(approval=True))
+    start(world, bank)
+    world.advance()
+
+    assert world.drain(other) == []
+    later(world)
+    world.drain(other)
+    assert world.card
+
+
+def test_a_process_that_stops_during_a_commit_sends_what_it_claimed(lite, bank):
+    lanes = bank.deploy(lite).service.runtime.lanes
+    lite.database.on_enqueued = lanes.notify
+    lite.database.on_commit = lambda journal, since: lanes.close()
+
+    lite.slack.command(RILEY, "Go")
+
+    assert status(lite) == "running"
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_click_does_not_wait_for_a_lane_that_is_locked(world, bank):
+    start(world, bank)
+    world.settle()
+
+    with world.database.transaction() as connection:
+        connection.execute(update(Lane).values(holder=None))
+        world.slack.click(MORGAN, world.card, "Approve")
+    world.settle()
+
+    assert (bank.paid, world.cards()) == ([250], [])
+
+
+def test_a_card_names_the_delegate_of_an_approver_who_is_away(world, bank):
+    start(world, bank, approval=Approval([MORGAN], allow_delegation=True))
+    absences.begin(world.database, MORGAN, SAM, world.now.replace(year=9999))
+    world.advance()
+    world.send()
+    assert "@Sam" in world.card.text
