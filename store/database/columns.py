@@ -1,5 +1,6 @@
 """The kinds of column and index that the tables are made of."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import Dialect, Index, text
@@ -11,6 +12,10 @@ from signoff.agents.limits import storable
 Serial: Any = BigInteger().with_variant(Integer, "sqlite")
 
 
+def as_storable(text: str | None) -> str | None:
+    return text and storable(text).replace("\0", "\ufffd")
+
+
 class AnyText(TypeDecorator[str]):
     """Text with the characters that PostgreSQL refuses replaced. Escaped JSON is unchanged."""
 
@@ -18,7 +23,10 @@ class AnyText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and storable(value).replace("\0", "\ufffd")
+        return as_storable(value)
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[str | None], str | None]:
+        return as_storable  # Most values pass through here, so spare them the wrappers.
 
 
 def any_text(**options: Any) -> Any:

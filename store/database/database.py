@@ -3,13 +3,12 @@
 Building a statement costs more than running it, so those that every request runs are constants.
 """
 
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Insert, Select, Transaction, exc, make_url
+from sqlalchemy import URL, Connection, Insert, Select, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
@@ -18,8 +17,9 @@ from signoff.agents.journal.journal import Clock, system_clock
 from signoff.store.database.after_commit import AfterCommit, Listeners
 from signoff.store.database.cipher import Cipher
 from signoff.store.database.fair_pool import FairPool
-from signoff.store.database.postgresql import POOL_SIZE, WAIT_SECONDS, StaleSession, open_postgresql
-from signoff.store.database.sqlite import open_sqlite
+from signoff.store.database.postgresql import PostgresqlConnections
+from signoff.store.database.session import WAIT_SECONDS, kept_from_committing
+from signoff.store.database.sqlite import SqliteConnections
 from signoff.store.database.tables import Table
 
 Row = TypeVar("Row", bound=Table)
@@ -65,57 +65,61 @@ class Database(Listeners):
         self.url = parse_url(url)
         self.clock = clock
         self.is_sqlite = self.url.drivername == "sqlite"
-        self.engine = (
-            open_sqlite(self.url, WAIT_SECONDS) if self.is_sqlite else open_postgresql(self.url)
+        self._connections = (
+            SqliteConnections(self.url, WAIT_SECONDS)
+            if self.is_sqlite
+            else PostgresqlConnections(self.url)
         )
-        self._pool = FairPool(1 if self.is_sqlite else POOL_SIZE, WAIT_SECONDS)
+        self.engine = self._connections.engine
+        self._pool = FairPool(self._connections.limit, WAIT_SECONDS)
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        committing, after_commit = False, AfterCommit(self)
-        try:
-            with self._pool.take():
-                transaction = self._begin()
-                with transaction.connection as connection, transaction:
-                    connection.info[AfterCommit] = after_commit
-                    yield connection
-                    after_commit.prepare(connection)
-                    committing = True
-        except BaseException as error:
-            after_commit.abandon()
-            if isinstance(error, _OUTAGES):
-                raise StoreUnavailable(error, in_doubt=committing) from error
-            raise
-        after_commit.announce()
+    def transaction(self) -> AbstractContextManager[Connection]:
+        """A write's error may be raised by a later statement, or on leaving: catch it outside."""
+        return self._transaction(only_reads=False)
 
     def reading(self) -> AbstractContextManager[Connection]:
         """For queries that neither write nor lock. Each sees what is committed when it starts."""
-        return self.transaction()
+        return self._transaction(only_reads=True)
+
+    @contextmanager
+    def _transaction(self, only_reads: bool) -> Iterator[Connection]:
+        committing, failed, after_commit = False, True, AfterCommit(self)
+        last_writes: list[Callable[[Connection], None]] = []
+        try:
+            with self._pool.take():
+                connection = self._connections.take(only_reads)
+                try:
+                    connection.begin()
+                    connection.info.update({AfterCommit: after_commit, write_last: last_writes})
+                    yield connection
+                    after_commit.prepare(connection)
+                    for write in last_writes:
+                        write(connection)
+                    committing = True
+                    connection.commit()
+                    failed = False
+                finally:
+                    self._connections.give_back(connection, failed)
+        except BaseException as error:
+            after_commit.abandon()
+            if isinstance(error, _OUTAGES):
+                in_doubt = committing and not kept_from_committing(getattr(error, "orig", None))
+                raise StoreUnavailable(error, in_doubt) from error
+            raise
+        after_commit.announce()
 
     def scalars(self, query: Select[Value], **values: Any) -> list[Value]:
         """Runs one query by itself, and returns its first column."""
         with self.reading() as connection:
             return list(connection.scalars(query, values))
 
-    def _begin(self) -> Transaction:
-        """Begins a transaction, replacing a connection that died or went stale in the pool."""
-        deadline, is_first_try = time.monotonic() + WAIT_SECONDS, True
-        while True:
-            connection = self.engine.connect()
-            try:
-                return connection.begin()
-            except BaseException as error:
-                connection.close()
-                if not (isinstance(error, exc.DBAPIError) and error.connection_invalidated):
-                    raise
-                # A pooler may have many stale sessions, and each try rids it of one.
-                is_stale = isinstance(error.orig, StaleSession) and time.monotonic() < deadline
-                if not (is_first_try or is_stale):
-                    raise
-            is_first_try = False
-
     def close(self) -> None:
-        self.engine.dispose()
+        self._connections.close()
+
+
+def write_last(connection: Connection, write: Callable[[Connection], None]) -> None:
+    """Has it called just before the transaction commits."""
+    connection.info[write_last].append(write)
 
 
 def fetch(connection: Connection, shape: type[Row], query: Select[Any], **values: Any) -> list[Row]:

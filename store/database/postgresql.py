@@ -1,72 +1,37 @@
-"""PostgreSQL's connections, whether direct or through a pooler in transaction mode.
+"""PostgreSQL's engine, and the connections that are kept open between transactions."""
 
-Behind a pooler each transaction may get another session, which other clients use too. So nothing
-is kept in a session: no prepared statement, and no setting that outlasts its transaction.
-"""
-
-import time
+from contextlib import suppress
 from typing import Any, cast
 
 import psycopg
-from psycopg.abc import RV, PQGen
 from psycopg.errors import ReadOnlySqlTransaction
-from sqlalchemy import URL, Connection, Engine, create_engine
+from sqlalchemy import URL, Connection, NullPool, create_engine, exc
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
+from signoff.store.database.kept_connection import KeptConnection
+from signoff.store.database.session import WAIT_SECONDS, Session, SharedSession, StaleStatement
+
 POOL_SIZE = 16
-WAIT_SECONDS = 2  # Short enough that a person hears of an outage inside Slack's three seconds.
-STATEMENT_SECONDS = 30
-
-# One round trip. A process frozen inside a transaction must not keep its threads locked.
-_BEGIN = (
-    "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'; "
-    f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'; SHOW transaction_read_only"
-)
-_SESSION_IS_OLD = (
-    "SELECT backend_start < now() - interval '1s' FROM pg_stat_get_activity(pg_backend_pid())"
-)
-
-
-class StaleSession(ReadOnlySqlTransaction):
-    """An old session is read-only, as after a failover. A new one may be writable."""
-
-
-class _TimedConnection(psycopg.Connection[Any]):
-    """Times out on a silent server. TCP doesn't, as long as a kernel or a proxy acknowledges."""
-
-    timeout: float | None = WAIT_SECONDS
-
-    def wait(self, gen: PQGen[RV], *args: Any, **options: Any) -> RV:
-        began = time.monotonic()
-        try:
-            return super().wait(gen, *args, **{"timeout": self.timeout, **options})
-        except psycopg.OperationalError as error:
-            if error.sqlstate or self.timeout is None or time.monotonic() - began < self.timeout:
-                raise
-            self.close()
-            raise psycopg.OperationalError(f"no answer in {self.timeout:g} s") from error
 
 
 class PoolerSafeDialect(PGDialect_psycopg):
     supports_statement_cache = True
+    _has_met_a_pooler = False  # One that passed for a direct connection.
 
     def connect(self, *args: Any, **options: Any) -> Any:
-        # With autocommit, psycopg leaves the BEGIN to `do_begin`.
-        return _TimedConnection.connect(*args, **options, autocommit=True, prepare_threshold=None)
+        session = Session.connect(*args, **options, autocommit=True, prepare_threshold=None)
+        if self._has_met_a_pooler:
+            session.is_direct = False
+        return session
 
     def do_begin(self, dbapi_connection: Any) -> None:
-        connection: _TimedConnection = dbapi_connection.driver_connection
-        connection.timeout = WAIT_SECONDS
-        is_read_only = connection.execute(_BEGIN).set_result(-1).fetchone() == ("on",)
-        # A new session that is read-only is used, so that reading goes on through a failover.
-        if is_read_only and connection.execute(_SESSION_IS_OLD).fetchone() == (True,):
-            raise StaleSession("the session is read-only")
-        connection.timeout = STATEMENT_SECONDS
+        dbapi_connection.dbapi_connection.begin()
 
     def is_disconnect(self, e: Exception, connection: Any, cursor: Any) -> bool:
         """Counts read-only as disconnected. Closing mid-transaction makes a pooler drop it too."""
-        if isinstance(e, ReadOnlySqlTransaction):
+        self._has_met_a_pooler |= isinstance(e, SharedSession)
+        if isinstance(e, ReadOnlySqlTransaction | StaleStatement):
             return True
         return bool(super().is_disconnect(e, connection, cursor))  # type: ignore[no-untyped-call]
 
@@ -74,21 +39,62 @@ class PoolerSafeDialect(PGDialect_psycopg):
 registry.register("postgresql.signoff", __name__, PoolerSafeDialect.__name__)
 
 
-def open_postgresql(url: URL) -> Engine:
-    return create_engine(
-        url.set(drivername="postgresql+signoff"),
-        pool_size=POOL_SIZE,
-        max_overflow=0,
-        pool_timeout=WAIT_SECONDS,
-        pool_use_lifo=True,
-        hide_parameters=True,
-        use_native_hstore=False,
-        connect_args={"connect_timeout": WAIT_SECONDS, "tcp_user_timeout": 10_000},
-    )
+class PostgresqlConnections:
+    """SQLAlchemy's pool makes and unmakes a `Connection` for each use, which costs a statement."""
+
+    limit = POOL_SIZE
+
+    def __init__(self, url: URL) -> None:
+        self.engine = create_engine(
+            url.set(drivername="postgresql+signoff"),
+            poolclass=NullPool,
+            pool_reset_on_return=None,  # Closing a connection must not wait for a silent server.
+            hide_parameters=True,
+            use_native_hstore=False,
+            connect_args={"connect_timeout": WAIT_SECONDS, "tcp_user_timeout": 10_000},
+        )
+        self._idle: list[KeptConnection] = []  # The last is used first, so few have to stay warm.
+        self._trusted: set[KeptConnection] = set()  # Those opened since one was last lost.
+
+    def take(self, only_reads: bool) -> Connection:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            self._trusted.add(connection := KeptConnection(self.engine, self._lost))
+        connection.only_reads = only_reads
+        return connection
+
+    def give_back(self, connection: Connection, failed: bool) -> None:
+        assert isinstance(connection, KeptConnection)
+        connection.info.clear()  # It holds journals.
+        if failed:
+            with suppress(exc.DBAPIError, psycopg.Error):
+                connection.rollback()
+                connection.session.rollback()  # SQLAlchemy doesn't, after a commit that failed.
+        if connection.session.closed:
+            self._lost(connection)
+        if connection in self._trusted and connection.session.is_idle:
+            self._idle.append(connection)
+        else:
+            self._trusted.discard(connection)
+            connection.close()
+
+    def _lost(self, connection: KeptConnection) -> None:
+        """What ended its session has probably ended the others. It may go on with a new one."""
+        if connection in self._trusted:
+            self.close()
+        self._trusted.add(connection)
+
+    def close(self) -> None:
+        """Those in use are closed when they are given back."""
+        self._trusted = set()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
 
 def lift_time_limits(connection: Connection) -> None:
     """Let this transaction take as long as it needs."""
     connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
     connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-    cast(_TimedConnection, connection.connection.driver_connection).timeout = None
+    cast(KeptConnection, connection).session.timeout = None

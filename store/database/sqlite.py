@@ -6,7 +6,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 
-def open_sqlite(url: URL, wait_seconds: float) -> Engine:
+def _open(url: URL, wait_seconds: float) -> Engine:
     # One connection: a process's threads queue for it, instead of polling SQLite's lock.
     engine = create_engine(
         url,
@@ -30,6 +30,24 @@ def open_sqlite(url: URL, wait_seconds: float) -> Engine:
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # SQLite's stand-in for row locks.
 
     return engine
+
+
+class SqliteConnections:
+    limit = 1
+
+    def __init__(self, url: URL, wait_seconds: float) -> None:
+        self.engine = _open(url, wait_seconds)
+
+    def take(self, only_reads: bool) -> Connection:
+        return self.engine.connect()
+
+    def give_back(self, connection: Connection, failed: bool) -> None:
+        with connection:
+            if failed:
+                connection.rollback()
+
+    def close(self) -> None:
+        self.engine.dispose()
 
 
 def retrying_while_locked(seconds: float) -> Retrying:

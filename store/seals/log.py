@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Connection, event, func, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
-from signoff.store.database.database import Database, fetch, insert_if_absent
+from signoff.store.database.database import Database, fetch, insert_if_absent, write_last
 from signoff.store.database.tables import Operation, SealState
 from signoff.store.seals import heads
 from signoff.store.seals.heads import BrokenSeal, Head
@@ -69,4 +69,4 @@ def append(
             row |= columns
         connection.execute(insert(Operation), row)
 
-    event.listen(connection, "commit", write)
+    write_last(connection, write)

@@ -17,7 +17,7 @@ PRIVATE_NAMES = {
     "langgraph": "agents/frameworks/langgraph/graph.py: langgraph._internal",
     "langgraph-prebuilt": "agents/frameworks/langgraph/tools.py: ToolNode's private methods",
     "openai-agents": "agents/frameworks/openai_agents/: agents.run_internal, and a tool's fields",
-    "psycopg": "store/database/postgresql.py: Connection.wait",
+    "psycopg": "store/database/: Connection.wait, the generators and the Transformer",
     "pydantic": "agents/definitions/type_hints.py: the name of the serializer of Secret",
     "pydantic-ai-slim": "agents/frameworks/pydantic_ai/: the output schema and the run context",
     "rq": "jobs/threads/workers.py: the worker's loop, heartbeat and signal handlers",

@@ -89,7 +89,7 @@ def test_a_thousand_waiters_hold_no_thread_or_connection_and_a_click_gets_in(wor
         rest = gather(world, crowd, others * 100)
 
         assert set(threading.enumerate()) <= threads
-        assert world.database.engine.pool.checkedout() == 0
+        assert world.database._pool._free == world.database._connections.limit
         eventually(lambda: len(world._server._server.active_channels) < 10)
         statements.clear()
         room.watch_once()

@@ -165,7 +165,7 @@ def test_a_transaction_gives_up_on_silence_and_knows_what_is_in_doubt(
     waiting, postgres, monkeypatch, moment
 ):
     world, endpoint = waiting(postgres, pooled=False)
-    monkeypatch.setattr("signoff.store.database.postgresql.STATEMENT_SECONDS", 0.5)
+    monkeypatch.setattr("signoff.store.database.session.STATEMENT_SECONDS", 0.5)
 
     def write():
         with world.database.transaction() as connection:

@@ -68,7 +68,7 @@ def test_a_process_that_freezes_in_a_transaction_loses_its_locks(world):
 
 @both_ways
 def test_migrations_take_turns_and_as_long_as_they_need(database_url, monkeypatch):
-    monkeypatch.setattr("signoff.store.database.postgresql.STATEMENT_SECONDS", 1)
+    monkeypatch.setattr("signoff.store.database.session.STATEMENT_SECONDS", 1)
 
     def dawdle(connection, cursor, statement, *rest):
         if "CREATE TABLE outbox" in statement:

@@ -8,7 +8,7 @@ import pytest
 
 from signoff.store.database import schema
 from signoff.store.database.database import Database, StoreUnavailable
-from signoff.store.database.postgresql import WAIT_SECONDS
+from signoff.store.database.session import WAIT_SECONDS
 
 
 @pytest.fixture
