@@ -7,19 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from http.client import HTTPException
 from typing import Any
-from urllib.request import ProxyHandler, Request, build_opener
 
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError, SlackClientError
 
 from signoff.bot.config.settings import SettingError, Settings
-from signoff.bot.slack.kept_alive import KeptAlive
 from signoff.bot.slack.render.blocks import Message
+from signoff.bot.slack.web_client import KeptAliveClient
 
 NETWORK_ERRORS = (OSError, HTTPException, SlackClientError)
 _TIMEOUT = 10
-# Nothing tries these again, so they don't risk a connection that Slack is just closing.
-_TRIED_ONCE = ("/chat.postEphemeral", "/views.open", "/views.push", "/views.update")
 
 
 @dataclass(frozen=True)
@@ -33,28 +30,12 @@ class Identity:
     is_org_install: bool = False  # The token is for all of its workspaces.
 
 
-class _Client(WebClient):
-    """The SDK would build an opener and a connection for each call. Copies share this one's."""
-
-    def __init__(self, token: str, **options: Any) -> None:
-        super().__init__(token, **options)
-        proxies = {"http": self.proxy, "https": self.proxy} if self.proxy else None
-        self._opener = build_opener(ProxyHandler(proxies), KeptAlive(self.ssl))
-
-    def _perform_urllib_http_request_internal(self, url: str, req: Request) -> dict[str, Any]:
-        if url.endswith(_TRIED_ONCE):
-            return super()._perform_urllib_http_request_internal(url, req)
-        with self._opener.open(req, timeout=self.timeout) as reply:
-            body = reply.read().decode(reply.headers.get_content_charset() or "utf-8")
-        return {"status": reply.status, "headers": reply.headers, "body": body}
-
-
 class Slack:
     """The Web API, without the client's own retries: they would post a message twice."""
 
     def __init__(self, settings: Settings) -> None:
         self._tls = ssl.create_default_context()
-        self.client: WebClient = _Client(
+        self.client: WebClient = KeptAliveClient(
             settings.bot_token,
             base_url=str(settings.slack_api_url).rstrip("/") + "/",
             timeout=_TIMEOUT,

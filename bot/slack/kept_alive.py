@@ -1,70 +1,71 @@
-"""A urllib handler that keeps connections open, so that most calls need no TLS handshake.
+"""Connections to one server that stay open between calls, so that most need no TLS handshake.
 
-urllib still chooses the proxy, follows redirects and raises its own errors. Nothing is sent again
-here: a connection that breaks may have delivered its request first.
+Nothing is sent again here: a connection that breaks may have delivered its request first.
 """
 
-import io
 import selectors
 import threading
 import time
 import weakref
-from collections import defaultdict, deque
-from http.client import HTTPConnection
+from collections import deque
+from collections.abc import Mapping
+from http.client import HTTPConnection, HTTPResponse, HTTPSConnection
 from ssl import SSLContext
-from typing import Any, NamedTuple
 from urllib.error import URLError
-from urllib.parse import urlsplit
-from urllib.request import HTTPHandler, HTTPSHandler, Request
-from urllib.response import addinfourl
+from urllib.request import ProxyHandler, Request
 
 # Under the five seconds after which the least patient servers and proxies hang up.
 IDLE_SECONDS = 4
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # Neither opens a file.
 
-
-class _Route(NamedTuple):
-    scheme: str
-    host: str
-    tunnel: str | None  # Where the host, a proxy, is asked to connect to.
+_Idle = deque[tuple[float, HTTPConnection]]  # Each with when it was last used.
 
 
-_Idle = dict[_Route, deque[tuple[float, HTTPConnection]]]  # Each with when it was last used.
+class KeptAlive:
+    """Posts to the paths under `url`. Only an https address may be given a proxy."""
 
-
-class KeptAlive(HTTPHandler, HTTPSHandler):
-    def __init__(self, tls: SSLContext | None) -> None:
-        HTTPSHandler.__init__(self, context=tls)
+    def __init__(self, url: str, tls: SSLContext | None, proxy: str | None) -> None:
+        self._route = route = Request(url)
+        self._host, self._tls = route.host, tls
+        if proxy:  # This reads the proxy's address and password, and NO_PROXY, as urlopen would.
+            ProxyHandler({}).proxy_open(route, proxy, "https")
         self._lock = threading.Lock()
-        self._idle: _Idle = defaultdict(deque)
+        self._idle: _Idle = deque()
         weakref.finalize(self, _close_all, self._idle)
 
-    def do_open(self, http_class: Any, req: Request, **options: Any) -> Any:
-        origin = urlsplit(req.full_url).netloc
-        is_tunnelled = req.host != origin and not req.has_proxy()
-        route = _Route(req.type, req.host, origin if is_tunnelled else None)
-        headers = {name.title(): value for name, value in req.header_items()}
-        # That password is the proxy's, and must not go through the tunnel.
-        password = headers.pop("Proxy-Authorization", None) if route.tunnel else None
-        if not (connection := self._take(route, req.timeout)):
-            connection = http_class(req.host, timeout=req.timeout, **options)
-            if route.tunnel:
-                for_proxy = {"Proxy-Authorization": password} if password else {}
-                connection.set_tunnel(route.tunnel, headers=for_proxy)
+    def post(
+        self, path: str, body: bytes, headers: Mapping[str, str], timeout: float
+    ) -> tuple[HTTPResponse, bytes]:
+        """The response and its body. It raises what urlopen would, except for a status."""
+        connection = self._take(timeout) or self._new(timeout)
         try:
-            reply = _exchange(connection, req, headers)
+            try:
+                connection.request("POST", self._route.selector + path, body, headers)
+            except OSError as error:
+                raise URLError(error) from error
+            with connection.getresponse() as response:
+                content = response.read()
         except BaseException:
             connection.close()
             raise
         if connection.sock:  # Unless the server said that it would hang up.
             with self._lock:
-                self._idle[route].append((time.monotonic(), connection))
-        return reply
+                self._idle.append((time.monotonic(), connection))
+        return response, content
 
-    def _take(self, route: _Route, timeout: float | None) -> HTTPConnection | None:
+    def _new(self, timeout: float) -> HTTPConnection:
+        route = self._route
+        if route.type == "http":
+            return HTTPConnection(route.host, timeout=timeout)
+        connection = HTTPSConnection(route.host, timeout=timeout, context=self._tls)
+        if route.host != self._host:
+            connection.set_tunnel(self._host, headers=dict(route.headers))
+        return connection
+
+    def _take(self, timeout: float) -> HTTPConnection | None:
         """The one that was used last, so that those left over from a rush grow old and go."""
         with self._lock:
-            idle, cutoff = self._idle[route], time.monotonic() - IDLE_SECONDS
+            idle, cutoff = self._idle, time.monotonic() - IDLE_SECONDS
             while idle and idle[0][0] <= cutoff:
                 idle.popleft()[1].close()
             if not idle:
@@ -78,18 +79,6 @@ class KeptAlive(HTTPHandler, HTTPSHandler):
         return connection
 
 
-def _exchange(connection: HTTPConnection, request: Request, headers: dict[str, str]) -> addinfourl:
-    try:
-        connection.request(request.get_method(), request.selector, request.data, headers)
-    except OSError as error:
-        raise URLError(error) from error
-    with connection.getresponse() as response:
-        body = io.BytesIO(response.read())
-    reply = addinfourl(body, response.headers, request.full_url, response.status)
-    reply.msg = response.reason  # type: ignore[attr-defined]
-    return reply
-
-
 def _has_hung_up(connection: HTTPConnection) -> bool:
     """Between calls there is nothing else for a server to say."""
     with _Selector() as selector:
@@ -98,6 +87,5 @@ def _has_hung_up(connection: HTTPConnection) -> bool:
 
 
 def _close_all(idle: _Idle) -> None:
-    for connections in idle.values():
-        for _, connection in connections:
-            connection.close()
+    for _, connection in idle:
+        connection.close()

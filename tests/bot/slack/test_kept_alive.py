@@ -10,11 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socket import SHUT_RDWR
 
 import pytest
+from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
 from signoff.bot.config.settings import Settings
 from signoff.bot.slack import kept_alive
-from signoff.bot.slack.client import NETWORK_ERRORS, Slack, retry_after
+from signoff.bot.slack.client import NETWORK_ERRORS, Slack, cause_of, retry_after
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -23,15 +24,15 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.heard.append((self.connection, self.path, self.headers))
         step = self.server.script.pop(0) if self.server.script else {}
         if callable(step):
             self.close_connection = True
             step()
             return
-        body = b'{"ok": false}' if "Retry-After" in step else b'{"ok": true}'
-        self.send_response(429 if "Retry-After" in step else 200)
+        body = step.pop("body", b'{"ok": true}')
+        self.send_response(step.pop("status", 200))
         for name, value in {"Content-Length": len(body), **step}.items():
             self.send_header(name, str(value))
         self.end_headers()
@@ -54,7 +55,8 @@ def server(monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setattr(kept_alive, "IDLE_SECONDS", 600)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.script, server.handle_error = [], [], lambda *_: None
+        server.heard, server.bodies, server.script = [], [], []
+        server.handle_error = lambda *_: None
         server.host = f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -76,7 +78,7 @@ def connections(server):
 
 
 def test_posts_look_ups_and_refusals_share_a_connection(server):
-    slack, server.script = slack_at(server), [{}, {"Retry-After": 7}]
+    slack, server.script = slack_at(server), [{}, {"status": 429, "Retry-After": 7}]
 
     post(slack)
     with pytest.raises(SlackApiError) as refusal:
@@ -85,6 +87,26 @@ def test_posts_look_ups_and_refusals_share_a_connection(server):
 
     assert retry_after(refusal.value) == 7
     assert connections(server) == [0, 0, 0]
+
+
+@pytest.mark.filterwarnings("ignore:assistant.threads.setStatus")
+def test_it_sends_and_raises_what_the_sdk_would(server):
+    def calls_of(client):
+        server.heard, server.bodies = [], []
+        more = b'{"ok": true, "response_metadata": {"next_cursor": "2"}}'
+        server.script = [{"body": more}, *[{}] * 5, {"status": 502, "body": b"<p>Bad gateway</p>"}]
+        assert len(list(client.conversations_members(channel="C1", limit=1))) == 2
+        client.users_info(user="U1")
+        client.chat_postMessage(channel="C1", text="Grüße", thread_ts=None, unfurl_links=False)
+        client.chat_update(channel="C1", ts="1.2", text="Hi", blocks=[{"type": "divider"}])
+        client.assistant_threads_setStatus(channel_id="C1", thread_ts="1.2", status="")
+        with pytest.raises(SlackApiError) as page:
+            client.users_info(user="U1")
+        sent = [(path, {**it, "Connection": ""}) for _, path, it in server.heard]
+        return sent, server.bodies, page.value.response.status_code, cause_of(page.value)
+
+    ours = slack_at(server).client
+    assert calls_of(ours) == calls_of(WebClient(ours.token, ours.base_url, retry_handlers=[]))
 
 
 @pytest.mark.parametrize("why", ["hung up", "said that it would", "idle"])
@@ -133,13 +155,11 @@ def test_a_look_up_has_its_own_timeout_and_a_hung_call_holds_up_no_other(server)
     assert connections(server)[:3] == [0, 0, 1]
 
 
-@pytest.mark.parametrize(("no_proxy", "is_used"), [("", True), ("127.0.0.1", False)])
-def test_the_environment_chooses_the_proxy(server, monkeypatch, no_proxy, is_used):
+def test_a_plain_address_goes_through_the_proxy_too(server, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", f"http://{server.host}")
-    monkeypatch.setenv("no_proxy", no_proxy)
     post(slack_at(server))
 
-    assert server.heard[0][1] == f"http://{server.host}" * is_used + "/api/chat.postMessage"
+    assert server.heard[0][1] == f"http://{server.host}/api/chat.postMessage"
 
 
 def test_a_tunnel_is_verified_and_kept_and_each_end_gets_only_its_own_secret(server, monkeypatch):
@@ -163,3 +183,8 @@ def test_a_tunnel_is_verified_and_kept_and_each_end_gets_only_its_own_secret(ser
         (server.host, f"Basic {b64encode(b'me:secret').decode()}", None),
         *[("/api/chat.postMessage", None, "Bearer xoxb-1")] * 2,
     ]
+
+    server.heard, server.socket = [], server.tls.wrap_socket(server.socket, server_side=True)
+    monkeypatch.setenv("no_proxy", "localhost")
+    post(slack_at(server, "https"))
+    assert [path for _, path, _ in server.heard] == ["/api/chat.postMessage"]
