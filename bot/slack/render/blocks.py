@@ -141,10 +141,15 @@ def page_buttons(
 
 def text_size(part: Any) -> int:
     """How much text there is in blocks, at any depth."""
-    if isinstance(part, dict):
-        own = part.get("text")
-        return (units(own) if isinstance(own, str) else 0) + text_size(list(part.values()))
-    return sum(map(text_size, part)) if isinstance(part, list) else 0
+    texts, parts = [], [part]
+    for each in parts:  # It grows as it is read. Recursion would cost a third of drawing a card.
+        if isinstance(each, dict):
+            if isinstance(own := each.get("text"), str):
+                texts.append(own)
+            parts += [value for value in each.values() if not isinstance(value, str)]
+        elif isinstance(each, list):
+            parts += each
+    return units("".join(texts))
 
 
 def span(text: str, *styles: str) -> Block:
