@@ -205,9 +205,8 @@ def acquire(
         thread, now = journals.read(database, connection, thread_id), database.clock()
         if not (was_due := _due_since(row := thread.row, now)):
             return None
-        # A thread whose seal is behind could be sealed meanwhile, with no new entry or fence.
-        is_plain = row.status == "running" and row.sealed_length == row.length
-        if is_plain and not (row.holder or row.deaths):
+        is_free = row.status == "running" and not (row.holder or row.deaths)
+        if is_free and _seal_is_settled(database, row):
             if _was_just_decided(thread, now - was_due):
                 return Lease(database, thread, duration, was_due, False, claim_for=holder)
             with suppress(WriteConflict):
@@ -236,6 +235,12 @@ def _due_since(row: ThreadRow, now: datetime) -> datetime | None:
     # Other work is due at once, even if the clock of whoever made it runs ahead of ours.
     is_timed = row.holder is not None or row.status != "running"
     return None if is_timed and row.due_at and row.due_at > now else row.due_at
+
+
+def _seal_is_settled(database: Database, row: ThreadRow) -> bool:
+    """Late sealing and a first key change a seal with no new fence, unless the thread is leased."""
+    key_ids = database.cipher.key_ids
+    return row.sealed_length == row.length and (not key_ids or row.seal.startswith(key_ids[0]))
 
 
 def _was_just_decided(thread: StoredThread, due_for: timedelta) -> bool:

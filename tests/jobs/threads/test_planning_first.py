@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import pytest
+from cryptography.fernet import Fernet
 
 from signoff import Approval
 from signoff.agents.loop.planner import Planner
@@ -10,6 +11,7 @@ from signoff.store.operations import pauses
 from signoff.store.threads import leases
 from signoff.testing import Call
 from tests.faults.kit import REFUND, Tripwire, connection_lost, die, entries, later, status
+from tests.store.operations.seals import kit as seals
 from tests.support.world import ADMIN, MORGAN, RILEY, Crash
 
 
@@ -110,6 +112,20 @@ def test_a_slow_plan_is_made_by_two_workers_at_most(lite, bank, planning):
     lite.advance()
 
     assert ([bool(each) for each in holders], bank.paid) == ([False, True], [250])
+
+
+@pytest.mark.parametrize("due_for", ["sealing", "a key"])
+def test_a_seal_that_others_may_change_is_leased_first(lite, bank, planning, due_for):
+    thread_id, holders = approved(lite, bank), []
+    if due_for == "sealing":
+        seals.strip(lite, thread_id)
+    else:
+        seals.use(lite, Fernet.generate_key().decode())
+    planning.append(lambda: holders.append(lite.thread.row.holder))
+
+    lite.advance()
+
+    assert holders == [lite.service.runtime.heartbeat.id]
 
 
 def test_with_another_card_open_the_lease_comes_first(lite, bank, planning):
