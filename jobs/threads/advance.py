@@ -4,9 +4,10 @@ import logging
 import random
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from functools import partial
+from typing import TypeVar
 
 from signoff.agents.definitions.absent_tools import ToolsAbsent
 from signoff.agents.definitions.catalog import Catalog
@@ -36,7 +37,14 @@ _LONGEST_RETRY_AFTER = 3600
 _SUSPECT_AFTER_DEATHS = 2
 
 # An unsaved result is worth waiting for: losing it would make its outcome unknown.
-_with_retries = retrying_outages(seconds=3600)
+_retrying = retrying_outages(seconds=3600)
+T = TypeVar("T")
+
+
+def _with_retries(function: Callable[..., T], *arguments: object) -> T:
+    with suppress(StoreUnavailable):  # Most first tries work, and setting up retries isn't free.
+        return function(*arguments)
+    return _retrying(function, *arguments)
 
 
 class Advancer:

@@ -16,6 +16,8 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    Insert,
+    bindparam,
     cast,
     func,
     literal,
@@ -37,10 +39,18 @@ log = logging.getLogger("signoff.store")
 
 _BATCH = 200
 _LINE = TypeAdapter(tuple[str, list[list[str | int]]])
+_LOCK_UNTALLIED = (
+    select(col(Thread.id), col(Thread.untallied))
+    .where(Thread.has_untallied())
+    .order_by(col(Thread.id))  # Or statistics from a busy moment would have it read every thread.
+    .limit(bindparam("most"))
+    .with_for_update(key_share=True, skip_locked=True)
+)
 
 
 def encode(now: datetime, counts: Mapping[Series, int]) -> str:
-    day, lines = f"{now.astimezone(UTC):%F}", dict[str, list[list[str | int]]]()
+    day = now.astimezone(UTC).date().isoformat()
+    lines: dict[str, list[list[str | int]]] = {}
     for series, amount in counts.items():
         lines.setdefault(_day_key(day, series[0]), []).append([*series, amount])
     return "".join(json.dumps(line) + "\n" for line in lines.items())
@@ -79,11 +89,9 @@ def roll_up(database: Database) -> None:
 
 
 def _roll_up_batch(database: Database) -> int:
-    query = select(col(Thread.id), col(Thread.untallied)).where(Thread.has_untallied())
     skipped: Skipped = {}
     with database.transaction() as connection:
-        locked = query.limit(_BATCH).with_for_update(key_share=True, skip_locked=True)
-        found = dict(connection.execute(locked).all())
+        found = dict(connection.execute(_LOCK_UNTALLIED, {"most": _BATCH}).all())
         totals: Counter[tuple[str, Series]] = Counter()
         for thread_id, lines in found.items():
             for day, series, amount in _decode(thread_id, lines, skipped):
@@ -91,17 +99,21 @@ def _roll_up_batch(database: Database) -> int:
         if found:
             connection.execute(update(Thread).where(col(Thread.id).in_(found)).values(untallied=""))
         if totals:
-            statement = upsert(connection.dialect.name, Tally)
-            added = {"amount": Tally.amount + statement.excluded.amount}
             rows = [  # In one order, so that two passes can't deadlock.
                 {"day": day, "series": json.dumps(series), "amount": amount}
                 for (day, series), amount in sorted(totals.items())
             ]
-            adding = statement.on_conflict_do_update(index_elements=["day", "series"], set_=added)
-            connection.execute(adding, rows)
+            connection.execute(_adding(connection.dialect.name), rows)
     for thread_id, why in skipped.items():
         log.warning("%s They are left out of the totals.", why, extra={"thread_id": thread_id})
     return len(found)
+
+
+@cache
+def _adding(dialect: str) -> Insert:
+    statement = upsert(dialect, Tally)
+    added = {"amount": Tally.amount + statement.excluded.amount}
+    return statement.on_conflict_do_update(index_elements=["day", "series"], set_=added)
 
 
 def totals(database: Database, since: date = date.min, skipped: Skipped | None = None) -> Counts:

@@ -2,15 +2,22 @@
 
 import json
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, case, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 from sqlmodel import col
 
 from signoff.agents.journal.journal import new_id
 from signoff.store.database.database import Database, fetch, insert_if_absent
 from signoff.store.database.tables import Alarm, Outbox, Process, Thread
 from signoff.store.derived import outbox
+
+_RENEW = update(Process).filter_by(id=bindparam("process"))
+_COUNT = select(func.count())
+_LIVE_WORKERS = _COUNT.where(col(Process.is_worker), col(Process.alive_until) > bindparam("now"))
+_OVERDUE = _COUNT.where(col(Thread.due_at) < bindparam("before"))
+_STUCK = _COUNT.where(col(Outbox.due_at).is_not(None), col(Outbox.failures) >= bindparam("least"))
+_CLEAR = delete(Alarm).filter_by(name=bindparam("alarm"))
 
 
 class Owed(NamedTuple):
@@ -29,8 +36,7 @@ def record_heartbeat(
     definitions: list[str],
     until: datetime,
 ) -> None:
-    renewal = update(Process).filter_by(id=process_id).values(alive_until=until)
-    if connection.execute(renewal).rowcount:
+    if connection.execute(_RENEW, {"process": process_id, "alive_until": until}).rowcount:
         return
     gone = select(col(Process.id)).where(col(Process.alive_until) < until - timedelta(days=1))
     unlocked = gone.with_for_update(skip_locked=True)  # Processes often start together.
@@ -65,7 +71,7 @@ def is_known_elsewhere(database: Database, process_id: str, definition: str) -> 
 
 
 def live_workers(database: Database) -> int:
-    return _count(database, col(Process.is_worker), col(Process.alive_until) > database.clock())
+    return database.scalars(_LIVE_WORKERS, now=database.clock())[0]
 
 
 def processes(database: Database, limit: int) -> list[Process]:
@@ -101,15 +107,11 @@ def owed_messages(database: Database) -> list[Owed]:
 
 
 def overdue_threads(database: Database, by: timedelta) -> int:
-    return _count(database, col(Thread.due_at) < database.clock() - by)
+    return database.scalars(_OVERDUE, before=database.clock() - by)[0]
 
 
 def stuck_messages(database: Database, failures: int) -> int:
-    return _count(database, col(Outbox.due_at).is_not(None), col(Outbox.failures) >= failures)
-
-
-def _count(database: Database, *conditions: Any) -> int:
-    return database.scalars(select(func.count()).where(*conditions))[0]
+    return database.scalars(_STUCK, least=failures)[0]
 
 
 def check_writable(database: Database) -> None:
@@ -133,5 +135,5 @@ def raise_alarm(database: Database, name: str, problem: str) -> None:
 
 def clear_alarm(database: Database, name: str, all_clear: str) -> None:
     with database.transaction() as connection:
-        if connection.execute(delete(Alarm).filter_by(name=name)).rowcount:
+        if connection.execute(_CLEAR, {"alarm": name}).rowcount:
             outbox.report(connection, all_clear, database.clock())

@@ -16,6 +16,7 @@ _MISSING = (
     select(col(InboxItem.thread_id))
     .where(InboxItem.is_unsummarized())
     .distinct()
+    .order_by(col(InboxItem.thread_id))
     .limit(bindparam("most"))
 )
 
