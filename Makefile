@@ -20,7 +20,7 @@ CLIENTS := .node/clients/installed-$(CLAUDE_VERSION)-$(CODEX_VERSION)-$(GEMINI_V
 
 NODE_PACKAGES := $(if $(shell command -v npm),$(FILESYSTEM_SERVER) $(AXE))
 
-.PHONY: demo test test-lowest lint chaos bench emulator clients pins
+.PHONY: demo test test-lowest lint chaos bench soak emulator clients pins
 
 demo: .venv/installed
 	@$(BIN)/signoff demo $(OPTIONS)
@@ -51,6 +51,9 @@ chaos: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench
+
+soak: .venv/installed-dev
+	$(BIN)/python -m tests.bench.soak
 
 emulator: .venv/installed-dev $(EMULATOR)
 	$(BIN)/pytest -q tests/deployment/slack_emulator.py

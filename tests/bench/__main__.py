@@ -4,27 +4,30 @@ A missed target is only reported. The exit status is 1 if a measure's work went 
 """
 
 import argparse
-import logging
 import os
-import signal
 import sys
 import time
 import traceback
 
-from tests.bench import peers, profile, report
-from tests.bench.contenders import PEERS
+from tests.bench import peers, profile, releases, report
+from tests.bench.contenders import FIRST, PEERS
 from tests.bench.lab import Lab
 from tests.bench.measures import (
     burst,
+    commands,
     concurrency,
+    counts,
     hook,
     long_polls,
+    long_thread,
     overview,
     search,
     sharing,
     speed,
     storage,
+    totals,
     waiting,
+    when,
 )
 
 MEASURES = {
@@ -32,6 +35,11 @@ MEASURES = {
     "deployed": speed,
     "crowd": speed,
     "latency": speed,
+    "counts": counts,
+    "when": when,
+    "long-thread": long_thread,
+    "totals": totals,
+    "commands": commands,
     "storage": storage,
     "waiting": waiting,
     "search": search,
@@ -49,7 +57,7 @@ def read_options():
     parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
     add = parser.add_argument
     add("measures", nargs="*", help=f"any of {', '.join(MEASURES)}; by default all")
-    add("--rounds", type=int, help="3, or 1 with --quick; burst runs half as many")
+    add("--rounds", type=int, help="3, or 1 with --quick; burst runs one fewer")
     add("--peers", help=f"none, or any of {','.join(PEERS)}")
     add("--quick", action="store_true", help="small sizes, and only the peers that targets name")
     add("--load", type=float, default=5, help="cycles a second for deployed; by default 5")
@@ -58,7 +66,8 @@ def read_options():
     options.measures = options.measures or list(MEASURES)
     if options.rounds is None:
         options.rounds = 1 if options.quick else 3
-    named = options.peers.split(",") if options.peers else _IN_TARGETS if options.quick else PEERS
+    in_targets = _IN_TARGETS + [FIRST] * bool({"burst", "commands"} & set(options.measures))
+    named = options.peers.split(",") if options.peers else in_targets if options.quick else PEERS
     options.peers = [name for name in dict.fromkeys(named) if name != "none"]
     if unknown := (set(options.measures) - set(MEASURES)) | (set(options.peers) - set(PEERS)):
         parser.error(f"there is no measure or peer named {', '.join(sorted(unknown))}")
@@ -70,10 +79,10 @@ def read_options():
 def main():
     options, rows, broken = read_options(), [], False
     chosen = dict.fromkeys(module for name, module in MEASURES.items() if name in options.measures)
-    if options.peers and chosen.keys() & {speed, storage}:
+    for release in releases.chosen(options):
+        releases.programs(release)
+    if set(options.peers) - {FIRST} and chosen.keys() & {speed, storage}:
         peers.python()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # The stand-in is meant to be busy.
     with Lab() as lab:
         load = os.getloadavg()[0]
         lab.open()

@@ -1,19 +1,32 @@
-"""Copies a waiting thread's rows in SQL, since making 100,000 for real would take an hour."""
+"""Copies a waiting thread's rows in SQL, since making a million for real would take a day."""
 
 from psycopg import sql
 from sqlalchemy import DateTime, String
 
 from tests.bench.internals import TABLES
+from tests.bench.workload import require
 
-# The nth copy's thread id. Hashed, so that copies are scattered over the indexes as real ids are.
-_ID = "'t-' || translate(left(md5((n + {after})::text), 10), '01', 'xy')"
+# The nth copy's thread id. Multiplying by an odd number gives each its own, and scatters them over
+# the indexes as real ids are.
+_ID = "'t-' || translate(right(to_hex((n + {after} + 1) * 679891637639), 10), '01', 'xy')"
+_OURS = "indrelid::regclass::text = ANY(%s)"
 
 
 def clone(store, thread_id, count):
-    copy_rows(store, thread_id, count)
+    """No process may be using the store. Its indexes are built afterwards, which is far quicker."""
+    connection, names = store.sql, [table.name for table in TABLES]
+    with connection.transaction():
+        connection.execute("SET LOCAL session_replication_role = replica")  # No foreign keys.
+        connection.execute("SET LOCAL maintenance_work_mem = '1GB'")
+        connection.execute(f"UPDATE pg_index SET indisready = false WHERE {_OURS}", [names])
+        copy_rows(store, thread_id, count)
+        for name in names:
+            connection.execute(sql.SQL("REINDEX TABLE {}").format(sql.Identifier(name)))
+    unready = store.one("SELECT count(*) FROM pg_index WHERE NOT (indisready AND indisvalid)")
+    require(not unready, "Some indexes weren't built again.")
     # What autovacuum and the checkpointer would have done while so many threads gathered.
-    store.sql.execute("VACUUM ANALYZE")
-    store.sql.execute("CHECKPOINT")
+    connection.execute("VACUUM ANALYZE")
+    connection.execute("CHECKPOINT")
 
 
 def copy_rows(store, thread_id, count, after=0):

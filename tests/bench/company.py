@@ -13,7 +13,6 @@ from tests.bench import thread_times, workload
 _LOG = os.getenv("BENCH_REFUNDS")
 
 
-@tool(approval=True)
 def issue_refund(order_id: str, amount: int, ctx: ToolContext) -> str:
     """Refund an order."""
     result = workload.issue_refund(order_id, amount)
@@ -23,12 +22,16 @@ def issue_refund(order_id: str, amount: int, ctx: ToolContext) -> str:
     return result
 
 
-refunds = Agent(
-    name="refunds",
-    instructions=workload.INSTRUCTIONS,
-    tools=[tool(workload.find_order), issue_refund],
-    max_turns=workload.MOST_TURNS,
-)
+def agent(approval):
+    return Agent(
+        name="refunds",
+        instructions=workload.INSTRUCTIONS,
+        tools=[tool(workload.find_order), tool(issue_refund, approval=approval)],
+        max_turns=workload.MOST_TURNS,
+    )
+
+
+refunds = agent(approval=True)
 
 if _LOG:
     thread_times.offer()

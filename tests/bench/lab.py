@@ -1,7 +1,9 @@
 """The servers that every measure shares, and the way to run a contender against them."""
 
 import json
+import logging
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,7 +14,8 @@ from urllib.request import ProxyHandler, build_opener
 import psycopg
 
 from signoff.bot.config.settings import Settings
-from tests.bench import model_server, peers
+from tests.bench import model_server, peers, releases, sql_log
+from tests.bench.contenders import FIRST
 from tests.bench.workload import require
 from tests.support.processes import Process
 from tests.support.servers import Postgres, free_port
@@ -30,6 +33,8 @@ class _Postgres(Postgres):
     def __init__(self):
         super().__init__(durable=True)
         self._options += " -c track_commit_timestamp=on -c max_connections=200"
+        self._options += f" -c log_line_prefix='{sql_log.PREFIX}' -c log_parameter_max_length=0"
+        self.log = self._folder / "log"
 
     @property
     def pid(self):
@@ -48,6 +53,8 @@ class Lab(ExitStack):
     """Leaving it stops the servers and removes their files."""
 
     def open(self):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers stop.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # Slack is meant to be busy.
         for name in (*Settings.model_fields, "pythonpath"):  # The developer's own.
             os.environ.pop(name.upper(), None)
         os.environ.update(peers.NO_TELEMETRY, no_proxy="127.0.0.1", NO_PROXY="127.0.0.1")
@@ -70,8 +77,9 @@ class Lab(ExitStack):
             self.admin.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def trial(self, name, trial, **options):
-        """One of `trials`, for one contender."""
-        python = sys.executable if name == "signoff" else peers.python()
+        """Runs `trial`, which is "module:function", for one contender."""
+        is_ours = name in ("signoff", FIRST)
+        python = releases.programs(name) / "python" if is_ours else peers.python()
         result = self.folder / "result.json"
         result.unlink(missing_ok=True)
         with self.database() as url:

@@ -44,6 +44,10 @@ def threads(pid):
     return int(field(f"/proc/{pid}/status", "Threads"))
 
 
+def descriptors(pid):
+    return sum(1 for _ in Path(f"/proc/{pid}/fd").iterdir())
+
+
 def resident_mb(pid):
     return int(field(f"/proc/{pid}/status", "VmRSS").split()[0]) * 1024 / 1e6
 

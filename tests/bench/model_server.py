@@ -11,20 +11,25 @@ from uuid import uuid4
 from tests.bench.workload import ANSWER
 
 READY = "Serving"
-_ASKED = re.compile(rb"steps=(\d+) size=(\d+) delay=([\d.]+)")
+_ASKED = re.compile(rb"steps=\d+(?: \w+=[\d.]+)+")
 _RESULT = re.compile(rb'"role": ?"tool"')
 
 
-def _message(results, steps, size):
-    if results > steps:
-        return {"role": "assistant", "content": ANSWER}
-    if results == steps:
-        name, arguments = "issue_refund", {"order_id": "A0", "amount": 42}
+def _message(results, steps, size, width=1, refunds=1, together=1):
+    if results < steps:
+        name, numbers = "find_order", range(results, steps)[:width]
+        calls = [{"order_id": f"A{number}" + f"x{size}" * bool(size)} for number in numbers]
     else:
-        name, arguments = "find_order", {"order_id": f"A{results}" + f"x{size}" * bool(size)}
+        name, numbers = "issue_refund", range(results - steps, refunds)[:together]
+        calls = [{"order_id": f"A{number}", "amount": 42} for number in numbers]
+    if not calls:
+        return {"role": "assistant", "content": ANSWER}
+    return {"role": "assistant", "content": None, "tool_calls": [_call(name, it) for it in calls]}
+
+
+def _call(name, arguments):
     function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"id": f"call_{uuid4().hex[:24]}", "type": "function", "function": function}
-    return {"role": "assistant", "content": None, "tool_calls": [call]}
+    return {"id": f"call_{uuid4().hex[:24]}", "type": "function", "function": function}
 
 
 class _Server(ThreadingHTTPServer):
@@ -54,10 +59,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         # Searched and not parsed, since a long history is megabytes.
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        steps, size, delay = _ASKED.search(body).groups()
-        if float(delay):
-            self.server.think(float(delay))
-        message = _message(len(_RESULT.findall(body)), int(steps), int(size))
+        asked = dict(each.split("=") for each in _ASKED.search(body)[0].decode().split())
+        if delay := float(asked.pop("delay")):
+            self.server.think(delay)
+        numbers = {name: int(value) for name, value in asked.items()}
+        message = _message(len(_RESULT.findall(body)), **numbers)
         ending = "stop" if message["content"] else "tool_calls"
         self._send(
             id=f"chatcmpl-{uuid4().hex[:24]}",

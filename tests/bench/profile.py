@@ -15,7 +15,7 @@ _PARTS = {
 
 def show(lab):
     _FILE.parent.mkdir(exist_ok=True)
-    lab.trial("signoff", "profile", cycles=50, file=str(_FILE))
+    lab.trial("signoff", "trials:profile", cycles=50, file=str(_FILE))
     print("\n50 in-process cycles, by the calling thread's CPU. Saved as .venv/bench.prof.")
     profile = pstats.Stats(str(_FILE))
     shares = {part: _share(profile, *place) for part, place in _PARTS.items()}

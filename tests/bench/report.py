@@ -1,5 +1,6 @@
 """Rows of figures, and the Markdown that shows them."""
 
+import math
 import os
 import platform
 import subprocess
@@ -29,13 +30,21 @@ def spread(values, unit="", show=number):
 
 def compare(measure, ours, theirs, unit, at_most=None, at_least=None):
     """Ratios are taken within each round, since a machine's speed drifts between them."""
-    ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
+    ratios = [_ratio(one, other) for one, other in zip(ours, theirs, strict=True)]
     figure = f"{number(median(ours))} against {number(median(theirs))} {unit}".strip()
     row = Row(measure, figure, spread(ratios, show="{:.2f}".format))
     if at_most is None:
         return row
     target = f"{at_least} to {at_most}" if at_least else f"at most {at_most}"
     return row._replace(target=target, met=(at_least or 0) <= median(ratios) <= at_most)
+
+
+def _ratio(one, other):
+    return 1 if one == other else one / other if other else math.inf
+
+
+def with_limit(row, value, target):
+    return row._replace(target=f"at most {target}", met=value <= target) if target else row
 
 
 def table(rows):

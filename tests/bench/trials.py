@@ -4,6 +4,7 @@ import cProfile
 import importlib
 import json
 import os
+import pkgutil
 import pstats
 import statistics
 import time
@@ -43,12 +44,24 @@ def check(contender, outcomes):
 
 def speed(contender, database_url, postmaster, cycles, decisions):
     """Milliseconds: CPU per cycle, and from asking for a decision's commit to the tool's start."""
-    outcomes, figures = run_cycles(contender, _WARM_UP), {}
+    outcomes, figures, metering = run_cycles(contender, _WARM_UP), {}, 0
+    contender.index()
+
+    def used():
+        """Without the meter's own CPU, which grows with the machine's processes."""
+        nonlocal metering
+        python, postgres = time.process_time(), meters.family_cpu(postmaster)
+        python, metering = python - metering, metering + time.process_time() - python
+        return python * 1000 / cycles, postgres * 1000 / cycles
+
     if cycles:
-        postgres, python = meters.family_cpu(postmaster), time.process_time()
+        start = used()
         outcomes += run_cycles(contender, cycles)
-        figures["python"] = (time.process_time() - python) * 1000 / cycles
-        figures["postgres"] = (meters.family_cpu(postmaster) - postgres) * 1000 / cycles
+        unindexed = used()
+        contender.index()
+        end = used()
+        figures["python"], figures["postgres"] = end[0] - start[0], end[1] - start[1]
+        figures["index"] = sum(end) - sum(unindexed)
     delays = []
     for _ in range(decisions):
         handle = pause(contender)
@@ -84,7 +97,7 @@ def profile(contender, database_url, cycles, file):
 def main(order):
     name, trial, database_url, model_url, options, result_file = json.loads(order)
     module = importlib.import_module(f"tests.bench.contenders.{name}")
-    run = {each.__name__: each for each in (speed, storage, profile)}[trial]
+    run = pkgutil.resolve_name(f"tests.bench.{trial}")
     result = run(module.Contender(database_url, model_url), database_url, **options)
     Path(result_file).write_text(json.dumps(result))
     os._exit(0)  # Some peers leave threads that never end.

@@ -11,6 +11,7 @@ MODEL = "scripted"
 INSTRUCTIONS = "You handle refunds."
 ANSWER = "Refunded."
 MOST_TURNS = 10_000
+NO_HOURLY_LIMIT = 10**9
 REQUESTER, APPROVER = "U0RILEY", "U0MORGAN"
 
 refunds = []  # When each refund of this process began.
@@ -26,9 +27,14 @@ def require(condition, complaint):
         raise Broken(complaint)
 
 
-def request(steps=1, size=0, delay=0):
-    """Asks for that many look-ups of `size` bytes, from a model that takes `delay` seconds."""
-    return f"Refund order A0. steps={steps} size={size} delay={delay}"
+def request(steps=1, size=0, delay=0, **more):
+    """Asks for that many look-ups of `size` bytes, from a model that takes `delay` seconds.
+
+    `width` is the look-ups in a turn, `refunds` how many follow, and `together` those in a turn.
+    Each is 1 by default.
+    """
+    numbers = {"steps": steps, "size": size, "delay": delay, **more}
+    return "Refund order A0. " + " ".join(f"{name}={value}" for name, value in numbers.items())
 
 
 def find_order(order_id: str) -> str:

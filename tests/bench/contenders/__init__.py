@@ -1,6 +1,8 @@
 """The workload, once for each library. Each module has a class `Contender`."""
 
+FIRST = "baf7e80"  # The first release's commit.
 PEERS = {
+    FIRST: FIRST,
     "floor": "Floor",
     "langgraph": "LangGraph",
     "dbos": "DBOS",
@@ -23,6 +25,9 @@ class Base:
 
     def settle(self):
         """Do any work that the cycles put off. It is timed with them."""
+
+    def index(self):
+        """Bring a search index up to date, if it keeps one. It is timed too, and shown apart."""
 
     def answer(self, outcome):
         """The final text. Reading it is not timed."""

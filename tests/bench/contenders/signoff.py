@@ -1,26 +1,8 @@
-"""Signoff's engine and store, called in-process like the peers: no queue, and no Slack."""
+"""This checkout."""
 
-from tests.bench.contenders import Base
-from tests.bench.internals import Store
+from tests.bench import internals
+from tests.bench.contenders.release import Release
 
 
-class Contender(Base):
-    def __init__(self, database_url, model_url):
-        self.store = Store(database_url)
-        self._advance = self.store.advancer(model_url)
-
-    def start(self, text):
-        thread_id = self.store.start(text)
-        self._advance(thread_id)
-        return self.store.button(thread_id)
-
-    def approve(self, button):
-        self.store.approve(button)
-        self._advance(button.thread_id)
-        return button.thread_id
-
-    def settle(self):
-        self.store.settle()
-
-    def answer(self, thread_id):
-        return self.store.answer(thread_id)
+class Contender(Release):
+    Store = internals.Store

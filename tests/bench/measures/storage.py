@@ -8,7 +8,7 @@ _STEPS = 200
 
 def measure(lab, options):
     def kilobytes(name, steps):
-        return lab.trial(name, "storage", steps=steps) / 1000
+        return lab.trial(name, "trials:storage", steps=steps) / 1000
 
     ours = kilobytes("signoff", _STEPS)
     yield Row(f"Stored for a thread paused after {_STEPS} steps of 1 KB", f"{number(ours)} kB")

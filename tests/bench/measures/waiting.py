@@ -1,6 +1,7 @@
 """Two deployments side by side, alike but for how many threads wait in them."""
 
 import random
+import shutil
 import time
 from collections import defaultdict
 from statistics import median
@@ -8,16 +9,19 @@ from statistics import median
 from tests.bench import clones, meters
 from tests.bench.deployment import deploy
 from tests.bench.measures import in_turn
-from tests.bench.report import compare
+from tests.bench.report import Row, compare, number
 from tests.bench.workload import APPROVER, REQUESTER, require
 from tests.deployment.rig import in_time
 from tests.support.servers import eventually
 
 _FEW = 100
+_BYTES_EACH = 20_000  # With room for the log, and for sorting.
 
 
 def measure(lab, options):
-    many, samples = (5000, 5) if options.quick else (100_000, 15)
+    many, samples = (5000, 5) if options.quick else (1_000_000, 15)
+    free, needed = shutil.disk_usage(lab.folder).free, many * _BYTES_EACH
+    require(free > needed, f"{many:,} threads need {needed / 1e9:.0f} GB free in {lab.folder}.")
     sweep = {"SIGNOFF_SWEEP_SECONDS": "1"}  # So that several come before anything is counted.
     with deploy(lab, "run", **sweep) as large, deploy(lab, "run", **sweep) as small:
         crowds = [_Crowd(large, many), _Crowd(small, _FEW)]
@@ -41,6 +45,7 @@ def measure(lab, options):
         title = "…" if index else f"{many:,} waiting threads against {_FEW}:"
         limits = (1.5,) if unit == "ms" else (1.05, 0.95)
         yield compare(f"{title} {name}", ours[name, unit], theirs[name, unit], unit, *limits)
+    yield Row("… the database", f"{number(crowds[0].megabytes)} MB")
 
 
 class _Crowd:
@@ -51,15 +56,14 @@ class _Crowd:
         self._store, self._slack = deployment.store, deployment.slack
         self._sweep = self._store.sweeper(deployment.redis.url)
         self._slack.card(original := self._slack.ask())
-        deployment.wait_until_sent()
-        unsorted = "SELECT 1 FROM inbox WHERE summary = ''"  # Or workers would sort every copy.
-        eventually(lambda: not self._store.sql.execute(unsorted).fetchone(), what="a summary")
-        unindexed = "SELECT 1 FROM thread WHERE indexed <> length"  # Or index every copy.
-        eventually(lambda: not self._store.sql.execute(unindexed).fetchone(), what="the index")
+        deployment.wait_until_settled(apart_from={"tallies"})  # Or workers would do every copy.
         deployment.stop()
         deployment.redis.client.flushall()  # Of the killed process's keys.
         self._store.settle()
+        self._store.digest()
         clones.clone(self._store, original, size - 1)
+        require(not self._store.backlogs(), "The copies aren't settled.")
+        self.megabytes = self._store.one("SELECT pg_database_size(current_database())") / 1e6
 
     def count_at_rest(self):
         pids = self.deployment.pids()
