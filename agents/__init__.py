@@ -74,9 +74,10 @@ else:
     }
 
     def __getattr__(name: str) -> object:
+        # Not by `__name__`, which is `agents` for an old file that is run in a checkout.
         for module, names in _NAMES.items():
             if name in names:
-                return getattr(import_module(f"{__name__}.{module}"), name)
+                return getattr(import_module(f"signoff.agents.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:
