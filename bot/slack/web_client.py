@@ -44,7 +44,7 @@ class KeptAliveClient(WebClient):
             kind, body = "application/x-www-form-urlencoded", urlencode(params)
         headers = {**self.headers, "Authorization": f"Bearer {self.token}", "Content-Type": kind}
         response, content = self._kept.post(api_method, body.encode(), headers, self.timeout)
-        return SlackResponse(
+        reply = SlackResponse(
             client=self,
             http_verb="POST",
             api_url=self.base_url + api_method,
@@ -53,7 +53,9 @@ class KeptAliveClient(WebClient):
             data=_parsed(content),
             headers=dict(response.getheaders()),
             status_code=response.status,
-        ).validate()  # type: ignore[no-any-return,no-untyped-call]
+        )
+        reply.validate()  # type: ignore[no-untyped-call]
+        return reply
 
 
 def _parsed(content: bytes) -> Any:
