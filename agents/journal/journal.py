@@ -10,8 +10,10 @@ from typing import Any, Literal, NamedTuple, Self
 from signoff.agents.errors import Refused
 from signoff.agents.journal.argument_filter import ArgumentFilter
 from signoff.agents.journal.entries import Entry, Requested, Wrote
+from signoff.agents.journal.left_out import RecentEntries
 from signoff.agents.journal.notes import Notebook
 from signoff.agents.journal.state import State
+from signoff.agents.journal.tree import Call
 from signoff.agents.limits import MAX_UNREAD_MESSAGES, accept_request
 
 Clock = Callable[[], datetime]
@@ -121,7 +123,7 @@ class Journal:
     ) -> None:
         self.thread_id = thread_id
         self.state = state
-        self.entries = list(entries)
+        self.entries = entries if isinstance(entries, RecentEntries) else list(entries)
         self.clock = clock
         self.link: str | None = None  # Where people see the thread.
         self.history = History()
@@ -146,6 +148,10 @@ class Journal:
         entry.at = self.clock()
         self.state.apply(entry)
         self.entries.append(entry)
+
+    def since(self, call: Call) -> list[Entry]:
+        """The entries from the reply that made a call on. No earlier one has to be read."""
+        return self.entries[call.made_at - self.state.info.length :]
 
     def require_agent(self) -> None:
         if self.state.info.asked:

@@ -1,11 +1,13 @@
 """A thread's state: a tree with one frame per open agent, built by applying journal entries."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from signoff.agents.journal import entries as e
 from signoff.agents.journal import wait_changes
+from signoff.agents.journal.left_out import PartialDict, held
 from signoff.agents.journal.messages import Message, calls_in, tool_message, user_message
 from signoff.agents.journal.quoting import FROM_SIGNOFF, HANDED_OVER, material_message
 from signoff.agents.journal.results import answer_of as answer_of
@@ -19,10 +21,21 @@ from signoff.agents.schemas.masking import Masker
 
 @dataclass
 class State:
+    """One that came from a snapshot loads its history as soon as anything reads any of that.
+
+    So entries add to the growing lists by `add`, which doesn't read them.
+    """
+
     root: Frame
     info: ThreadInfo
-    calls: dict[str, Call] = field(default_factory=dict)
-    waits: dict[str, Wait] = field(default_factory=dict)
+    calls: dict[str, Call] | PartialDict[Call] = field(default_factory=dict)
+    waits: dict[str, Wait] | PartialDict[Wait] = field(default_factory=dict)
+    has_calls: bool = False  # A fork's source's count too.
+    # Keeps entries from being applied while another thread of the process loads the history.
+    _lock: AbstractContextManager[object] = field(default=nullcontext(), compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self._maybe_open = list(held(self.waits).values())
 
     @classmethod
     def after(cls, entries: Sequence[e.Entry]) -> "State":
@@ -47,7 +60,11 @@ class State:
 
     @property
     def open_waits(self) -> list[Wait]:
-        return [wait for wait in self.waits.values() if not wait.resolution]
+        return [wait for wait in self._maybe_open if not wait.resolution]
+
+    @property
+    def is_whole(self) -> bool:
+        return not isinstance(self.waits, PartialDict)
 
     @property
     def is_mcp_call(self) -> bool:
@@ -59,9 +76,9 @@ class State:
 
     def on_card(self, card: str) -> list[Wait]:
         """The waits that an id stands for: one, or all of a batch's."""
-        if card in self.waits:
+        if card in self.waits:  # If it is no wait or batch at hand, this loads the others.
             return [self.waits[card]]
-        return [wait for wait in self.waits.values() if wait.batch == card]
+        return [wait for wait in held(self.waits).values() if wait.batch == card]
 
     def awaited_from(self, wait: Wait) -> list[str]:
         """The users and groups whom a wait still needs, as far as the record shows."""
@@ -80,8 +97,13 @@ class State:
         return Masker(self.info.valid_secrets)
 
     def apply(self, entry: e.Entry) -> None:
+        with self._lock:
+            self._apply(entry)
+
+    def _apply(self, entry: e.Entry) -> None:
         info = self.info
-        info.valid_secrets += [each for each in entry.secrets if each not in info.valid_secrets]
+        if entry.secrets:
+            info.valid_secrets += [it for it in entry.secrets if it not in info.valid_secrets]
         info.length += 1
         if entry.by or isinstance(entry, e.Decided | e.Signalled):
             info.acted_at = entry.at
@@ -139,7 +161,7 @@ class State:
             case e.Forked():
                 info.source, info.ran_before = entry.source, entry.ran_before
                 info.material[:0], info.files[:0] = entry.material, entry.files
-                root = self.root
+                root, self.has_calls = self.root, self.has_calls or any(calls_in(entry.messages))
                 root.messages[:0], root.failed = entry.messages, list(entry.failed)
                 root.approved = list(entry.approved)
                 root.values, root.step, root.step_at = entry.values, entry.step, entry.at
@@ -181,17 +203,16 @@ class State:
         wrote, material = info.unread.pop(0), info.unread_material.pop(1, None)
         info.unread_material = {place - 1: each for place, each in info.unread_material.items()}
         if material:
-            self.root.messages.append(self._admit(material))
+            self.root.add("messages", [self._admit(material)])
         self._wake(entry, wrote.text)
         info.follow_up, info.scopes = wrote.text, wrote.scopes
-        info.rejections.clear()
-        info.answer, info.handoffs = None, 0
+        info.answer, info.handoffs, info.rejections = None, 0, []
         self._reset_counters()
 
     def _take_material(self, material: e.Gathered) -> None:
         info = self.info
         attached = info.ungathered.pop(0)
-        info.sources.append(attached.message)
+        info.add("sources", [attached.message])
         info.parked.clear()
         if not (material.quotes or material.files or material.left_out):
             return
@@ -208,8 +229,8 @@ class State:
 
     def _admit(self, material: e.Gathered) -> Message:
         """Make material the thread's, and return it as the model reads it."""
-        self.info.material.append(material)
-        self.info.files += material.files
+        self.info.add("material", [material])
+        self.info.add("files", material.files)
         return material_message(material)
 
     def _change(self, change: e.Changed) -> None:
@@ -250,20 +271,22 @@ class State:
 
     def _take_reply(self, reply: e.Replied) -> None:
         frame = self.frame(reply.frame)
-        frame.messages.extend(reply.items)
+        frame.add("messages", reply.items)
         frame.engine = reply.engine
-        frame.memory.extend(reply.memory)
+        frame.add("memory", reply.memory)
         self.info.parked.clear()
-        self.info.stray_secrets += reply.stray_secrets
+        self.info.stray_secrets.extend(reply.stray_secrets)
         for each in frame.lineage:
             each.turns += 1
             each.turns_since_resume += 1
             each.tokens_since_resume += sum(reply.tokens)
         for call_id, slot in zip(reply.calls, calls_in(reply.items), strict=True):
             name, written = slot.function["name"], slot.function["arguments"]
-            self.calls[call_id] = Call(call_id, slot.provider_id, name, written, frame)
-            frame.calls.append(self.calls[call_id])
+            self.calls[call_id] = call = Call(call_id, slot.provider_id, name, written, frame)
+            call.made_at, call.follows_calls = self.info.length - 1, self.has_calls
+            frame.calls.append(call)
         if reply.calls:
+            self.has_calls = True
             return
         if frame.opened_by:
             result = e.Returned(call=frame.opened_by.id, content=answer_of(reply), at=reply.at)
@@ -292,13 +315,14 @@ class State:
             voters=list(terms.voters),
             quorum=terms.quorum,
         )
+        self._maybe_open = [*self.open_waits, wait]
         if terms.call:
             wait_changes.open_for(self.calls[terms.call].progress, wait)
 
     def _decide(self, wait: Wait, decision: e.Decided) -> None:
         wait.resolution = decision
         if decision.verdict == "answer":
-            self.info.rejections.clear()  # A person has written again.
+            self.info.rejections = []  # A person has written again.
         if decision.verdict == "resume":
             for frame in self.root.walk():
                 frame.turns_since_resume = frame.tokens_since_resume = 0
@@ -316,25 +340,24 @@ class State:
             why = "the result arrived after all" if progress.late else "the call can no longer run"
             wait_changes.withdraw([wait], result, why)
         if result.wish:
-            self.info.files += result.wish.files
+            self.info.add("files", result.wish.files)
         if result.outcome == "rejected" and progress.waits:
-            self.info.rejections.append(
-                Rejection(
-                    tool=call.name,
-                    fingerprint=progress.waits[0].terms.fingerprint,
-                    written=call.written,
-                    arguments=progress.waits[0].terms.arguments,
-                    content=result.content,
-                )
+            rejection = Rejection(
+                tool=call.name,
+                fingerprint=progress.waits[0].terms.fingerprint,
+                written=call.written,
+                arguments=progress.waits[0].terms.arguments,
+                content=result.content,
             )
+            self.info.add("rejections", [rejection])
         # Every call must be answered directly after its reply, so results wait for each other.
         if all(each.progress.result for each in frame.calls):
-            frame.messages += [tool_message(it.provider_id, result_text(it)) for it in frame.calls]
-            frame.failed += [each.provider_id for each in frame.calls if each.outcome != "ok"]
-            frame.approved += [each.provider_id for each in frame.calls if _was_approved(each)]
-            frame.calls = []
+            calls, frame.calls = frame.calls, []
+            frame.add("messages", [tool_message(it.provider_id, result_text(it)) for it in calls])
+            frame.add("failed", [each.provider_id for each in calls if each.outcome != "ok"])
+            frame.add("approved", [each.provider_id for each in calls if _was_approved(each)])
             _drop_history_if_due(frame)
-            frame.messages += frame.untold
+            frame.add("messages", frame.untold)
             frame.untold = []
 
 

@@ -1,10 +1,13 @@
 """The part of a continuation that is about the whole thread. Its field names are stored."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal import entries as e
+from signoff.agents.journal.left_out import MayLeaveOutLists
 from signoff.agents.journal.material import FileInfo
 
 Ending = Literal["done", "failed", "cancelled"]
@@ -20,7 +23,7 @@ class Rejection(e.Stored):
     content: str
 
 
-class ThreadInfo(e.Stored):
+class ThreadInfo(MayLeaveOutLists, e.Stored):
     """What belongs to the whole thread, not to one frame."""
 
     requester: str
@@ -55,3 +58,17 @@ class ThreadInfo(e.Stored):
     erased: bool = False
     valid_secrets: list[str] = []
     stray_secrets: list[str] = []
+
+    # pydantic would compare and dump only the fields that are at hand.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ThreadInfo) and all(
+            getattr(self, name) == getattr(other, name) for name in ThreadInfo.model_fields
+        )
+
+    __hash__ = None  # type: ignore[assignment]
+
+    @model_serializer(mode="wrap")
+    def _dump_whole(self, dump: SerializerFunctionWrapHandler) -> Any:
+        self.load_lists()
+        return dump(self)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.journal import entries as e
+from signoff.agents.journal.left_out import MayLeaveOutLists
 from signoff.agents.journal.messages import Message, user_message
 from signoff.agents.people import as_ids
 
@@ -129,6 +130,8 @@ class Call:
     caller: "Frame" = field(repr=False)
     progress: Progress = field(default_factory=Progress)
     frame: "Frame | None" = None  # Its sub-agent.
+    made_at: int = 0  # The index of the reply that made it.
+    follows_calls: bool = False  # An earlier reply made calls too, here or in a fork's source.
 
     @property
     def open_wait(self) -> Wait | None:
@@ -187,7 +190,7 @@ class Call:
 
 
 @dataclass(eq=False)
-class Frame:
+class Frame(MayLeaveOutLists):
     agent: str
     messages: list[Message]
     opened_by: Call | None = field(default=None, repr=False)
@@ -213,7 +216,7 @@ class Frame:
         return self.opened_by.id if self.opened_by else None
 
     def tell(self, text: str) -> None:
-        self.messages.append(user_message(text))
+        self.add("messages", [user_message(text)])
         self.idle = False
 
     @cached_property

@@ -4,6 +4,7 @@ A batch's card is answered wait by wait, by the same rules, in one transaction.
 """
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -126,16 +127,19 @@ def reassign(
     actions.record_on_waits(deployment.database, thread, changes)
 
 
-def adopt_card(deployment: Deployment, ref: WaitRef, channel: str, posted_id: str) -> None:
-    """Keep a clicked card current from now on. It may be a copy that was posted twice."""
-    deliveries.adopt_card(deployment.database, ref.thread_id, ref.wait_id, channel, posted_id)
+def adopting_card(
+    deployment: Deployment, ref: WaitRef, channel: str, posted_id: str
+) -> AbstractContextManager[None]:
+    """Around a click: keep its card current from now on. It may be a copy that was posted twice."""
+    database = deployment.database
+    return deliveries.adopting_card(database, ref.thread_id, ref.wait_id, channel, posted_id)
 
 
 def _open_waits(
     deployment: Deployment, actor: Actor, ref: WaitRef, only: Collection[str] | None = None
 ) -> tuple[StoredThread, list[Wait]]:
     actor.require("person")
-    thread = journals.load(deployment.database, ref.thread_id)
+    thread = journals.load(deployment.database, ref.thread_id, live=True)
     waits = [it for it in actions.find_waits(thread, ref) if only is None or it.terms.id in only]
     if not waits:
         raise InvalidArguments({"": "Pick at least one call."})

@@ -39,7 +39,7 @@ def stored_rows(deployment: Deployment, actor: Actor) -> list[object]:
 def review(deployment: Deployment, actor: Actor, ref: WaitRef) -> Review:
     """A card or a batch, open or decided, for any member who can see its button."""
     actor.require("person")
-    thread = journals.load(deployment.database, ref.thread_id)
+    thread = journals.load(deployment.database, ref.thread_id, live=True)
     still_open = [wait for wait in actions.find_waits(thread, ref) if not wait.resolution]
     has_voted = bool(still_open) and all(actor.id in wait.have_voted for wait in still_open)
     return Review(card_view(thread, ref.wait_id, deployment.catalog.admins), has_voted)

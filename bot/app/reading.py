@@ -18,14 +18,14 @@ from signoff.store.threads.requests import WaitRef
 def whole_card(deployment: Deployment, actor: Actor, ref: WaitRef) -> CardView:
     """A card, open or decided, for any member who can see its button."""
     actor.require("person")
-    thread = journals.load(deployment.database, ref.thread_id)
+    thread = journals.load(deployment.database, ref.thread_id, live=True)
     return CardView.of(thread, actions.find_wait(thread, ref))
 
 
 def whole_batch(deployment: Deployment, actor: Actor, ref: WaitRef) -> BatchView:
     """A batch, open or decided, for any member who can see its buttons."""
     actor.require("person")
-    thread = journals.load(deployment.database, ref.thread_id)
+    thread = journals.load(deployment.database, ref.thread_id, live=True)
     return BatchView.of(thread, actions.find_waits(thread, ref)[0].card)
 
 

@@ -185,7 +185,7 @@ class WaitingList:
         outcomes = []
         for each in candidates:
             with skip_if_unreadable(each.thread_id, self._skipped):
-                thread = journals.load(self._database, each.thread_id)
+                thread = journals.load(self._database, each.thread_id, live=True)
                 outcomes.append((each.thread_id, in_thread(partial(self._item, thread, each))))
         items: dict[tuple[str, str], WaitingItem] = {}
         for thread_id, outcome in outcomes:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from io import StringIO
 from typing import Any
@@ -76,7 +76,7 @@ def _without_blanks(data: Data) -> Data:
     return {key: value for key, value in data.items() if value}
 
 
-def _stubs(state: State, entries: list[e.Entry]) -> dict[str, list[Data]]:
+def _stubs(state: State, entries: Sequence[e.Entry]) -> dict[str, list[Data]]:
     stubs: dict[str, list[Data]] = defaultdict(list)
     running: set[str] = set()
     for entry in entries:
@@ -106,7 +106,7 @@ def _stub(call: Call, end: e.Returned | e.Doubted) -> Data:
     return _without_blanks(stub)
 
 
-def _timeline(state: State, entries: list[e.Entry]) -> Iterator[Data]:
+def _timeline(state: State, entries: Sequence[e.Entry]) -> Iterator[Data]:
     now, so_far = entries[0].at, State.after(entries[:1])
     for entry in entries[1:]:
         is_timed = isinstance(entry, e.Escalated) or (isinstance(entry, e.Decided) and not entry.by)

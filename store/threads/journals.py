@@ -1,17 +1,15 @@
 """Reads and appends to a thread's journal."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, Update, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, Update, bindparam, case, exists, insert, select, update
 from sqlmodel import col
 
-from signoff.agents.errors import NeedsNewerVersion
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.state import State
@@ -19,20 +17,22 @@ from signoff.store.database import deadlines
 from signoff.store.database.after_commit import AfterCommit
 from signoff.store.database.database import Database, fetch
 from signoff.store.database.tables import Hold, JournalEntry, Thread, ThreadRow
-from signoff.store.database.unreadable import Damaged
 from signoff.store.derived import counters, grants
 from signoff.store.derived.measures import counts_of
 from signoff.store.derived.owed_messages import OwedMessages
 from signoff.store.derived.projections import Projection
 from signoff.store.seals import links
+from signoff.store.threads import entries as stored_entries
+from signoff.store.threads import folding, snapshots
+from signoff.store.threads.entries import data_of as data_of
 from signoff.store.threads.history import StoredHistory
 from signoff.store.threads.requests import NoSuchThread
 
-_ENTRY: TypeAdapter[e.Entry] = TypeAdapter(e.Entry)
 _TITLE_CHARS = 120
 
 ANY_HOLD = exists(select(col(Hold.scope)))
-_READ = select(Thread).where(col(Thread.id) == bindparam("thread"))
+_IS_THE_THREAD = col(Thread.id) == bindparam("thread")
+_READ = select(Thread).where(_IS_THE_THREAD)
 LOCK = _READ.with_for_update(key_share=True)
 _CREATE = insert(Thread)
 _SAVE = (
@@ -49,17 +49,14 @@ _SAVE_IF_AS_READ = _SAVE.where(
 _APPEND = insert(JournalEntry)
 
 _NUMBER = col(JournalEntry.number)
-_ENTRY_COLUMNS = [getattr(JournalEntry, it) for it in ("version", "kind", "at", "actor", "data")]
-_ITS_ENTRIES = (
-    select(*_ENTRY_COLUMNS)
-    .where(col(JournalEntry.thread_id) == bindparam("thread"))
-    .order_by(_NUMBER)
+_HOW_MANY = select(case((col(Thread.length) < bindparam("long"), col(Thread.length)), else_=1))
+# The thread's columns come with the first entry, and are null beside the others. Of a long thread
+# that is the only entry read here.
+_ROW_AND_ENTRIES = (
+    stored_entries.OF_THREAD.add_columns(*(getattr(Thread, it) for it in ThreadRow.model_fields))
+    .outerjoin_from(JournalEntry, Thread, _IS_THE_THREAD & (_NUMBER == 1))
+    .where(_NUMBER.between(1, _HOW_MANY.where(_IS_THE_THREAD).correlate(None).scalar_subquery()))
 )
-_ENTRIES = _ITS_ENTRIES.where(_NUMBER.between(bindparam("first"), bindparam("last")))
-# The thread's columns come with the first entry alone, and are null beside the others.
-_ROW_AND_ENTRIES = _ITS_ENTRIES.add_columns(
-    _NUMBER, *(getattr(Thread, name) for name in ThreadRow.model_fields)
-).outerjoin_from(JournalEntry, Thread, (col(Thread.id) == bindparam("thread")) & (_NUMBER == 1))
 
 
 class WriteConflict(Exception):
@@ -74,6 +71,7 @@ class StoredThread:
         self.row = row
         self._last_extended = row
         self.journal = journal
+        self.wants_snapshot = False  # It is long, and had to be folded from its start.
         journal.link = row.link
         journal.history = self.history = StoredHistory(
             database, row, lambda thread_id: load(database, thread_id).journal
@@ -100,6 +98,13 @@ class StoredThread:
 
         `if_as_read` is for a caller that read the row with neither its lock nor a lease.
         """
+        statement = _SAVE_UNLESS_HELD if unless_held else _SAVE
+        with folding.reading_history_in(connection):
+            self._save(connection, _SAVE_IF_AS_READ if if_as_read else statement, status, changes)
+
+    def _save(
+        self, connection: Connection, statement: Update, status: str, changes: dict[str, Any]
+    ) -> None:
         database, row, new = self._database, self.row, self.unsaved
         now, counts = database.clock(), ""
         changes |= {"status": status, "length": len(self.journal.entries)}
@@ -111,13 +116,15 @@ class StoredThread:
                 changes["title"] = database.cipher.seal(json.dumps(_title_of(self.state)))
             rows, seal = self._sealed(new, now)
             changes |= seal
-        statement = _SAVE_UNLESS_HELD if unless_held else _SAVE
-        self._write_row(connection, _SAVE_IF_AS_READ if if_as_read else statement, changes, counts)
+        self._write_row(connection, statement, changes, counts)
         projection = Projection(connection, row, self.state, new, now)
         if new:
             connection.execute(_APPEND, rows)
             grants.write(database, connection, row, self.state, new)
             projection.write()
+            if snapshots.is_due(changes["length"], new, self.wants_snapshot):
+                snapshots.write(database.cipher, connection, self.state, rows[-1])
+                self.wants_snapshot = False
             AfterCommit.of(connection).appended.append((self.journal, row.length))
         saved = row.model_copy(update=changes)
         OwedMessages(connection, row, self.state, new, now, projection).write(self, saved)
@@ -178,44 +185,11 @@ def _title_of(state: State) -> str:
     return words if len(words) <= _TITLE_CHARS else words[: _TITLE_CHARS - 1] + "…"
 
 
-def data_of(entry: e.Entry) -> str:
-    """The JSON of what has no column of its own."""
-    return entry.model_dump_json(exclude={"kind", "at", "by"}, exclude_defaults=True)
-
-
-def entry_of(kind: str, at: datetime, actor: str | None, data: str) -> e.Entry:
-    return _ENTRY.validate_python(json.loads(data) | {"kind": kind, "at": at, "by": actor})
-
-
 def read_entries(
     database: Database, connection: Connection, row: ThreadRow, after: int = 0
 ) -> list[e.Entry]:
     """Returns the entries up to the row's length. If it isn't locked, there may be more by now."""
-    span = {"thread": row.id, "first": after + 1, "last": row.length}
-    entries = _parsed(database, row.id, connection.execute(_ENTRIES, span))
-    if len(entries) < row.length - after:  # Without its attempt, a call would run again.
-        raise Damaged(row.id, "an entry is missing")
-    return entries
-
-
-def _parsed(database: Database, thread_id: str, stored: Iterable[Sequence[Any]]) -> list[e.Entry]:
-    entries = []
-    try:
-        for version, kind, at, actor, data in (each[:5] for each in list(stored)):
-            if version > e.FORMAT_VERSION:
-                raise _too_new(thread_id)
-            entries.append(entry_of(kind, at, actor, database.cipher.open(data)))
-    except ValidationError:
-        raise _too_new(thread_id) from None
-    except (TypeError, ValueError):
-        raise Damaged(thread_id, "an entry can't be parsed") from None
-    return entries
-
-
-def _too_new(thread_id: str) -> NeedsNewerVersion:
-    return NeedsNewerVersion(
-        f"Thread {thread_id} was written by a newer Signoff. Try again once the upgrade is over."
-    )
+    return stored_entries.read_span(database.cipher, connection, row.id, after, row.length)
 
 
 def read_row(connection: Connection, thread_id: str, *, lock: bool) -> ThreadRow:
@@ -225,35 +199,39 @@ def read_row(connection: Connection, thread_id: str, *, lock: bool) -> ThreadRow
     return rows[0]
 
 
-def with_journal(database: Database, connection: Connection, row: ThreadRow) -> StoredThread:
-    return _folded(database, row, read_entries(database, connection, row))
+def with_journal(
+    database: Database, connection: Connection, row: ThreadRow, *, live: bool = False
+) -> StoredThread:
+    is_long = live and row.length >= snapshots.SHORTEST
+    journal = folding.from_snapshot(database, connection, row) if is_long else None
+    if journal is None:
+        journal = folding.from_entries(database, row.id, read_entries(database, connection, row))
+    thread = StoredThread(database, row, journal)
+    thread.wants_snapshot = is_long and journal.state.is_whole
+    return thread
 
 
-def _folded(database: Database, row: ThreadRow, entries: Sequence[e.Entry]) -> StoredThread:
-    try:
-        journal = Journal.replay(row.id, entries, database.clock)
-    except (AssertionError, LookupError, ValueError) as error:
-        raise Damaged(row.id, "its entries don't fit together") from error
-    return StoredThread(database, row, journal)
+def read(
+    database: Database, connection: Connection, thread_id: str, *, live: bool = True
+) -> StoredThread:
+    """A thread as it stands, with no lock. Unless it is long, that takes one statement."""
+    values, row = {"thread": thread_id, "long": snapshots.SHORTEST}, None
+    with suppress(TypeError, ValueError):  # Reading it piece by piece tells what is damaged.
+        stored = connection.execute(_ROW_AND_ENTRIES, values).all()
+        if stored and stored[0].id:
+            columns = stored[0][len(stored_entries.COLUMNS) :]
+            row = ThreadRow(**dict(zip(ThreadRow.model_fields, columns, strict=True)))
+    if row and len(stored) == row.length:
+        entries = stored_entries.parsed(database.cipher, thread_id, stored)
+        return StoredThread(database, row, folding.from_entries(database, thread_id, entries))
+    row = row or read_row(connection, thread_id, lock=False)
+    return with_journal(database, connection, row, live=live)
 
 
-def read(database: Database, connection: Connection, thread_id: str) -> StoredThread:
-    """A thread as it stands, by one statement and with no lock."""
-    try:
-        stored = connection.execute(_ROW_AND_ENTRIES, {"thread": thread_id}).all()
-    except (TypeError, ValueError):
-        stored = []
-    if stored and stored[0].id:
-        row = ThreadRow(**dict(zip(ThreadRow.model_fields, stored[0][6:], strict=True)))
-        if len(stored) == stored[-1].number == row.length:
-            return _folded(database, row, _parsed(database, thread_id, stored))
-    # It is missing or damaged, and reading it piece by piece tells how.
-    return with_journal(database, connection, read_row(connection, thread_id, lock=False))
-
-
-def load(database: Database, thread_id: str) -> StoredThread:
-    with database.transaction() as connection:
-        return read(database, connection, thread_id)
+def load(database: Database, thread_id: str, *, live: bool = False) -> StoredThread:
+    """With `live`, a long thread's history is read, and found damaged, only when it is used."""
+    with database.reading() as connection:
+        return read(database, connection, thread_id, live=live)
 
 
 @contextmanager
@@ -261,12 +239,12 @@ def editing(
     database: Database, thread_id: str, loaded: StoredThread | None = None
 ) -> Iterator[tuple[Connection, StoredThread]]:
     """Lock a thread and commit what is recorded on it. A `Lease` and a click can do without."""
-    with database.transaction() as connection:
+    with database.transaction() as connection, folding.reading_history_in(connection):
         row = read_row(connection, thread_id, lock=True)
         if loaded and loaded.row.length == row.length:
             thread = StoredThread(database, row, loaded.journal)
         else:
-            thread = with_journal(database, connection, row)
+            thread = with_journal(database, connection, row, live=True)
         yield connection, thread
         if thread.unsaved:
             thread.save_edit(connection)

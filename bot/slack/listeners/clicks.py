@@ -1,7 +1,7 @@
 """A card's buttons and the forms that they open, in a channel, the inbox or App Home."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from signoff.agents.approvals.decisions import AlreadyDecided, ReasonRequired
@@ -150,14 +150,17 @@ def submit_reassignment(context: ListenerContext, body: Payload) -> None:
     refresh(context, actor, inbox)
 
 
-def _button(context: ListenerContext, body: Payload) -> AbstractContextManager[_Click]:
+@contextmanager
+def _button(context: ListenerContext, body: Payload) -> Iterator[_Click]:
     actor, ref = context.clicker(body), WaitRef.parse(body["actions"][0]["value"])
     inbox = place_of(body)
+    adopting: AbstractContextManager[None] = nullcontext()
     if not (inbox.address or "view" in body):
-        # First, or an outage just after the decision would leave this copy open for good.
         place = body["container"]
-        decide.adopt_card(context.deployment, ref, place["channel_id"], place["message_ts"])
-    return _refreshed_if_stale(context, _Click(actor, ref, inbox))
+        copy = place["channel_id"], place["message_ts"]
+        adopting = decide.adopting_card(context.deployment, ref, *copy)
+    with _refreshed_if_stale(context, _Click(actor, ref, inbox)) as click, adopting:
+        yield click
 
 
 def _form(context: ListenerContext, body: Payload) -> AbstractContextManager[_Click]:

@@ -217,7 +217,8 @@ def _earlier_votes(state: State, wait: Wait) -> dict[int, list[VoteView]]:
 
 
 def _grants(thread: StoredThread, wait: Wait) -> Iterator[GrantNote]:
-    entries = thread.journal.entries
+    call = wait.terms.call
+    entries = thread.journal.since(thread.state.calls[call]) if call else []
     for each in entries:
         if isinstance(each, e.Granted) and each.wait == wait.terms.id:
             same = thread.state.argument_masker.arguments(each.same)

@@ -27,12 +27,13 @@ class EarlierStep:
 
 def reply_behind(journal: Journal, call_id: str | None) -> e.Replied | None:
     """The model's reply that made a call."""
-    replies = (each for each in reversed(journal.entries) if isinstance(each, e.Replied))
-    return next((each for each in replies if call_id in each.calls), None)
+    reply = journal.entries[journal.state.calls[call_id].made_at] if call_id else None
+    return reply if isinstance(reply, e.Replied) else None
 
 
 def has_trail(journal: Journal, wait: Wait) -> bool:
-    return wait.terms.kind in ("approval", "unknown_outcome") and any(_causes(journal, wait))
+    is_about_a_call = wait.terms.kind in ("approval", "unknown_outcome")
+    return is_about_a_call and journal.state.calls[wait.terms.call or ""].follows_calls
 
 
 def trail(journal: Journal, wait: Wait) -> list[EarlierStep]:

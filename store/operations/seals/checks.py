@@ -10,6 +10,8 @@ from sqlalchemy import Connection, RowMapping, Select, bindparam, exc, func, sel
 from sqlalchemy.types import NullType
 from sqlmodel import col
 
+from signoff.agents.journal.snapshots import is_of
+from signoff.agents.journal.state import State
 from signoff.store.database.cipher import Cipher, WrongKey
 from signoff.store.database.database import Database
 from signoff.store.database.tables import JournalEntry, Operation, Thread, ThreadRow
@@ -18,7 +20,8 @@ from signoff.store.operations.maintenance import throttled_transaction
 from signoff.store.seals import links, log
 from signoff.store.seals.heads import BrokenSeal, Head, UnknownKey
 from signoff.store.seals.links import Chain
-from signoff.store.threads.journals import entry_of
+from signoff.store.threads import snapshots
+from signoff.store.threads.entries import entry_of
 
 PAGE = 100
 Read = Callable[[Select[Any], dict[str, Any]], Sequence[RowMapping]]
@@ -189,7 +192,21 @@ def check_thread(
         raise unsealed(count - walk.head.length)
     if row.length != count:
         raise BrokenSeal(f"Its length was changed. It was sealed with {count} entries.")
+    if row.length >= snapshots.SHORTEST:
+        _check_snapshot(cipher, read, row.id)
     return walk
+
+
+def _check_snapshot(cipher: Cipher, read: Read, thread_id: str) -> None:
+    """One that a load would use must be the fold. With no key, anyone can make its checksum."""
+    for found in read(snapshots.READ, {"thread": thread_id}):
+        if text := snapshots.opened(cipher, found):
+            journal = [
+                entry_of(each["kind"], each["at"], each["actor"], cipher.open(each["data"]))
+                for each in entries(read, thread_id, 1, found["number"])
+            ]
+            if not is_of(text, State.after(journal)):
+                raise BrokenSeal("Its snapshot was changed. It isn't what its entries add up to.")
 
 
 def walk_log(read: Read, head: Head, at_lengths: Sequence[int] = ()) -> Walk:

@@ -1,6 +1,6 @@
 """A thread's state at a checkpoint, what each step changed, and what each handoff passed on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from signoff.agents.journal import entries as e
@@ -24,7 +24,7 @@ class _Standing(NamedTuple):
     values: dict[str, Any]
 
 
-def _moves(entries: list[e.Entry]) -> Iterator[tuple[int, _Move, _Standing, _Standing]]:
+def _moves(entries: Sequence[e.Entry]) -> Iterator[tuple[int, _Move, _Standing, _Standing]]:
     """Each entry that changed an owner, a step or a state, with its frame before and after."""
     state = State.after(entries[:1])
 

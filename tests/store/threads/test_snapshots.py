@@ -1,0 +1,214 @@
+"""A long thread's snapshot: what it spares, and that it is never more than a cache."""
+
+import pytest
+from sqlalchemy import delete, insert, select, update
+
+from signoff import Approval
+from signoff.agents.journal import entries as e
+from signoff.agents.journal import snapshots as live_parts
+from signoff.store.database.tables import JournalEntry, Thread
+from signoff.store.database.tables.snapshots import Snapshot
+from signoff.store.database.unreadable import Damaged
+from signoff.store.operations.rekey import rekey
+from signoff.store.threads import entries, journals, snapshots
+from tests.store.operations.kit import stored
+from tests.store.operations.seals.kit import (
+    NEW,
+    OLD,
+    append_unsealed,
+    entry,
+    erase,
+    failures,
+    rows,
+    sql,
+    use,
+)
+from tests.store.threads.long_threads import PASTS, long_thread
+from tests.support.world import ADMIN, FRANKIE, MORGAN
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The kinds of the entries that are read from the store."""
+    kinds, parse = [], entries.entry_of
+    monkeypatch.setattr(entries, "entry_of", lambda *row: kinds.append(row[0]) or parse(*row))
+    return kinds
+
+
+def snapshot(world):
+    (found,) = rows(world, select(Snapshot))
+    return found
+
+
+def live(world):
+    (row,) = rows(world, select(Thread.id))
+    return journals.load(world.database, row["id"], live=True)
+
+
+def uses_its_snapshot(world):
+    return not live(world).state.is_whole
+
+
+@pytest.mark.parametrize("past", PASTS)
+def test_nothing_from_a_click_to_the_tool_reads_the_history(lite, bank, read, past):
+    use(lite, NEW)
+    long_thread(lite, bank, 400, [past], Approval(approvers=[MORGAN, FRANKIE], quorum=2))
+    card, slack, most = lite.card, lite.slack, {}
+
+    def step(name, action, *arguments):
+        read.clear()
+        action(*arguments)
+        most[name] = len(read)
+
+    step("the Reject form", slack.click, MORGAN, card, "Reject")
+    step("the Edit form", slack.click, MORGAN, card, "Edit")
+    step("an edit", slack.submit, MORGAN, {"amount": "30"})
+    lite.settle()
+    card = lite.card
+    step("a decision", slack.click, FRANKIE, card, "Approve")
+    step("a second click", slack.click, MORGAN, card, "Approve")
+    assert "already" in lite.told(MORGAN)
+    lite.drain()
+    bank.then(lambda: most.update({"the job, up to its tool": len(read)}))
+    read.clear()
+    lite.settle()
+
+    assert (bank.paid, lite.answer.endswith("Paid.")) == ([30], True)
+    assert {name: count for name, count in most.items() if count > 50} == {}
+    assert failures(lite) == {}
+
+
+def test_a_short_thread_has_none(lite, bank):
+    long_thread(lite, bank, snapshots.SHORTEST - 20)
+    lite.click(MORGAN, "Approve")
+
+    assert rows(lite, select(Snapshot)) == []
+
+
+def test_it_does_not_grow_with_the_thread(lite, bank):
+    for length in (400, 1200):
+        long_thread(lite, bank, length)
+    short, long = sorted(len(each["data"]) for each in rows(lite, select(Snapshot)))
+
+    assert long < short * 1.1
+
+
+def test_the_history_loads_inside_a_transaction_too(world, bank):
+    thread_id = long_thread(world, bank)
+    thread = live(world)
+    with world.database.transaction():
+        assert "c0" in thread.state.calls
+    with journals.editing(world.database, thread_id) as (_, thread):
+        thread.journal.record(e.ReturnedLate(call="c0", attempt=1, content="Late"))
+
+    assert live(world).state.calls["c0"].progress.late.content == "Late"
+
+
+def test_what_an_older_release_appends_is_applied_to_it(world, bank):
+    thread_id = long_thread(world, bank)
+    append_unsealed(world, thread_id, "cancelled", "{}")
+
+    assert uses_its_snapshot(world)
+    assert (live(world).state.info.ending, live(world).state.open_waits) == ("cancelled", [])
+
+
+def changed(**values):
+    return lambda world, _: sql(world, update(Snapshot).values(**values))
+
+
+def with_another_amount(world, _):
+    text = world.database.cipher.open(snapshot(world)["data"])
+    sql(world, update(Snapshot).values(data=text.replace("250", "999")))
+
+
+def from_another_journal(world, _):
+    sql(world, update(JournalEntry).filter_by(number=snapshot(world)["length"]).values(link="x"))
+
+
+SPOILED = {
+    "missing": lambda world, _: sql(world, delete(Snapshot)),
+    "unreadable": changed(data="fernet:nonsense"),
+    "moved": changed(length=Snapshot.length - 1),
+    "ahead": changed(length=Snapshot.length + 1),
+    "altered": with_another_amount,
+    "of another journal": from_another_journal,
+    "of another fold": lambda _, patch: patch.setattr(live_parts, "version", lambda: "other"),
+}
+
+
+@pytest.mark.parametrize("how", SPOILED)
+def test_one_that_will_not_do_is_ignored_and_made_again(lite, bank, monkeypatch, how):
+    use(lite, NEW)
+    long_thread(lite, bank, 80)
+    SPOILED[how](lite, monkeypatch)
+    assert not uses_its_snapshot(lite)
+
+    lite.slack.click(MORGAN, lite.card, "Approve")
+
+    assert uses_its_snapshot(lite)
+    lite.settle()
+    assert bank.paid == [250]
+
+
+@pytest.mark.parametrize("keys", [[NEW], []])
+def test_one_with_a_checksum_is_ignored_under_a_key_and_else_fails_verifying(lite, bank, keys):
+    use(lite, *keys)
+    thread = journals.load(lite.database, long_thread(lite, bank, 80))
+    (last,) = rows(lite, select(JournalEntry).filter_by(number=thread.row.length))
+    thread.state.root.calls[0].progress.arguments = {"amount": 999}
+    use(lite)
+    with lite.database.transaction() as connection:
+        snapshots.write(lite.database.cipher, connection, thread.state, last)
+    use(lite, *keys)
+
+    assert uses_its_snapshot(lite) == (not keys)
+    assert ("snapshot was changed" in str(failures(lite))) == (not keys)
+
+
+def test_a_damaged_history_is_refused_once_it_is_needed(lite, bank):
+    long_thread(lite, bank, 80)
+    sql(lite, delete(JournalEntry).filter_by(number=3))
+    state = live(lite).state
+
+    with pytest.raises(Damaged, match="an entry is missing"):
+        state.calls.get("c0")
+
+
+def test_it_is_encrypted_and_rekeyed(world, bank):
+    use(world, OLD)
+    long_thread(world, bank, 80)
+    assert "TELLTALE" in world.database.cipher.open(snapshot(world)["data"])
+    assert "TELLTALE" not in stored(world)
+
+    use(world, NEW, OLD)
+    rekey(world.database, "cli", {})
+    assert uses_its_snapshot(world)
+    use(world, NEW)
+
+    assert "TELLTALE" in world.database.cipher.open(snapshot(world)["data"])
+    world.click(MORGAN, "Approve")
+    assert bank.paid == [250]
+
+
+def test_it_is_erased_with_its_thread_and_does_not_come_back(world, bank):
+    thread_id = long_thread(world, bank, 80)
+    world.click(MORGAN, "Approve")
+    copy = snapshot(world)
+
+    erase(world)
+    with journals.editing(world.database, thread_id) as (_, thread):
+        thread.journal.record(e.Noted(text="Later", by=ADMIN))
+
+    assert "TELLTALE" not in stored(world)
+    sql(world, insert(Snapshot).values(copy))
+    assert not live(world).state.info.follow_up.startswith("TELLTALE")
+
+
+def test_it_goes_when_an_older_release_erases_its_thread(world, bank):
+    thread_id = long_thread(world, bank, 80)
+    sql(world, entry(thread_id, kind="wrote").values(data='{"text":""}'))
+    assert snapshot(world)
+
+    append_unsealed(world, thread_id, "erased", "{}")
+
+    assert rows(world, select(Snapshot)) == []
