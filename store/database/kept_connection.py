@@ -160,7 +160,7 @@ class KeptConnection(Connection):
 
     def _wrapped(self, error: psycopg.Error, text: str) -> exc.StatementError:
         """As SQLAlchemy would raise it, with no values."""
-        if is_lost := self.dialect.is_disconnect(error, self.session, None):
+        if is_lost := self.dialect.is_disconnect(error, self.session, None):  # type: ignore[arg-type]
             self.invalidate(error)
         return exc.DBAPIError.instance(
             text, None, error, psycopg.Error, hide_parameters=True, connection_invalidated=is_lost

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from psycopg.adapt import PyFormat, Transformer
+from psycopg.abc import Transformer
+from psycopg.adapt import PyFormat
 from psycopg.pq.abc import PGresult
-from sqlalchemy import CursorResult, Dialect, Insert
+from sqlalchemy import CursorResult, Dialect, Insert, TupleType
 from sqlalchemy.engine import IteratorResult
 
 from signoff.store.database.pipeline import Request
@@ -29,6 +30,29 @@ class Rows(IteratorResult[Any]):
     rowcount: int
 
 
+def _expanded(compiled: Any, keys: Sequence[str]) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """The SQL with its lists written out, and the value and the type of each of its binds."""
+    if compiled.literal_execute_params or compiled.update_prefetch or compiled.escaped_bind_names:
+        raise Unsuited
+    given, types = {key: _Given(key) for key in keys}, {}
+    for bind, name in compiled.bind_names.items():
+        is_given_list = bind.expanding and (name in given or bind.key in given)
+        if is_given_list or bind.callable or isinstance(bind.type, TupleType):
+            raise Unsuited
+        types[name] = bind.type
+    text, values = compiled.string, compiled.construct_params(given)
+    if compiled.post_compile_params:
+        expanded = compiled.construct_expanded_state(given)
+        text, values = expanded.statement, dict(expanded.parameters)
+        for name, items in expanded.parameter_expansion.items():
+            types |= dict.fromkeys(items, types[name])
+    for column in compiled.insert_prefetch:
+        if not (column.default.is_scalar and column.key in values):
+            raise Unsuited
+        values[column.key] = column.default.arg
+    return text, values, types
+
+
 class Precompiled:
     """A statement, for the keys that it is given. It doesn't keep the statement alive."""
 
@@ -38,18 +62,7 @@ class Precompiled:
         if isinstance(statement, Insert):
             statement = statement.inline()  # It needn't return the key that the server made.
         compiled = statement.compile(dialect=dialect, column_keys=list(keys))
-        binds = {name: bind for bind, name in compiled.bind_names.items()}
-        varies = compiled.post_compile_params or compiled.literal_execute_params
-        if varies or compiled.update_prefetch or compiled.escaped_bind_names:
-            raise Unsuited
-        if any(bind.callable for bind in binds.values()):
-            raise Unsuited
-        values = compiled.construct_params({key: _Given(key) for key in keys})
-        for column in compiled.insert_prefetch:
-            if not (column.default.is_scalar and column.key in values):
-                raise Unsuited
-            values[column.key] = column.default.arg
-        self.text: str = compiled.string
+        self.text, values, types = _expanded(compiled, keys)
         # A statement may have binds that its SQL doesn't use.
         self.names = [name for name in values if f"%({name})s" in self.text]
         places = {name: f"${number}" for number, name in enumerate(self.names, start=1)}
@@ -58,10 +71,7 @@ class Precompiled:
         self._constants: list[Any] = []
         self._given: list[tuple[int, str, Processor | None]] = []
         for place, name in enumerate(self.names):
-            value, process = (
-                values[name],
-                binds[name].type.dialect_impl(dialect).bind_processor(dialect),
-            )
+            value, process = values[name], types[name].dialect_impl(dialect).bind_processor(dialect)
             if isinstance(value, _Given):
                 self._given.append((place, value.key, process))
             elif process:

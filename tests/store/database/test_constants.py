@@ -114,6 +114,8 @@ def test_a_precompiled_statement_does_what_sqlalchemy_does(database):
         (sa.select(THING).where(THING.c.name == bindparam("it", "z")), {"it": "a"}),
         (sa.select(THING).where(THING.c.name == bindparam("it", "z")), None),
         (sa.select(sa.text("1, 2")), None),
+        (sa.select(THING.c.name).where(THING.c.name.not_in([])), None),
+        (sa.select(THING.c.name).where(sa.tuple_(THING.c.name, THING.c.size).in_([("a", 7)])), {}),
     ]
 
     def outcome(statement, values):
