@@ -15,7 +15,7 @@ from typing import Any
 
 from signoff.agents.journal.messages import calls_in
 from signoff.store.database.cipher import Cipher, WrongKey
-from signoff.store.database.columns import AnyText
+from signoff.store.database.columns import as_storable
 from signoff.store.database.tables import ThreadRow
 from signoff.store.seals import heads
 from signoff.store.seals.heads import BrokenSeal, Head, UnknownKey
@@ -27,18 +27,22 @@ _FACTS = (
 )
 _TERMS = ("id", "kind", "path", "call", "tool", "revision", "gate", "approvers", "quorum")
 _COLUMNS = ("number", "at", "version", "kind", "actor")
-_TEXT = AnyText()
+_to_json = json.JSONEncoder(sort_keys=True).encode
+# What this process has just signed needs no checking when a row holds exactly that. The keys are
+# the cipher, and the row's id, seal and salt. The values are the head and the opened salt.
+_just_signed: dict[tuple[Cipher, str, str, str], tuple[Head, str]] = {}
+_MAX_JUST_SIGNED = 1000
 
 
 def as_stored(value: Any) -> Any:
     """A column's value in a form that is the same before it is written and once it is read."""
-    if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat()
-    return _TEXT.process_bind_param(value, None) if isinstance(value, str) else value  # type: ignore[arg-type]
+    if isinstance(value, str):
+        return as_storable(value)
+    return value.astimezone(UTC).isoformat() if isinstance(value, datetime) else value
 
 
 def hash_of(*values: Any) -> str:
-    return sha256(json.dumps(list(map(as_stored, values)), sort_keys=True).encode()).hexdigest()
+    return sha256(_to_json(list(map(as_stored, values))).encode()).hexdigest()
 
 
 def first_link(row: ThreadRow) -> str:
@@ -94,19 +98,19 @@ class Chain:
     thread_id: str
     head: Head
     salt: str
-    has_new_salt: bool = False
+    stored_salt: str | None = None  # None while the salt is new.
 
     @classmethod
     def begin(cls, cipher: Cipher, row: ThreadRow, now: datetime) -> "Chain":
         head = Head(0, first_link(row), bool(cipher.key_ids), int(now.timestamp()))
-        return cls(cipher, row.id, head, new_salt(), has_new_salt=True)
+        return cls(cipher, row.id, head, new_salt())
 
     @classmethod
     def of(cls, cipher: Cipher, row: ThreadRow) -> "Chain":
         """Raises `BrokenSeal` unless the row's seal is true. It reads no entry."""
         salt = open_salt(cipher, row.salt)
         head = heads.verified(cipher, row.id, row.seal, salt)
-        return cls(cipher, row.id, head, salt)
+        return cls(cipher, row.id, head, salt, row.salt)
 
     def add(self, entry: Mapping[Any, Any], data: str, *, is_late: bool = False) -> dict[str, Any]:
         """Returns the columns that seal the next entry, whose JSON is `data`."""
@@ -117,16 +121,19 @@ class Chain:
 
     def forget_content(self, erased: int, remains: str) -> None:
         self.head = self.head._replace(erased=erased, remains=remains)
-        self.salt, self.has_new_salt = new_salt(), True
+        self.salt, self.stored_salt = new_salt(), None
 
     def columns(self, updated_at: datetime) -> dict[str, Any]:
         """Returns what to store in the thread's row."""
         head = self.head._replace(updated_at=as_stored(updated_at))
-        columns = {
-            "seal": heads.sign(self.cipher, self.thread_id, head, self.salt),
-            "sealed_length": head.length,
-        }
-        return {**columns, "salt": self.cipher.seal(self.salt)} if self.has_new_salt else columns
+        seal = heads.sign(self.cipher, self.thread_id, head, self.salt)
+        columns = {"seal": seal, "sealed_length": head.length}
+        if (salt := self.stored_salt) is None:
+            columns["salt"] = salt = self.cipher.seal(self.salt)
+        if len(_just_signed) >= _MAX_JUST_SIGNED:
+            _just_signed.clear()
+        _just_signed[self.cipher, self.thread_id, seal, salt] = head, self.salt
+        return columns
 
 
 def to_extend(cipher: Cipher, row: ThreadRow, now: datetime) -> Chain | None:
@@ -136,8 +143,9 @@ def to_extend(cipher: Cipher, row: ThreadRow, now: datetime) -> Chain | None:
     """
     if not row.length:
         return Chain.begin(cipher, row, now)
+    known = _just_signed.pop((cipher, row.id, row.seal, row.salt), None)
     try:
-        chain = Chain.of(cipher, row)
+        chain = Chain(cipher, row.id, *known, row.salt) if known else Chain.of(cipher, row)
     except BrokenSeal:
         return None
     return chain if chain.head.length == row.length else None
