@@ -157,6 +157,17 @@ def test_a_thread_that_goes_on_does_not_cover_up_what_was_done_to_it(lite, chang
     assert list(failures(lite)) == [thread_id]
 
 
+@pytest.mark.parametrize("column", ["seal", "salt"])
+def test_the_process_that_signed_a_thread_does_not_sign_over_a_change(lite, column):
+    use(lite, OLD)
+    thread_id = finished(lite)
+    with lite.database.transaction() as connection:
+        connection.execute(update(Thread).values({column: "x" + getattr(Thread, column)}))
+    with journals.editing(lite.database, thread_id) as (_, thread):
+        thread.journal.record(e.Noted(text="Later"))
+    assert thread.row.sealed_length == thread.row.length - 1
+
+
 def test_a_long_thread_is_read_a_page_at_a_time(lite):
     thread_id, sizes = finished(lite), []
     with journals.editing(lite.database, thread_id) as (_, thread):
