@@ -127,7 +127,6 @@ def _unmeetable_gate(
     journal: Journal, gates: RequiredGates, every: _Terms, current: int
 ) -> Noted | None:
     """A note that a later gate can't be met, given once, before people vote in vain."""
-    notes = [entry.text for entry in journal.entries if isinstance(entry, Noted)]
     for step, (index, terms) in enumerate(every.items(), start=1):
         if index <= current or terms[-1].approvers is None:
             continue
@@ -140,7 +139,9 @@ def _unmeetable_gate(
                 "it. An admin can reassign it when its turn comes. For later requests, add "
                 "approvers to its policy."
             )
-            if eligible < rule.quorum and text not in notes:
+            if eligible >= rule.quorum:
+                continue
+            if not any(isinstance(each, Noted) and each.text == text for each in journal.entries):
                 return Noted(text=text)
     return None
 

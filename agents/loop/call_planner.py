@@ -45,6 +45,10 @@ class CallPlanner:
             )
         return move
 
+    def is_offered(self, call: Call) -> bool:
+        tool = self._catalog.tool_at(call.caller.path, call.name)
+        return tool is not None and self._check_offered(call, tool) is None
+
     def _was_tried(self, call: Call) -> bool:
         is_restored = self._journal.state.info.restored
         return call.progress.vouched and bool(call.progress.attempts or is_restored)
@@ -79,6 +83,10 @@ class CallPlanner:
         journal, catalog = self._journal, self._catalog
         if refusal := authorize(journal, catalog, call, tool) or self._check_offered(call, tool):
             return refusal
+        if call.open_wait and call.progress.fingerprint == tool.parameters.fingerprint:
+            return None  # Its validators run again when the wait is over.
+        if isinstance(tool, HandoffTool) and _awaits_its_turn(call):
+            return None
         try:
             arguments = self._arguments(call, tool)
         except InvalidArguments as error:
@@ -189,6 +197,14 @@ def _settled_outcome(call: Call, was_tried: bool) -> e.Entry | None:
             content = f"Error: marked failed by {by}: it did not take effect.{reason}"
             return result(content=content, outcome="error")
     return None
+
+
+def _awaits_its_turn(handoff: Call) -> bool:
+    """Whether it was screened with the other calls, needed no card, and some are still open."""
+    others = [each for each in handoff.caller.calls if each is not handoff]
+    have_begun = any(it.progress.waits or it.progress.attempts or it.frame for it in others)
+    are_done = all(each.progress.result for each in others)
+    return have_begun and not (are_done or handoff.progress.waits)
 
 
 def _may_repeat(call: Call, tool: AnyTool) -> bool:

@@ -20,7 +20,7 @@ from signoff.agents.journal.messages import CallSlot, Message, calls_in
 from signoff.agents.limits import MAX_CALLS_PER_TURN, fit_result, storable
 from signoff.agents.loop import compaction, engines
 from signoff.agents.loop.material import gather, reply_with_media
-from signoff.agents.loop.work import AskModel, Gather, RunTool, Work
+from signoff.agents.loop.work import AskModel, Gather, Queued, RunTool, Work
 from signoff.agents.models.model import Model
 from signoff.agents.schemas.masking import Masker
 from signoff.agents.user_code.calls import FAILURES, describe, in_thread, message_of
@@ -45,6 +45,9 @@ def perform(
     """Do and record the work. The caller records tool attempts and handles `ModelUnavailable`."""
     if isinstance(work, RunTool):
         record_with_changes(journal, catalog, _run_tool(journal, catalog, work, report_late))
+        return
+    if isinstance(work, Queued):
+        work.choose(work)
         return
     if isinstance(work, Gather):
         gather(journal, catalog.reader)

@@ -1,6 +1,7 @@
 """Decides what a thread does next. Nothing here reaches outside: it only records entries."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby, takewhile
 
 from signoff.agents.approvals.batches import batches
 from signoff.agents.approvals.grants import StandingVotes
@@ -14,7 +15,8 @@ from signoff.agents.journal.journal import Journal, new_id
 from signoff.agents.journal.tree import Frame
 from signoff.agents.loop.call_planner import CallPlanner
 from signoff.agents.loop.client_tools import closing_reply
-from signoff.agents.loop.work import AskModel, Gather, Work
+from signoff.agents.loop.line import Line
+from signoff.agents.loop.work import AskModel, Gather, Queued, RunTool, Work
 from signoff.agents.workflows.transitions import record_with_changes, take_due_signal
 
 
@@ -32,10 +34,18 @@ class Planner:
         self._known_elsewhere = known_elsewhere
         self._call_planner = CallPlanner(journal, catalog, self._leave_if_known_elsewhere)
         self._awaited = self._call_planner.awaited
+        self._line = Line(self._call_planner, self._choose)
+        self._ready: list[Queued] = []  # As the last plan had it.
+        self._passed_over: dict[str | None, int] = {}
+        self._frames: dict[str | None, Queued] = {}  # Those that wait their turn for the model.
+        # These two hold until the plan ends or records something.
+        self._fresh: dict[str | None, AskModel] = {}
+        self._within_limits: set[Frame] = set()
 
     def plan(self) -> list[Work]:
         """Record all that follows from the state, and return the work that could be done now.
 
+        Only the first is checked against current facts, so the rest is `Queued`.
         Raises `ToolsAbsent` if there is none only because a server has yet to join.
         """
         asked = self._journal.state.info.asked
@@ -43,26 +53,66 @@ class Planner:
             self._leave_if_known_elsewhere(API, name)
         self._meet_deadlines()
         standing_votes = StandingVotes(self._journal, self._catalog)
+        self._line.begin_plan()
+        self._forget_frames()
         while not self._is_stopped():
             if self._journal.state.info.ungathered:  # First, since a tool may need its files.
                 return [Gather(self._journal.state.root)]
-            work: list[Work] = []
+            ready: list[Queued] = []
             self._awaited.clear()
             for frame in self._journal.state.root.walk():
                 found = [move for move in self._moves(frame) if move]
-                work += [move for move in found if isinstance(move, Work)]
-                if entries := [move for move in found if not isinstance(move, Work)]:
+                ready += [move for move in found if isinstance(move, Queued)]
+                if entries := [move for move in found if not isinstance(move, Queued)]:
                     self._record(entries, standing_votes)
                     break
             else:
-                if self._awaited and not work:
+                if self._awaited and not ready:
                     raise ToolsAbsent(self._awaited)
                 # Tools first: one that people approved shouldn't queue behind a model call.
-                return sorted(work, key=lambda each: isinstance(each, AskModel))
+                ready.sort(key=lambda it: (self._passed_over.get(it.id, 0), it.tool is None))
+                self._ready = ready
+                if not ready:
+                    return []
+                if first := self._confirm(ready, standing_votes):
+                    return [first, *ready[1:]]
         return []
 
-    def _moves(self, frame: Frame) -> Iterable[Work | e.Entry | None]:
-        return map(self._call_planner.next, frame.calls) if frame.calls else [self._next(frame)]
+    def _moves(self, frame: Frame) -> Iterable[Queued | e.Entry | None]:
+        if frame.calls:
+            steps = tuple(each.step for each in frame.lineage)
+            return [self._line.look(call, steps) for call in frame.calls]
+        if queued := self._frames.get(frame.id):  # Only its callers' limits can have changed.
+            return [self._first_limit(frame.lineage[:-1]) or queued]
+        if isinstance(move := self._next(frame), AskModel):
+            self._fresh[frame.id] = move
+            self._frames[frame.id] = Queued(frame, frame.id, None, self._choose)
+            return [self._frames[frame.id]]
+        return [move]
+
+    def _confirm(self, ready: list[Queued], standing_votes: StandingVotes) -> Work | None:
+        """The first of the ready work, as of now. Without it, the plan has more to do."""
+        if ready[0].tool is None:
+            del self._frames[ready[0].id]
+            return self._fresh.get(ready[0].id)
+        calls = self._journal.state.calls
+        tools = takewhile(lambda each: each.tool, ready)
+        found = self._line.confirm([calls[each.id or ""] for each in tools])
+        if isinstance(found, RunTool):
+            return found if found.call.id == ready[0].id else None
+        for _, stops in groupby(found, key=lambda stop: stop[0].caller):
+            self._record([entry for _, entry in stops], standing_votes)
+        return None
+
+    def _choose(self, chosen: Queued) -> None:
+        """Send the work before this one, which is held, to the back."""
+        back = max(self._passed_over.values(), default=0) + 1
+        for each in self._ready[: self._ready.index(chosen)]:
+            self._passed_over[each.id] = back
+
+    def _forget_frames(self) -> None:
+        self._fresh.clear()
+        self._within_limits.clear()
 
     def _meet_deadlines(self) -> None:
         now = self._journal.clock()
@@ -74,6 +124,8 @@ class Planner:
     def _record(self, entries: list[e.Entry], standing_votes: StandingVotes) -> None:
         """Record one frame's entries. Grants answer the new approvals, and the rest are batched."""
         journal, state = self._journal, self._journal.state
+        self._line.recorded(entries)
+        self._forget_frames()
         # Each call of a turn may have the same warning.
         for entry in [it for at, it in enumerate(entries) if not _repeats_a_note(entries, at)]:
             if not state.info.ending:
@@ -117,9 +169,8 @@ class Planner:
                 return e.Heard()
             if frame.idle:
                 return None if state.open_waits else _wait_for_signal(frame, agent)
-        for each in frame.lineage:
-            if stop := self._check_limits(each):
-                return stop
+        if stop := self._first_limit(frame.lineage):
+            return stop
         if absent := self._catalog.absent_at(frame.path):  # It would answer without those tools.
             self._awaited.update(absent)
             return None
@@ -127,6 +178,13 @@ class Planner:
             return AskModel.of(self._journal, frame, agent)
         except InvalidArguments as error:
             return _cannot_go_on(frame, f"The saved state no longer fits {agent.name} ({error})")
+
+    def _first_limit(self, frames: Iterable[Frame]) -> e.Entry | None:
+        for frame in frames:
+            if frame not in self._within_limits and (stop := self._check_limits(frame)):
+                return stop
+            self._within_limits.add(frame)
+        return None
 
     def _check_limits(self, frame: Frame) -> e.Entry | None:
         agent = self._catalog.agents[frame.agent]

@@ -1,5 +1,6 @@
 """What a thread does outside itself: ask the model, run a tool, and fetch a message's material."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from signoff.agents.arguments.parameters import Arguments
@@ -63,6 +64,18 @@ class RunTool:
 @dataclass(frozen=True)
 class Gather:
     frame: Frame
+
+
+@dataclass(frozen=True)
+class Queued(Gather):
+    """Stands for work behind the first, which has yet to be checked against current facts.
+
+    It is taken only if all before it is held, and then it makes that work the next plan's first.
+    """
+
+    id: str | None  # Of the call, or for a model call of its frame.
+    tool: AnyTool | None
+    choose: Callable[["Queued"], None]
 
 
 Work = AskModel | RunTool | Gather

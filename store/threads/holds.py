@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 from sqlmodel import col
 
 from signoff.agents.errors import Refused
-from signoff.agents.loop.work import RunTool, Work
+from signoff.agents.loop.work import Queued, RunTool, Work
 from signoff.store.database.tables import Hold
 
 EVERYTHING = "everything"
@@ -27,7 +27,8 @@ def not_held(connection: Connection, ready: Sequence[Work]) -> list[Work]:
 
 
 def _scopes_of(work: Work) -> list[str]:
-    names = (work.tool.name, work.tool.former_name) if isinstance(work, RunTool) else ()
+    tool = work.tool if isinstance(work, RunTool | Queued) else None
+    names = (tool.name, tool.former_name) if tool else ()
     tools = [*work.frame.path[1:], *filter(None, names)]
     agents = [scope(agent=name) for name in work.frame.path]
     return [EVERYTHING, *agents, *(scope(tool=name) for name in tools)]
