@@ -39,6 +39,13 @@ _NO_REQUESTER = (
 )
 
 
+def warm_up(catalog: Catalog, default: Model) -> None:
+    """Make the models' clients, so that a worker's first job doesn't wait for that."""
+    for agent in catalog.agents.values():
+        if isinstance(model := agent.provider or default, Model):
+            model.warm_up()
+
+
 def perform(
     journal: Journal, catalog: Catalog, work: Work, model: Model, report_late: ReportLate
 ) -> None:

@@ -11,7 +11,7 @@ from signoff.agents.errors import ModelError
 from signoff.agents.limits import storable
 
 if TYPE_CHECKING:
-    from openai import OpenAI
+    from signoff.agents.models.connection import Connection
 
 _OPENAI = "https://api.openai.com/v1"
 # Azure's portal shows the address of an operation, and people paste it whole.
@@ -26,8 +26,10 @@ class Endpoint:
     headers: Mapping[str, str] = field(repr=False)
     takes_environment: bool  # Whether OPENAI_ORG_ID and its like are meant for this server.
 
-    def connect(self, timeout: float, max_retries: int) -> "OpenAI":
-        from openai import Omit, OpenAI, Timeout  # Slow to import, and most commands never need it.
+    def connect(self, timeout: float, max_retries: int) -> "Connection":
+        from openai import Omit, Timeout  # Slow to import, and most commands never need it.
+
+        from signoff.agents.models.connection import Connection
 
         if not all(re.fullmatch(r"[ -~]*", it) for it in (self.key or "", *self.headers.values())):
             raise ModelError("The model's key or a header holds a line break or a curly quote.")
@@ -46,7 +48,7 @@ class Endpoint:
             headers["api-key"] = self.key
         given = {name.lower() for name in self.headers}
         headers = {name: it for name, it in headers.items() if name.lower() not in given}
-        return OpenAI(
+        return Connection(
             api_key=key,
             base_url=address._replace(query="", fragment="").geturl(),
             default_query=query,  # The client would put the path after a query in the address.

@@ -4,6 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -22,6 +23,8 @@ from signoff.agents.models.request import write_request
 
 if TYPE_CHECKING:
     from openai import OpenAI
+
+    from signoff.agents.models.connection import Connection
 
 Api = Literal["responses", "chat"]
 DEFAULT_MODEL = "gpt-6.2-sol"
@@ -82,7 +85,6 @@ class Model(Provider):
         self._quirks: frozenset[Quirk] = frozenset()
         # Hashes of the last reply that another provider wrote, in each thread that changed to this.
         self._foreign_replies: deque[int] = deque(maxlen=1000)
-        self._connected: OpenAI | None = None
         # Read once, since a program may set the variables anew for each model that it makes.
         self._shared = {name: os.getenv(name, "").strip() for name in _VARIABLES}
         self._is_at_default = is_default_server(self.base_url)
@@ -118,8 +120,9 @@ class Model(Provider):
             return self
         # A subclass's state, or a patched `reply`, must stay on the object that its owner has.
         model = copy(self) if type(self) is Model and "reply" not in vars(self) else self
-        if vars(model).get("client") is self._connected:  # Not one that the program put there.
-            vars(model).pop("client", None)
+        ours = vars(model).pop("_connection", None)
+        if ours and vars(model).get("client") is ours.client:  # Not one that the program put there.
+            del vars(model)["client"]
         is_its_key = self._is_at_default or not self._shared["OPENAI_BASE_URL"]
         model._configure(takes_key=is_its_key, takes_api=True)
         if model._max_retries is None:
@@ -128,11 +131,20 @@ class Model(Provider):
 
     @cached_property
     def client(self) -> "OpenAI":
+        return self._connection.client
+
+    @cached_property
+    def _connection(self) -> "Connection":
         assert self._endpoint
         if not self._endpoint.key and not self.base_url:
             raise ModelError("No model is configured. Set OPENAI_API_KEY.")
-        self._connected = self._endpoint.connect(self._timeout, self._max_retries or 0)
-        return self._connected
+        return self._endpoint.connect(self._timeout, self._max_retries or 0)
+
+    def warm_up(self) -> None:
+        """Import and make the client now, which takes about a second. Nothing is sent."""
+        if self._endpoint:
+            with suppress(Exception):  # The first turn meets it again, and reports it.
+                _ = self._connection
 
     def reply(self, prompt: Prompt) -> Reply:
         """Asks the model. A refused request is sent again if another form may get through."""
@@ -179,7 +191,10 @@ class Model(Provider):
         from openai import APIConnectionError, APIStatusError
 
         try:
-            return self.client.post(path, content=to_json(body), cast_to=str)
+            # A program that has had the client may have changed or replaced it.
+            if "client" in vars(self) or type(self).client is not Model.client:
+                return self.client.post(path, content=to_json(body), cast_to=str)
+            return self._connection.post(path, to_json(body))
         except APIConnectionError as error:
             raise ModelUnavailable(f"The model can't be reached. {error.message}") from None
         except APIStatusError as error:
