@@ -12,6 +12,7 @@ from pydantic import BaseModel, Secret, TypeAdapter
 
 # What pydantic makes of an `Iterable`. It can be read only once.
 LAZY: type = type(TypeAdapter(Iterable[Any]).validate_python(()))
+_SCALARS = frozenset((str, int, float, bool, type(None)))
 
 # A class, and an attribute that it keeps for itself and does not take as input.
 Internal = tuple[type, Any]
@@ -83,6 +84,8 @@ def walk(value: Any) -> Iterator[Any]:
     found, seen = [value], {id(value)}
     for each in found:  # It grows as it is walked.
         yield each
+        if type(each) in _SCALARS:
+            continue
         if isinstance(each, Mapping):
             inside = [*each, *each.values()]
         elif isinstance(each, list | tuple | deque | set | frozenset):
@@ -95,9 +98,18 @@ def walk(value: Any) -> Iterator[Any]:
         seen.update(map(id, inside))
 
 
+def is_flat(value: Any) -> bool:
+    """Whether it is a dict of text, numbers and the like, as most arguments are."""
+    return type(value) is dict and _SCALARS.issuperset(map(type, [*value, *value.values()]))
+
+
+def has_lazy(value: Any) -> bool:
+    return not is_flat(value) and any(isinstance(each, LAZY) for each in walk(value))
+
+
 def materialize(value: Any) -> Any:
     """The value with a list for each lazy iterable. It may be changed in place."""
-    if not any(isinstance(each, LAZY) for each in walk(value)):
+    if not has_lazy(value):
         return value
     if isinstance(value, LAZY):
         return [materialize(item) for item in cast(Iterable[Any], value)]

@@ -16,7 +16,7 @@ from typing import Any, cast
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr, ValidationError
 from pydantic_core import to_jsonable_python
 
-from signoff.agents.arguments.equality import is_same
+from signoff.agents.arguments.equality import is_flat, is_same
 from signoff.agents.errors import InvalidArguments
 from signoff.agents.limits import MAX_ARGUMENT_CHARS, MAX_ARGUMENT_DEPTH
 from signoff.agents.schemas.masking import Masker
@@ -51,6 +51,9 @@ class Arguments:
         server is likely to use that. `vars()` has only what is sent.
         """
         defaults = self.stated_defaults
+        values = self.revalidate() if self.revalidate else _copied(self.values)
+        if not defaults:
+            return SimpleNamespace(**values)
 
         class WithDefaults(SimpleNamespace):
             def __getattr__(self, name: str) -> Any:
@@ -58,8 +61,11 @@ class Arguments:
                     return deepcopy(defaults[name])
                 raise AttributeError(f"The call has no argument {name}")
 
-        values = self.revalidate() if self.revalidate else deepcopy(self.values)
-        return (WithDefaults if defaults else SimpleNamespace)(**values)
+        return WithDefaults(**values)
+
+
+def _copied(values: dict[str, Any]) -> dict[str, Any]:
+    return dict(values) if is_flat(values) else deepcopy(values)
 
 
 class Parameters(ABC):
@@ -133,6 +139,8 @@ class Parameters(ABC):
         return {}
 
     def secrets_in(self, data: Any) -> tuple[str, ...]:
+        if not self.has_secrets:
+            return ()
         return tuple(dict.fromkeys(self._places.hide_or_hide_all(data)[1]))
 
     def mask(self, stored: JsonObject) -> JsonObject:
@@ -140,6 +148,8 @@ class Parameters(ABC):
 
         An ordinary value stays, even if it equals a secret.
         """
+        if not self.has_secrets:
+            return _copied(stored)
         masked = self._places.hide_or_hide_all(stored)[0]
         if not isinstance(masked, dict):
             return dict.fromkeys(stored, masked)
@@ -180,6 +190,8 @@ def _check_depth(value: Any, levels_left: int) -> None:
 
 def exact_json(name: str, value: Any) -> Any:
     """Like pydantic's JSON mode, but secrets are kept and sets have one order in every process."""
+    if type(value) in (int, bool) or (type(value) is str and value.isascii()):
+        return value
     if isinstance(value, SecretStr | SecretBytes | Secret):
         return exact_json(name, value.get_secret_value())
     if isinstance(value, BaseModel):

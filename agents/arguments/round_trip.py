@@ -16,7 +16,14 @@ from typing import Any
 from pydantic import AliasPath, Secret, SecretBytes, SecretStr, ValidationError
 from pydantic_core import PydanticUndefined
 
-from signoff.agents.arguments.equality import LAZY, Internal, differences, materialize, walk
+from signoff.agents.arguments.equality import (
+    Internal,
+    differences,
+    has_lazy,
+    is_flat,
+    materialize,
+    walk,
+)
 from signoff.agents.arguments.parameters import (
     Arguments,
     JsonObject,
@@ -52,8 +59,8 @@ class RoundTrip:
     def _arguments(self, text: str, secrets_in: Callable[[Any], tuple[str, ...]]) -> Arguments:
         with _validating():
             validated = self.validate(text)
-            is_lazy = any(isinstance(each, LAZY) for each in walk(validated))
-            validated = materialize(validated)
+            if is_lazy := has_lazy(validated):
+                validated = materialize(validated)
         usual, is_whole = _json_of(self.dump, validated)
         revalidate = None
         if is_whole and not is_lazy and self._reproduces(usual, validated, set()):
@@ -201,7 +208,7 @@ def _contradicts(first: Any, second: Any) -> bool:
 
 def _secrets_by_type(validated: Any) -> Iterator[str]:
     """The values of `Secret` types, which finds those that the schema doesn't show."""
-    for each in walk(validated):
+    for each in () if is_flat(validated) else walk(validated):
         if isinstance(each, SecretStr | SecretBytes | Secret):
             with suppress(InvalidArguments):
                 yield from leaves(exact_json("", each))

@@ -1,6 +1,7 @@
 """The policy that gates a tool."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -119,6 +120,14 @@ class Approval:
         is_before_expiry = name in ("remind_after", "escalate_after")
         if is_before_expiry and self.expires_after and value >= self.expires_after:
             raise DefinitionError(f"Approval's {name} must be shorter than its expires_after.")
+
+    def with_defaults(self, approvers: Sequence[str], allow_self: bool) -> "Approval":
+        """A copy. Unlike `replace`, it doesn't check every option again."""
+        gate = copy(self)
+        vars(gate).update(
+            approvers=self.approvers or as_ids(approvers), allow_self=self.allow_self or allow_self
+        )
+        return gate
 
     @property
     def named(self) -> list[str]:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import replace
 
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.absent_tools import AbsentTools
@@ -199,14 +198,7 @@ class Catalog:
 
     def gates(self, tool: AnyTool) -> list[Approval]:
         """A tool's gates with the defaults filled in."""
-        return [
-            replace(
-                gate,
-                approvers=gate.approvers or self.approvers,
-                allow_self=gate.allow_self or self.allow_self,
-            )
-            for gate in tool.gates
-        ]
+        return [gate.with_defaults(self.approvers, self.allow_self) for gate in tool.gates]
 
     def _every_gate(self) -> list[Approval]:
         policies = [*(tool.gates for _, tool in self.tools()), *self._api_policies().values()]

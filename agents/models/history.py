@@ -6,7 +6,6 @@ another provider or API wrote is sent in portable form: only its words and its c
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
@@ -47,7 +46,7 @@ class HistoryWriter:
                 if previous in (None, "assistant"):
                     written.append(user_message(GO_ON))
                 if position >= foreign and self._can_replay(turn):
-                    ids, reply = {}, [_without_blanks(each) for each in deepcopy(turn)]
+                    ids, reply = {}, [_own_copy(each) for each in turn]
                 else:
                     ids = {it.provider_id: _portable_id(it.provider_id) for it in calls_in(turn)}
                     reply = self._portable(turn, ids)
@@ -60,8 +59,10 @@ class HistoryWriter:
     def _can_replay(self, reply: list[Message]) -> bool:
         if ("type" in reply[0]) != (self.api == "responses"):
             return False
-        if not (text_in(reply).strip() or any(calls_in(reply))):
+        if not (any(calls_in(reply)) or text_in(reply).strip()):
             return False
+        if self.api == "chat":
+            return True
         said = (item for item in reply if item.get("type") == "message")
         if not all(item.get("id") or text_in([item]).strip() for item in said):
             return False
@@ -153,13 +154,22 @@ def _portable_id(call_id: str) -> str:
     return b64encode(sha256(call_id.encode()).digest(), b"xy").decode()[:9]
 
 
-def _without_blanks(message: Message) -> Message:
-    """A chat reply without the empty fields that some servers write and then refuse."""
+def _own_copy(message: Message) -> Message:
+    """A reply whose calls may be changed.
+
+    A chat reply loses the empty fields that some servers write and then refuse.
+    """
     if "type" in message:
-        return message
+        return {**message, **_copied_calls(message)}
     kept = {key: value for key, value in message.items() if value not in (None, [])}
     content = kept.get("content")
     return {
         **kept,
+        **_copied_calls(kept),
         "content": None if isinstance(content, str) and not content.strip() else content,
     }
+
+
+def _copied_calls(message: Message) -> Message:
+    calls = [{**it, "function": dict(it["function"])} for it in message.get("tool_calls") or ()]
+    return {"tool_calls": calls} if calls else {}

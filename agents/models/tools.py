@@ -36,8 +36,10 @@ class OfferedTools:
     def rename_for_model(self, function: Message) -> None:
         """Changes a call in a history, whose tool may no longer be offered."""
         name = function["name"]
-        function["arguments"] = _rename_keys(function["arguments"], self._arguments.get(name, {}))
-        function["name"] = self._names.get(name) or _aliases([name], _TOOL_NAME).get(name, name)
+        if names := self._arguments.get(name):
+            function["arguments"] = _rename_keys(function["arguments"], names)
+        if not _TOOL_NAME.fullmatch(name):
+            function["name"] = self._names.get(name) or _aliases([name], _TOOL_NAME)[name]
 
     def restore_names(self, function: Message) -> None:
         written: str = function["name"]

@@ -5,10 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012, specification_with
-
 from signoff.agents.schemas.time_limit import check_time
 
 Schema = Mapping[str, Any]
@@ -68,6 +64,11 @@ class Subschemas:
     """An index of a schema's parts by `id()`, so the schema must not change afterwards."""
 
     def __init__(self, root: Schema) -> None:
+        # Slow to import, and a command that only reads threads never needs it.
+        from referencing import Registry
+        from referencing.exceptions import Unresolvable
+        from referencing.jsonschema import DRAFT202012, specification_with
+
         self.root = root
         self.parts: dict[int, Schema] = {}
         self._targets: dict[int, list[Schema]] = defaultdict(list)
