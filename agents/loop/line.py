@@ -7,7 +7,7 @@ An earlier call may bring a later one under a gate, as with a running total. So 
 late or alone, a call in the line has one spare screening. That makes three at most.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from signoff.agents.definitions.tools import AnyTool
@@ -67,40 +67,48 @@ class Line:
             self._seen[call.id] = _Seen(_progress_of(call), steps, None)
         return move
 
-    def confirm(self, calls: Sequence[Call]) -> RunTool | list[Stop]:
+    def confirm(self, line: Iterable[tuple[Call, AnyTool]]) -> RunTool | list[Stop]:
         """The first of these ready calls, by current facts, or else what must be recorded first."""
         stops: list[Stop] = []
-        first: RunTool | None = None
-        gated: set[AnyTool | None] = set()  # The tools of which a call now needs approval.
-        met: set[AnyTool | None] = set()
-        for call in calls:
-            seen = self._seen[call.id]
-            tool = seen.queued and seen.queued.tool
-            if first:
-                if not stops and first.tool is self._last_tool:
-                    break
-                # When another tool begins, it may be slow, so each tool's next call is looked at.
-                is_next = first.tool is not self._last_tool and tool not in met
-                met.add(tool)
-                is_due = tool in gated or (is_next and tool and tool.gates and not call.approvals)
-                if not (is_due and seen.has_spare) or call.id in self._fresh:
-                    continue
-                seen.has_spare = False
-            move = self._fresh.get(call.id) or self._calls.next(call)
-            if isinstance(move, RunTool):
-                self._fresh[call.id] = move
-                first = first or move
-                met.add(tool)
-                continue
-            del self._seen[call.id]
-            if move:
-                stops.append((call, move))
-            if isinstance(move, e.Paused):
-                gated.add(tool)
-        if stops or first is None:
+        rest = iter(line)
+        first = next(filter(None, (self._screen(call, stops) for call, _ in rest)), None)
+        if first is None:
             return stops
-        self._last_tool = first.tool
-        return first
+        if stops or first.tool is not self._last_tool:
+            self._look_ahead(first, rest, stops)
+        if not stops:
+            self._last_tool = first.tool
+        return stops or first
+
+    def _look_ahead(
+        self, first: RunTool, rest: Iterable[tuple[Call, AnyTool]], stops: list[Stop]
+    ) -> None:
+        """Use the spare screenings of the calls that may have come under a gate.
+
+        Those are all the calls of a tool once one of them has, since they may share a card. And
+        when another tool is about to begin, which may be slow, they are each tool's next call.
+        """
+        met, gated = {first.tool}, {call.name for call, it in stops if isinstance(it, e.Paused)}
+        for call, tool in rest:
+            is_next = first.tool is not self._last_tool and tool not in met and not call.approvals
+            met.add(tool)
+            seen = self._seen[call.id]
+            is_due = call.name in gated or (is_next and bool(tool.gates))
+            if is_due and seen.has_spare and call.id not in self._fresh:
+                seen.has_spare, before = False, len(stops)
+                self._screen(call, stops)
+                gated.update(call.name for _, it in stops[before:] if isinstance(it, e.Paused))
+
+    def _screen(self, call: Call, stops: list[Stop]) -> RunTool | None:
+        """A call in the line, if it is still ready. If not, it leaves the line for `stops`."""
+        move = self._fresh.get(call.id) or self._calls.next(call)
+        if isinstance(move, RunTool):
+            self._fresh[call.id] = move
+            return move
+        del self._seen[call.id]
+        if move:
+            stops.append((call, move))
+        return None
 
 
 def _progress_of(call: Call) -> object:

@@ -1,7 +1,7 @@
 """Decides what a thread does next. Nothing here reaches outside: it only records entries."""
 
 from collections.abc import Callable, Iterable
-from itertools import groupby, takewhile
+from itertools import groupby
 
 from signoff.agents.approvals.batches import batches
 from signoff.agents.approvals.grants import StandingVotes
@@ -96,8 +96,7 @@ class Planner:
             del self._frames[ready[0].id]
             return self._fresh.get(ready[0].id)
         calls = self._journal.state.calls
-        tools = takewhile(lambda each: each.tool, ready)
-        found = self._line.confirm([calls[each.id or ""] for each in tools])
+        found = self._line.confirm((calls[it.id or ""], it.tool) for it in ready if it.tool)
         if isinstance(found, RunTool):
             return found if found.call.id == ready[0].id else None
         for _, stops in groupby(found, key=lambda stop: stop[0].caller):
