@@ -12,6 +12,7 @@ from pathlib import Path
 
 from signoff.bot.config.settings import Settings
 from tests.chaos.run import run_chaos
+from tests.chaos.workload import FEWEST
 from tests.support.servers import pgbouncer_bin, postgres_bin
 
 say = partial(print, flush=True)
@@ -38,13 +39,13 @@ def report(figures, violations):
     for name, found in violations.items():
         say(f"{len(found):>6}  {name}")
         for violation in found[:10]:
-            say(f"          {violation}")
+            say(f"          {violation:.2000}")
     return int(any(violations.values()))
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.chaos", description="Signoff under faults.")
-    parser.add_argument("--threads", type=within(1, 10_000), default=1000)
+    parser.add_argument("--threads", type=within(FEWEST, 10_000), default=1000)
     parser.add_argument("--faults", type=within(0, 1000), default=100)
     parser.add_argument(
         "--seed",
@@ -60,7 +61,7 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that no server is left behind.
 
     folder, began = Path(tempfile.mkdtemp(prefix="signoff-chaos-")), time.monotonic()
-    say(f"Seed {options.seed}. Effects and logs go to {folder}, which is kept if a check fails.")
+    say(f"Seed {options.seed}. If a check fails, the evidence is kept in {folder}.")
     figures, violations = run_chaos(folder, options.threads, options.faults, options.seed, say)
     say()
     status = report({**figures, "seconds": round(time.monotonic() - began)}, violations)

@@ -4,6 +4,7 @@ import signal
 import threading
 import time
 from collections import Counter
+from datetime import UTC, datetime
 from functools import partial
 
 from signoff.testing import Raw
@@ -120,8 +121,11 @@ class Saboteur:
         rounds = [random.sample(_ROUND, len(_ROUND)) for _ in range(count // len(_ROUND) + 1)]
         self._plan = [name for each in rounds for name in each][:count]
         self.dealt = Counter()
+        self.log = []  # When each began: by the judge's clock, and by that of the logs.
 
     def strike(self):
         name = self._plan[self.dealt.total()]
+        now = datetime.now(UTC).isoformat()
+        self.log.append({"fault": name, "at": time.monotonic(), "timestamp": now})
         FAULTS[name](self._cluster, self._random)
         self.dealt[name] += 1

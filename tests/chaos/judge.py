@@ -1,131 +1,61 @@
-"""The checks. They see effects and Slack, and never Signoff's own records."""
+"""The checks. They see effects, Slack and clients' answers, and never Signoff's own records."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from itertools import permutations
 from math import inf
 
-from tests.chaos.workload import Request
-
-APPROVALS = ("Approve", "Edit")
-VOTES = (*APPROVALS, "Reject")
-SHOWN_AS = {
-    "Approve": "Approved",
-    "Edit": "Edited and approved",
-    "Reject": "Rejected",
-    "Retry": "Retried",
-    "Mark done": "Marked done",
-    "Mark failed": "Marked failed",
-}
+from tests.chaos.company import CAP
+from tests.chaos.evidence import APPROVALS, grouped
 
 
-@dataclass
-class Decision:
-    """One click or submitted form, as the person who made it saw it."""
-
-    card: str  # The same for every copy of a card.
-    ref: str
-    by: str
-    button: str
-    amount: int  # What they saw, or typed.
-    entitled: bool = True
-    # "acknowledged": taken in time, with no word against it. "refused": they were told that
-    # nothing changed. "unsure": no answer came, or the answer was that it may not have held.
-    outcome: str = "acknowledged"
-    late: bool = False  # Sent when the card's time was certainly up.
-    on_retry: bool = False  # On the card that gathers the rest of a retry's quorum.
-    on_behalf_of: str | None = None  # The approver whose delegate they are.
-    # One click on a batch is a decision for each of these calls, which its card showed as open.
-    together: tuple[str, ...] = ()
-    uses: int | None = None  # Of the grant that came with it.
-    grant_ended_by: float = inf  # That grant had certainly expired or been revoked by then.
-
-    @property
-    def voter(self):
-        return self.on_behalf_of or self.by
-
-    @property
-    def may_count(self):
-        return self.entitled and not self.late and self.outcome != "refused"
-
-    def question(self, quorum):
-        """One person approves a call once. A quorum starts again at each edit and each retry."""
-        return "approval" if self.button in VOTES and quorum == 1 else self.card
-
-    def is_shown_on(self, card_text, quorum):
-        name = f"@{self.by} for @{self.on_behalf_of}" if self.on_behalf_of else f"@{self.by}"
-        shown = rf"{SHOWN_AS[self.button]} by (@\w+( for @\w+)?(, | and ))*{name}\b"
-        if self.button == "Approve" and quorum > 1:  # These two wipe the votes off a card.
-            shown += f"|{SHOWN_AS['Edit']} by|{SHOWN_AS['Reject']} by"
-        return bool(re.search(shown, card_text))
-
-    def overrules(self, vote):
-        """People only ever raise an amount, so the higher one is the later."""
-        is_later_edit = self.button == "Edit" and self.amount > vote.amount
-        return self.may_count and (self.button == "Reject" or is_later_edit)
+def _approvers(decisions, amount, at):
+    """Who may have approved that amount by then."""
+    return {
+        each.voter
+        for each in decisions
+        if each.may_count and not each.on_retry and each.button in APPROVALS
+        if each.amount == amount and each.at <= at
+    }
 
 
-@dataclass
-class Evidence:
-    requests: list[Request]
-    decisions: list[Decision]
-    effects: list[dict]
-    cards: dict[str, str] = field(default_factory=dict)  # What each card's copies say at the end.
-    expired: set[str] = field(default_factory=set)  # The calls with a card that says so.
-    grant_uses: dict[str, set[str]] = field(default_factory=dict)  # The calls that notices name.
-
-    def gift_of(self, grant):
-        """The decision that gave a grant, by the card that names them both."""
-        for each in self.decisions:
-            note = rf"@{each.by} allowed later calls .* for {each.uses} uses? \(grant {grant}\b"
-            if each.uses and each.may_count and re.search(note, self.cards.get(each.card, "")):
-                return each
-        return None
-
-    def by_call(self):
-        """Each call that was asked for, with its decisions and its effects."""
-        decisions, effects = defaultdict(list), defaultdict(list)
-        for decision in self.decisions:
-            decisions[decision.ref].append(decision)
-        for effect in self.effects:
-            effects[effect["ref"]].append(effect)
-        for request in self.requests:
-            for call in request.calls:
-                its_own = [_on_one_call(each, decisions[call.ref]) for each in decisions[call.ref]]
-                yield request, call, its_own, effects[call.ref]
-
-
-def _on_one_call(decision, on_that_call):
-    """A click on a batch is acknowledged if it took any call, and a rival may have had this one."""
-    has_rival = any(each is not decision and each.may_count for each in on_that_call)
-    if len(decision.together) > 1 and decision.outcome == "acknowledged" and has_rival:
-        return replace(decision, outcome="contested")
-    return decision
+def _is_rejected(decisions):
+    votes = [each for each in decisions if each.may_count and not each.on_retry]
+    return any(each.button == "Reject" and each.outcome == "acknowledged" for each in votes)
 
 
 def unapproved_effects(evidence):
     asked_for = {call.ref for request in evidence.requests for call in request.calls}
-    granted = set().union(*evidence.grant_uses.values())  # `misused_grants` judges those.
     for effect in evidence.effects:
         if effect["ref"] not in asked_for:
             yield f"Nobody asked for {effect}"
     for _, call, decisions, effects in evidence.by_call():
-        votes = [each for each in decisions if each.may_count and not each.on_retry]
-        rejected = any(each.button == "Reject" and each.outcome == "acknowledged" for each in votes)
+        # `misused_grants` and `passed_caps` judge whether it could do without people.
+        needs_nobody = not call.quorum or call.ref in evidence.granted
         for effect in effects:
-            approvers = {
-                each.voter
-                for each in votes
-                if each.button in APPROVALS and each.amount == effect["amount"]
-            }
-            needs_people = call.quorum and call.ref not in granted
-            allowed = (
-                len(approvers) >= call.quorum if needs_people else effect["amount"] == call.amount
-            )
+            approvers = _approvers(decisions, effect["amount"], effect.get("at", inf))
+            is_approved = len(approvers) >= max(call.quorum, 1)
+            allowed = is_approved or (needs_nobody and effect["amount"] == call.amount)
             if call.ref in evidence.expired:
                 yield f"{effect} has a card that expired"
-            elif rejected or not allowed:
+            elif _is_rejected(decisions) or not allowed:
                 yield f"{effect} followed {decisions}"
+
+
+def passed_caps(evidence):
+    """The last refund that nobody approved had to count the others, and all that ran before it."""
+    refunds = (each for each in evidence.by_call() if each[1].order and each[3])
+    for order, calls in grouped(refunds, lambda each: each[1].order).items():
+        free, approved = [], []
+        for request, _, decisions, (effect, *_) in calls:
+            if _approvers(decisions, effect["amount"], effect["at"]):
+                approved.append(effect)
+            else:
+                free.append((request.sent_at, effect))
+        asked_at = max((at for at, _ in free), default=-inf)
+        counted = [each for _, each in free] + [it for it in approved if it["at"] < asked_at]
+        if sum(each["amount"] for each in counted) > CAP:
+            yield f"{order} passed its cap with {counted}"
 
 
 def misused_grants(evidence):
@@ -136,7 +66,7 @@ def misused_grants(evidence):
         return request.requester, call.tool, call.amount
 
     for grant, refs in evidence.grant_uses.items():
-        if not (gift := evidence.gift_of(grant)):
+        if not (gift := evidence.gifts.get(grant)):
             yield f"Nobody gave {grant}, which approved {refs}"
             continue
         if len(refs) > gift.uses:
@@ -216,12 +146,71 @@ def lost_decisions(evidence):
             overruled = call.quorum > 1 and any(each.overrules(decision) for each in decisions)
             should_run = decision.button in (*APPROVALS, "Retry") and not (given_up or overruled)
             ran = any(effect["amount"] == decision.amount for effect in effects)
+            ran |= request.way == "hook"  # Its client runs it, so `lost_outcomes` judges that.
             if _are_too_many(answers, call.quorum):
                 yield f"One question took all of {answers}"
             elif not decision.is_shown_on(evidence.cards.get(decision.card, ""), call.quorum):
                 yield f"The card doesn't show {decision}"
             elif should_run and not ran and request.answered:
                 yield f"The thread ended without acting on {decision}"
+
+
+def skipped_calls(evidence):
+    """A call that nobody was asked about has to run."""
+    for request, call, decisions, effects in evidence.by_call():
+        if request.answered and not (decisions or effects or call.ref in evidence.expired):
+            yield f"{request.name} ended without {call}"
+
+
+def _bears_out(decisions, told):
+    """Whether a card's decisions can have led to a hook's outcome."""
+    counted = [each for each in decisions if each.may_count and each.at <= told.at]
+    taken = [each for each in counted if each.outcome == "acknowledged"] or counted
+    if told.status == "ok":
+        return bool(_approvers(taken, told.amount, told.at))
+    return any(each.button == "Reject" for each in taken)
+
+
+def unfounded_answers(evidence):
+    """Each outcome of a hook needs a card of its own, so one approval allows one run."""
+    for request, told, cards in evidence.by_client("hook"):
+        outcomes = [each for each in told if each.is_outcome]
+        pairings = permutations(cards.values(), len(outcomes))
+        if not any(all(map(_bears_out, each, outcomes)) for each in pairings):
+            yield f"{request.name} was told {outcomes} after {[*cards.values()]}"
+    for _, told, cards in evidence.by_client("mcp"):
+        for each in (each for each in told if each.is_outcome):
+            buttons = {it.button for it in cards.get(each.thread, ()) if it.may_count}
+            ran = any(it["thread"] == each.thread for it in evidence.effects_of[each.ref])
+            is_true = {
+                "ok": ran or "Mark done" in buttons,
+                "rejected": "Reject" in buttons,
+                "error": bool(buttons & {"Mark failed", "Reject"}),  # That of a retry.
+            }
+            if not is_true.get(each.status):
+                yield f"{each} followed {cards.get(each.thread)}"
+
+
+def lost_outcomes(evidence):
+    """Asking again joins the same card, whose outcome reaches the client.
+
+    An ask with no answer may have spent a hook's outcome, or arrived late and opened a card.
+    """
+    for way in ("hook", "mcp"):
+        for request, told, cards in evidence.by_client(way):
+            outcomes = [each.thread for each in told if each.is_outcome]
+            pending = {each.thread for each in told if each.status == "pending"}
+            had = len(outcomes if way == "hook" else set(outcomes))
+            in_doubt = sum(each.status == "no answer" for each in told)
+            is_dropped = way == "mcp" and not pending <= set(outcomes)
+            if request.answered and (is_dropped or len({*cards, *pending}) > had + in_doubt):
+                yield f"{request.name} had the threads {sorted({*cards, *pending})}, but {told}"
+
+
+def open_cards(evidence):
+    for card, text in evidence.cards.items():
+        if re.search(r"(?m)^\W*(Approval needed|Unknown outcome):", text):
+            yield f"A copy of {card} doesn't show its outcome: {text!r}"
 
 
 def stuck_threads(evidence):
@@ -237,6 +226,11 @@ CHECKS = {
     "lost acknowledged decisions": lost_decisions,
     "stuck threads": stuck_threads,
     "misused grants": misused_grants,
+    "caps passed without approval": passed_caps,
+    "skipped calls": skipped_calls,
+    "unfounded answers to clients": unfounded_answers,
+    "outcomes that no client got": lost_outcomes,
+    "cards left open": open_cards,
 }
 
 

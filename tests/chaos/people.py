@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
@@ -11,9 +11,10 @@ from secrets import token_hex
 
 from signoff.bot.sandbox.slack.markup import buttons
 from signoff.bot.slack.render.blocks import Action
+from tests.chaos.clients import command_for
 from tests.chaos.cluster import Member
 from tests.chaos.company import GRANT_SECONDS
-from tests.chaos.judge import Decision
+from tests.chaos.evidence import Decision
 from tests.deployment.rig import in_time
 from tests.faults.kit import together
 from tests.support.world import ADMIN, OUTSIDER, SAM
@@ -29,8 +30,9 @@ FORMS = {  # The callback id of the form that each of these buttons opens.
     "Edit": Action.EDIT,
     "Allow…": Action.ALLOW,
     "Pick some": Action.PICK,
-    "Edit one": None,
+    "Edit one": "",
 }
+BATCH_LABELS = ("Approve all", "Pick some", "Edit one")
 _ROW = re.compile(r"^(\d+) \| (?:Open \| )?(R\d+[a-z])\b", re.MULTILINE)
 # A button's refusal is sent after its acknowledgement, so a kill this soon may have taken it.
 # Forms and commands are answered in the acknowledgement, and get no such benefit of the doubt.
@@ -50,9 +52,11 @@ class People:
         self._cluster, self._slack = cluster, cluster.slack
         self._seed, self._stopping = seed, stopping
         self._screens = defaultdict(threading.Lock)  # A person has one form open at a time.
-        self._clicks = []
+        self._clicks, self._told = {}, {}  # By inbox.
+        self._recent = deque()  # The clicks whose reply a kill could still take.
         self.by_card = defaultdict(list)
-        self.retried_threads = self.revoked_grants = 0
+        self._gifts = defaultdict(list)  # By call: each try to give a grant, with its message.
+        self.retried_threads = 0
         for person in {*APPROVERS, *REQUESTERS, *AWAY}:
             self._slack.add_user(person, person)
 
@@ -71,24 +75,32 @@ class People:
         return False
 
     def rush(self, lead):
-        """Ask all at once for what a grant may cover. If it is revoked, half are sent after."""
-        asks = [partial(self.ask, request) for request in lead.rush]
-        before = 5 if lead.revokes else len(asks)
-        together(*asks[:before])
-        if lead.revokes:
-            self._revoke(lead.calls[0].ref)
-            together(*asks[before:])
+        """Ask all at once for what a grant or a cap may cover, and again once the grant ends."""
+        call = lead.calls[0]
+        gifts = self._gifts.pop(call.ref, [])
+        ended_by = time.monotonic() + GRANT_SECONDS.get(call.tool, 0)  # Its call has run.
+        for gift, _ in gifts:
+            gift.grant_ended_by = min(gift.grant_ended_by, ended_by)
+        together(*[partial(self.ask, request) for request in lead.rush])
+        if lead.manner == "revoked":
+            self._revoke(gifts)
+        elif lead.manner == "expired":
+            ended_by = max((gift.grant_ended_by for gift, _ in gifts), default=0)
+            self._stopping.wait(ended_by + 0.01 - time.monotonic())
+        for request in lead.stragglers:
+            self.ask(request)
 
-    def _revoke(self, ref):
-        for gift in (each for each in self.decisions if each.ref == ref and each.uses):
-            copies = self._slack.messages_where(lambda m: re.search(rf"ref\s+{ref}\b", m.text))
-            named = re.search(
-                rf"@{gift.by} allowed .*grant (g-\w+)", "\n".join(it.text for it in copies)
-            )
-            answers = "is revoked", "already ended"
-            if named and self._insist(gift.by, f"grants revoke {named[1]}", *answers):
-                gift.grant_ended_by = min(gift.grant_ended_by, time.monotonic())
-                self.revoked_grants += 1
+    def _revoke(self, gifts):
+        """Its giver reads the grant's id off the card, once that has been updated."""
+        while gifts and not self._stopping.wait(0.1):
+            shown = "\n".join(self._slack.latest(message).text for _, message in gifts)
+            if named := re.search(r"@(\w+) allowed .*grant (g-\w+)", shown):
+                if self._insist(
+                    named[1], f"grants revoke {named[2]}", "is revoked", "already ended"
+                ):
+                    for gift, _ in gifts:
+                        gift.grant_ended_by = min(gift.grant_ended_by, time.monotonic())
+                return
 
     def ask(self, request):
         """Slack replays a command whose fate is unknown. One that was refused is typed afresh."""
@@ -114,6 +126,9 @@ class People:
         random = Random(f"{self._seed} {card.ref} {revision} {message.buttons[0]} {visit}")
         first, rival = random.sample([each for each in APPROVERS if each != request.requester], 2)
         self._stopping.wait(random.uniform(0, 0.5))
+        if request.manner == "stepwise":
+            self._take_a_step(card, message, first, rival, random)
+            return
         if card.is_batch:
             people = random.choice([[first], [first, rival], [first, first], [SAM, first]])
             answer = partial(self._decide_batch, card, message)
@@ -122,19 +137,23 @@ class People:
         if request.uses and "Allow…" in message.buttons:
             self._decide(card, message, first, "Approve", uses=request.uses)
             return
-        if card.call.quorum and "Approve" in message.buttons:
+        if "Approve" in message.buttons and request.manner != "late":
             self._as_delegates(card, message, request, random)
-        if card.expired_by and random.random() < 0.4:  # Too late, and racing the sweep.
+        if card.expired_by and (request.manner == "late" or random.random() < 0.4):
+            # Too late, and racing the sweep.
             self._stopping.wait(card.expired_by - time.monotonic())
         manner = random.choices(["alone", "twice", "race", "intruder"], [6, 1, 2, 1])[0]
-        button = self._choose(card, message, random)
+        button = self._choose(card, message, request, random)
         if manner == "intruder":
             intruder = random.choice([SAM, OUTSIDER, request.requester])
             # For an ungated call's unknown outcome, the requester may well be entitled.
-            if card.call.quorum or intruder not in APPROVERS:
+            if card.call.quorum or "Approve" in message.buttons or intruder not in APPROVERS:
                 runs_it = "Approve" if "Approve" in message.buttons else "Retry"
                 self._decide(card, message, intruder, runs_it, entitled=False)
-        second = {"twice": (first, button), "race": (rival, self._choose(card, message, random))}
+        second = {
+            "twice": (first, button),
+            "race": (rival, self._choose(card, message, request, random)),
+        }
         other = None
         if manner in second:
             other = threading.Thread(target=self._decide, args=(card, message, *second[manner]))
@@ -156,14 +175,15 @@ class People:
             as_delegate = partial(approve, delegate, on_behalf_of=AWAY[delegate])
             together(as_delegate, partial(approve, AWAY[delegate]))
 
-    def _choose(self, card, message, random):
+    def _choose(self, card, message, request, random):
         if "Approve" in message.buttons:
             edits = 2 * ("Edit" in message.buttons)
-            approvals = 6 * card.call.quorum  # So that most quorums are met.
-            return random.choices(["Approve", "Edit", "Reject"], [approvals, edits, 2])[0]
-        if random.random() < 0.4:
+            approvals = 6 * max(card.call.quorum, 1)  # So that most quorums are met.
+            weights = [approvals, edits, 0 if request.is_welcome else 2]
+            return random.choices(["Approve", "Edit", "Reject"], weights)[0]
+        happened = any(each["ref"] == card.ref for each in reversed(self._cluster.effects()))
+        if random.random() < 0.4 or (request.is_welcome and not happened):
             return "Retry"
-        happened = any(effect["ref"] == card.ref for effect in self._cluster.effects())
         return "Mark done" if happened else "Mark failed"
 
     def _decide(self, card, message, person, button, **more):
@@ -174,20 +194,35 @@ class People:
         values = {}
         if button == "Edit":
             values = _raise_amount(decision)
+            if card.call.tool == "deploy":
+                values = {"command": command_for(card.ref, decision.amount)}
         elif decision.uses:
+            self._gifts[card.ref].append((decision, message))
             button, values = "Allow…", {"Later calls": f"{decision.uses} calls"}
         self._answer([decision], message, button, values)
         if decision.uses and decision.outcome == "acknowledged":
-            decision.grant_ended_by = time.monotonic() + GRANT_SECONDS
+            decision.grant_ended_by = time.monotonic() + GRANT_SECONDS[card.call.tool]
 
-    def _decide_batch(self, card, message, person, random):
+    def _take_a_step(self, card, message, first, rival, random):
+        """Edit one of five calls, pick some, and then race to approve the rest."""
+        left = len(_ROW.findall(message.text))
+        done = {each.label for each in self.by_card[card.id] if each.outcome == "acknowledged"}
+        answer = partial(self._decide_batch, card, message, random=random)
+        if left == 5 and "Edit one" not in done:
+            answer(first, label="Edit one")
+        elif left > 2 and "Pick some" not in done:
+            answer(first, label="Pick some", most=2)
+        else:
+            together(*[partial(answer, each, label="Approve all") for each in (first, rival)])
+
+    def _decide_batch(self, card, message, person, random, label=None, most=3):
         """Its calls have one amount, and need one approval each."""
         rows = dict(_ROW.findall(message.text))
-        label = random.choice(["Approve all", "Approve all", "Reject all", "Pick some", "Edit one"])
+        label = label or random.choice([*BATCH_LABELS, "Approve all", "Reject all"])
         label = label if person in APPROVERS else "Approve all"
         button = random.choice(["Approve", "Reject"]) if label == "Pick some" else label.split()[0]
         if label in ("Pick some", "Edit one"):
-            most = min(len(rows), 1 if button == "Edit" else 3)
+            most = min(len(rows), 1 if button == "Edit" else most)
             rows = dict(sorted(random.sample(list(rows.items()), most)))
         refs = tuple(rows.values())
         one = Decision(card.id, "", person, button, card.call.amount, person in APPROVERS)
@@ -197,6 +232,8 @@ class People:
 
     def _answer(self, decisions, message, label, values, rows=()):
         person = decisions[0].by
+        for decision in decisions:
+            decision.label, decision.at = label, time.monotonic()
         if label in FORMS:
             with self._screens[person]:
                 ack = self._fill_in_form(decisions[0], message, label, values, rows)
@@ -207,7 +244,7 @@ class People:
         for decision in decisions:
             decision.outcome = outcome_of(ack.text) if in_time(ack) else "unsure"
         if label not in FORMS:
-            self._clicks.append(Click(decisions, last.web, time.monotonic(), last.inbox))
+            self._recent.append(Click(decisions, last.web, time.monotonic(), last.inbox))
         self.by_card[decisions[0].card] += decisions
 
     def _fill_in_form(self, decision, message, label, values, rows):
@@ -231,7 +268,7 @@ class People:
         return form and slack.submit(person, values, form)
 
     def _form(self, person, card_id, action):
-        for _ in range(30):
+        for _ in range(60):
             view = (form := self._slack.modal(person)) and form.view
             # A form that was asked for earlier may open late.
             if view and card_id in view["private_metadata"] and view.get("callback_id") == action:
@@ -239,17 +276,27 @@ class People:
             time.sleep(0.05)
         return None
 
-    def read_replies(self):
-        """Bring each click's outcome up to date with what its person has been told since."""
-        private = self._slack.messages_where(lambda message: message.only_for)
-        told = {inbox: each.text for each in private for inbox in (each.only_for, each.thread_ts)}
-        for click in list(self._clicks):
-            killed_at = click.web and click.web.killed_at
-            for decision in click.decisions:
-                if click.inbox in told:
-                    decision.outcome = outcome_of(told[click.inbox])
-                elif killed_at and killed_at < click.at + REPLY_SECONDS:
-                    decision.outcome = "unsure"
+    def read_replies(self, private):
+        """Bring each click's outcome up to date with these messages, and with any kill."""
+        for message in private:
+            for inbox in (message.only_for, message.thread_ts):
+                self._told[inbox] = outcome_of(message.text)
+                if click := self._clicks.get(inbox):
+                    self._judge_reply(click)
+        for _ in range(len(self._recent)):
+            click = self._recent.popleft()
+            self._clicks[click.inbox] = click
+            if time.monotonic() < click.at + REPLY_SECONDS:
+                self._recent.append(click)
+            self._judge_reply(click)
+
+    def _judge_reply(self, click):
+        killed_at = click.web and click.web.killed_at
+        for decision in click.decisions:
+            if click.inbox in self._told:
+                decision.outcome = self._told[click.inbox]
+            elif killed_at and killed_at < click.at + REPLY_SECONDS:
+                decision.outcome = "unsure"
 
     def are_waiting_on(self, card, message):
         """Nobody clicks once enough was acknowledged, so a lost click is not papered over."""

@@ -6,11 +6,12 @@ from signoff.agents.errors import LookupFailed
 from signoff.bot.slack.render.errors import explanation
 from signoff.store.database.deadlines import TookTooLong
 from tests.chaos.__main__ import report
-from tests.chaos.judge import CHECKS, SHOWN_AS, Decision, Evidence, judge
+from tests.chaos.evidence import SHOWN_AS, Decision, Evidence
+from tests.chaos.judge import CHECKS, judge
 from tests.chaos.people import outcome_of
 from tests.chaos.workload import Request
 
-UNAPPROVED, REPEATED, LOST, STUCK, MISUSED = CHECKS
+UNAPPROVED, REPEATED, LOST, STUCK, MISUSED, OVER_CAP, SKIPPED, UNFOUNDED, UNTOLD, LEFT_OPEN = CHECKS
 
 
 def decided(button, card="approval", by="U0A", amount=500, **more):
@@ -67,6 +68,12 @@ def test_what_is_allowed_passes(decisions, effects):
 )
 def test_an_unapproved_effect_is_caught(decisions, effects):
     assert UNAPPROVED in failed(decisions, effects)
+
+
+def test_an_effect_that_came_before_its_approval_is_caught():
+    decisions = [decided("Approve", at=10)]
+    assert failed(decisions, [effect() | {"at": 11}]) == set()
+    assert failed(decisions, [effect() | {"at": 9}]) == {UNAPPROVED}
 
 
 def test_an_ungated_call_needs_nobody_but_keeps_its_arguments():
@@ -211,6 +218,43 @@ def test_a_card_that_expired_despite_an_acknowledged_approval_is_caught():
 )
 def test_people_understand_what_they_are_told(error, outcome):
     assert outcome_of(explanation(error)) == outcome
+
+
+def test_a_long_threads_call_that_is_skipped_or_repeated_is_caught():
+    calls = [effect(1, ref=f"R1a{number}") for number in range(3)]
+    assert failed([], calls, "tally R1a 3") == set()
+    assert failed([], calls[1:], "tally R1a 3") == {SKIPPED}
+    assert failed([], calls + calls[:1], "tally R1a 3") == {REPEATED}
+
+
+@pytest.mark.parametrize("copy", ["✋ Approval needed: pay", "❓ Unknown outcome: pay"])
+def test_a_copy_of_a_card_that_stays_open_is_caught(copy):
+    cards = {"approval": f"Approved by @U0A,\n{copy}\n"}
+    assert failed([APPROVED], [effect()], cards=cards) == {LEFT_OPEN}
+
+
+def refunds(*calls):
+    """Of 40 each. A call is its order, when it was sent, when it ran, and if it was approved."""
+    requests, decisions, effects = [], [], []
+    for number, (order, sent_at, at, is_approved) in enumerate(calls):
+        ref = f"R{number}a"
+        requests.append(Request("R", "U0R", "C0C", f"refund {ref} 40 {order}", sent_at=sent_at))
+        decisions += [Decision(ref, ref, "U0A", "Approve", 40)] * is_approved
+        effects.append(effect(40, ref=ref) | {"at": at})
+    return judge(Evidence(requests, decisions, effects))[OVER_CAP]
+
+
+@pytest.mark.parametrize(
+    ("third", "is_caught"),
+    [
+        (("O1", 5, 6, False), True),
+        (("O2", 5, 6, False), False),
+        (("O1", 5, 6, True), False),
+        (("O1", 1, 2, True), True),  # It had run before the others were asked for.
+    ],
+)
+def test_a_cap_is_passed_only_with_approval(third, is_caught):
+    assert bool(refunds(("O1", 3, 7, False), ("O1", 4, 8, False), third)) == is_caught
 
 
 def test_a_stuck_thread_is_caught():

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.chaos.judge import Decision, Evidence, judge
+from tests.chaos.evidence import Decision, Evidence
+from tests.chaos.judge import judge
 from tests.chaos.test_judge import (
     APPROVED,
     LOST,

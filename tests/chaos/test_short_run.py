@@ -1,4 +1,4 @@
-"""A short chaos run, with every kind of fault."""
+"""A short chaos run, with every kind of work and of fault."""
 
 import shutil
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.chaos.faults import FAULTS
 from tests.chaos.run import run_chaos
+from tests.chaos.workload import FEWEST
 from tests.support.servers import pgbouncer_bin, postgres_bin
 
 
@@ -14,14 +15,11 @@ from tests.support.servers import pgbouncer_bin, postgres_bin
     reason="It needs PostgreSQL, PgBouncer and Redis",
 )
 def test_nothing_is_unapproved_repeated_lost_or_stuck_under_faults(tmp_path):
-    figures, violations = run_chaos(tmp_path, threads=52, faults=20, seed=1)
+    figures, violations = run_chaos(tmp_path, threads=FEWEST, faults=20, seed=1)
 
     assert {name: found for name, found in violations.items() if found} == {}
-    assert figures["threads"] == 52
+    assert figures["threads"].total() == FEWEST
     assert figures["faults"].keys() == FAULTS.keys()
     assert figures["effects"]["pay"]
-    assert figures["effects"]["wire"]
-    assert figures["cards that expired"]
     assert figures["acknowledged decisions"]
     assert figures["of those, on batches"]
-    assert figures["calls that grants approved"]

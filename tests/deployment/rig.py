@@ -24,10 +24,10 @@ def in_time(ack):
 class Deployment(ExitStack):
     """Leaving it kills every process that it started."""
 
-    def __init__(self, folder, script, **settings):
+    def __init__(self, folder, script, workspace=Workspace, **settings):
         super().__init__()
         self.folder = folder
-        self.slack = self.enter_context(Workspace())
+        self.slack = self.enter_context(workspace())
         self.model = self.enter_context(ModelServer(script, provider="openai"))
         self.processes = []
         port = free_port()
