@@ -1,10 +1,11 @@
 """The terms that a thread is found by, and their digests, which are all that is stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
@@ -32,6 +33,7 @@ _APPROVAL_STATES: dict[e.Verdict, str] = {
 }
 
 
+@lru_cache(maxsize=8)
 def keys_of(cipher: Cipher) -> dict[str, bytes]:
     """The keys that terms may be under, by id. New ones go under the first."""
     return {**cipher.derived_keys("search"), NO_KEY: b""}
@@ -69,30 +71,77 @@ def of_row(row: ThreadRow) -> set[str]:
     return {_named("agent", row.agent), *([_named("step", row.step)] if row.step else [])}
 
 
+class Extent(NamedTuple):
+    """How much of a thread has been read. Words, pairs and characters may be counted twice."""
+
+    length: int = 0
+    secrets: int = 0
+    words: int = 0
+    pairs: int = 0
+    chars: int = 0
+    open_calls: tuple[str, ...] = ()
+    owner: str | None = None
+
+    @property
+    def is_full(self) -> bool:
+        return self.words >= MAX_WORDS or self.chars > MAX_CHARS
+
+
 class Contents:
     """A thread's terms, and its words in their order. No secret is among them."""
 
-    def __init__(self, row: ThreadRow, journal: Journal) -> None:
-        state = journal.state
+    def __init__(self, row: ThreadRow, journal: Journal, after: Extent | None = None) -> None:
+        state, after = journal.state, after or Extent()
+        entries = journal.entries[after.length :]
+        made = (each for it in entries if isinstance(it, e.Replied) for each in it.calls)
+        calls = [state.calls[each] for each in (*after.open_calls, *made)]
         self._words: set[str] = set()
         self._runs: list[list[str]] = []
-        self._is_cut, self._chars_left = False, MAX_CHARS
+        self._is_cut, self._chars_left, self._chars = False, MAX_CHARS, 0
         self._masker = state.masker
         # A secret in another case would have the same digest.
-        secrets = state.info.valid_secrets + state.info.stray_secrets
-        self._folded_masker = Masker(map(folded, secrets))
+        self._folded_masker = Masker(map(folded, _secrets(state)))
         if not state.info.erased:
-            for text in dict.fromkeys(_said(journal)):
+            for text in dict.fromkeys(_said(state, entries)):
                 self._add(text, MAX_WORDS)
             # Short ones first, so that a file doesn't crowd out the name beside it.
-            for text in sorted(dict.fromkeys(_texts(list(_values(journal)))), key=len):
+            values = list(_values(state, entries, calls))
+            for text in sorted(dict.fromkeys(_texts(values)), key=len):
                 self._add(text, MAX_WORDS_OF_VALUE)
         pairs = {" ".join(pair) for run in self._runs for pair in pairwise(run)}
-        self.terms = {*of_row(row), *_names(journal), *self._words}
-        self.terms |= pairs if len(pairs) <= MAX_PAIRS else {UNPAIRED}
+        handoffs = [entry.to for entry in entries if isinstance(entry, e.HandedOff)]
+        owners = [after.owner or state.info.first_owner, *handoffs]
+        still_open = [call for call in calls if not call.progress.result]
+        finished = (call for call in calls if call.progress.result)
+        self.lasting_names = {*_names_of_handoffs(owners), *_names_of_calls(state, finished)}
+        self.passing_names = {*of_row(row), *_names_of_calls(state, still_open)}
+        self.passing_names.add(_named("owner", owners[-1]))
+        self.extent = Extent(
+            length=len(journal.entries),
+            secrets=len(set(_secrets(state))),
+            words=after.words + len(self._words),
+            pairs=after.pairs + len(pairs),
+            chars=after.chars + self._chars,
+            open_calls=tuple(call.id for call in still_open),
+            owner=owners[-1],
+        )
+        self.terms = self.lasting_names | self.passing_names | self._words
+        self.terms |= pairs if self.extent.pairs <= MAX_PAIRS else {UNPAIRED}
         self.terms |= {CUT} if self._is_cut else set()
 
+    @classmethod
+    def added(cls, row: ThreadRow, journal: Journal, after: Extent) -> Self | None:
+        """Those of the later entries and the open calls, unless the earlier terms must change."""
+        state = journal.state
+        has_new_secrets = len(set(_secrets(state))) != after.secrets
+        if has_new_secrets or state.info.erased or after.length >= len(journal.entries):
+            return None
+        added = cls(row, journal, after)
+        may_lose_pairs = after.pairs <= MAX_PAIRS < added.extent.pairs
+        return None if may_lose_pairs or added.extent.is_full else added
+
     def _add(self, text: str, most_words: int) -> None:
+        self._chars += len(text)
         if len(text) > self._chars_left:
             self._is_cut = True
             return
@@ -114,11 +163,15 @@ class Contents:
         return any(wanted in f" {' '.join(run)} " for run in self._runs)
 
 
-def _said(journal: Journal) -> Iterator[str]:
+def _secrets(state: State) -> list[str]:
+    return state.info.valid_secrets + state.info.stray_secrets
+
+
+def _said(state: State, entries: Sequence[e.Entry]) -> Iterator[str]:
     """The requester's words, and the references that others know the thread by."""
-    if asked := journal.state.info.asked:
+    if asked := state.info.asked:
         yield asked.action
-    for entry in journal.entries:
+    for entry in entries:
         match entry:
             case e.Requested(text=text) | e.Wrote(text=text):
                 yield text
@@ -130,13 +183,12 @@ def _said(journal: Journal) -> Iterator[str]:
                 yield entry.key
 
 
-def _values(journal: Journal) -> Iterator[Any]:
+def _values(state: State, entries: Sequence[e.Entry], calls: list[Call]) -> Iterator[Any]:
     """The values of arguments, before and after edits, and of state, signals and receipts."""
-    state = journal.state
-    for call in state.calls.values():
+    for call in calls:
         if _has_known_secrets(state, call):
             yield from call.shown_arguments.values()
-    for entry in journal.entries:
+    for entry in entries:
         match entry:
             case e.Paused():
                 yield from entry.wait.arguments.values()
@@ -171,20 +223,19 @@ def _texts(value: Any) -> Iterator[str]:
                 yield from _texts(item)
 
 
-def _names(journal: Journal) -> Iterator[str]:
-    """The terms that filters ask for. Those of one call or handoff come in every combination."""
-    state, owner = journal.state, journal.state.info.first_owner
-    for entry in journal.entries:
-        if isinstance(entry, e.HandedOff):
-            yield _named("agent", entry.to)
-            yield from _combined("handoff", [owner], [entry.to])
-            owner = entry.to
-    yield _named("owner", owner)
-    for call in state.calls.values():
+def _names_of_handoffs(owners: list[str]) -> Iterator[str]:
+    for giver, taker in pairwise(owners):
+        yield _named("agent", taker)
+        yield from _combined("handoff", [giver], [taker])
+
+
+def _names_of_calls(state: State, calls: Iterable[Call]) -> Iterator[str]:
+    for call in calls:
         yield from _combined("call", [call.name], approval_states(call), approvers_of(state, call))
 
 
 def _combined(kind: str, *choices: Iterable[str]) -> Iterator[str]:
+    """The terms that filters ask for. Those of one call or handoff come in every combination."""
     combinations = product(*(["", *each] for each in choices))
     return (_named(kind, *names) for names in combinations if any(names))
 

@@ -34,3 +34,4 @@ class IndexedThread(Table, table=True):
     key_id: str = any_text()  # Empty if there was no key.
     indexed_at: datetime
     unread_by: str | None = any_text(default=None)  # The format and keys that couldn't read it.
+    bookmark: str | None = any_text(default=None)  # Of a long thread, as JSON.

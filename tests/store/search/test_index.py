@@ -10,6 +10,8 @@ from signoff import Agent, tool
 from signoff.store.database.tables import JournalEntry, Thread
 from signoff.store.operations import rekey, retention
 from signoff.store.search import index, terms
+from signoff.store.search.changes import Change
+from signoff.store.search.digests import write
 from signoff.store.threads import journals
 from signoff.testing import Call
 from tests.releases import kit as releases
@@ -88,7 +90,7 @@ def test_erasing_removes_the_entries_and_leaves_who_decided_what(world):
 
     assert digests(world) == set()
     # An indexer that had read it just before puts nothing back.
-    assert index._write(world.database, [index._Read(before, {"zanzibar"}, True)]) == 0
+    assert write(world.database, [Change(before, {digest(world, "zanzibar")})], "") == 0
     assert found(world, "zanzibar") == found(world, "K4471") == found(world, "erased") == []
     assert found(world, tool="act", approver=MORGAN, approval="approved") == [thread]
 
@@ -201,7 +203,7 @@ def test_one_who_may_only_read_can_search_and_hears_nothing_of_others_threads(wo
 
     @event.listens_for(world.database.engine, "before_cursor_execute")
     def only_read(connection, cursor, *rest):
-        cursor.execute(f"SET {limit}")
+        connection.connection.driver_connection.execute(f"SET {limit}")
 
     everyones, own = search(world, "refund"), search(world, "refund", SAM)
     by_agent = found(world, agent="clerk")
