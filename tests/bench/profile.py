@@ -7,9 +7,9 @@ from tests.bench import peers
 _FILE = peers.ROOT / ".venv" / "bench.prof"
 # None of these functions calls another, so their shares add up.
 _PARTS = {
-    "The openai client": ("agents/models/model.py", "_post"),
-    "SQL statements": ("sqlalchemy/engine/base.py", "_execute_clauseelement"),
-    "Taking a connection, and committing": ("store/database/database.py", "transaction"),
+    "Calls to the model": ("agents/models/model.py", "_post"),
+    "SQL statements": ("store/database/kept_connection.py", "execute"),
+    "Committing, with the writes that go along": ("sqlalchemy/engine/base.py", "_commit_impl"),
 }
 
 
