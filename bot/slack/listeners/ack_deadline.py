@@ -19,7 +19,9 @@ _ACK_SECONDS = 2.5
 _POLICY_SECONDS = 2  # Leaves time to commit, or to say that a policy was late.
 # Enough to overlap their waits for the database. More would only fight for the interpreter.
 TURNS = 4
-_TURN_SECONDS = 0.05  # So a handler that hangs delays the rest about as much as one that works.
+_SLICE_SECONDS = 0.025
+_SLICES_IN_A_TURN = 5
+_BUSY_SHARE = 0.1  # Of a core.
 
 
 class AckDeadline:
@@ -53,7 +55,7 @@ class AckDeadline:
         with self._with_priority():
             with self._turns.take():
                 work = self._threads.submit(run)
-                _ends_within(work, _TURN_SECONDS)
+                _wait_out_turn(work)
             if _ends_within(work, left_of(_ACK_SECONDS)):
                 return work.result()
         work.cancel()
@@ -61,6 +63,16 @@ class AckDeadline:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
+
+
+def _wait_out_turn(work: Future[Any]) -> None:
+    """A turn ends early if the process is idle, since then its handlers wait on something else."""
+    for _ in range(_SLICES_IN_A_TURN):
+        before = time.process_time()
+        if _ends_within(work, _SLICE_SECONDS):
+            return
+        if time.process_time() - before < _BUSY_SHARE * _SLICE_SECONDS:
+            return
 
 
 def _ends_within(work: Future[Any], seconds: float) -> bool:

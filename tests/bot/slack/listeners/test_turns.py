@@ -19,7 +19,7 @@ def deadline(lite):
 
 
 def test_a_few_run_at_once_and_the_rest_in_the_order_that_they_came(deadline, monkeypatch):
-    monkeypatch.setattr(ack_deadline, "_TURN_SECONDS", 30)
+    monkeypatch.setattr(ack_deadline, "_SLICE_SECONDS", 30)
     started, may_end, waiting = SimpleQueue(), threading.Semaphore(0), range(TURNS, TURNS + 5)
 
     def handle(number):
@@ -40,7 +40,12 @@ def test_a_few_run_at_once_and_the_rest_in_the_order_that_they_came(deadline, mo
         may_end.release(TURNS)
 
 
-def test_a_request_gets_past_any_number_that_hang(deadline):
+@pytest.mark.parametrize(
+    "limits", [{"_BUSY_SHARE": -1}, {"_SLICES_IN_A_TURN": 10**6}], ids=["busy", "idle"]
+)
+def test_a_request_gets_past_any_number_that_hang(deadline, monkeypatch, limits):
+    for name, value in limits.items():
+        monkeypatch.setattr(ack_deadline, name, value)
     started, over = threading.Semaphore(0), threading.Event()
 
     def hang():
