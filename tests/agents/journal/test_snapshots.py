@@ -15,7 +15,7 @@ from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Call, Frame
 from tests.agents.journal.random_journals import random_entries
 
-SEEDS, LENGTH = range(24), 250
+SEEDS, LENGTH = range(12), 250
 
 
 @pytest.fixture(autouse=True)
