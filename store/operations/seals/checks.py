@@ -10,6 +10,7 @@ from sqlalchemy import Connection, RowMapping, Select, bindparam, exc, func, sel
 from sqlalchemy.types import NullType
 from sqlmodel import col
 
+from signoff.agents.journal.entries import Entry
 from signoff.agents.journal.snapshots import is_of
 from signoff.agents.journal.state import State
 from signoff.store.database.cipher import Cipher, WrongKey
@@ -91,6 +92,7 @@ class Walk:
     head: Head
     late: int = 0  # How many of its rows were sealed late.
     links: dict[int, str] = field(default_factory=dict)  # At the lengths that were asked for.
+    kept: list[Entry] = field(default_factory=list)  # As many of its first entries as were.
 
     def step(self, row: RowMapping, link: str, noun: str) -> None:
         if link != row["link"]:
@@ -147,6 +149,7 @@ def walk_thread(
     at_lengths: Sequence[int] = (),
     *,
     is_emptied: bool = False,
+    keep: int = 0,
 ) -> Walk:
     """Checks the entries up to the head. With `is_emptied`, only what outlasts erasing."""
     head, link, remains = chain.head, links.first_link(row), ""
@@ -155,6 +158,8 @@ def walk_thread(
     for entry in entries(read, row.id, 1, head.length):
         number, data = entry["number"], cipher.open(entry["data"])
         walk.step(entry, link := links.next_link(link, entry, data), "Entry")
+        if number <= keep:
+            walk.kept.append(entry_of(entry["kind"], entry["at"], entry["actor"], data))
         if is_emptied:
             continue
         if number == head.erased + 1 and entry["kind"] == "erased":
@@ -187,26 +192,25 @@ def check_thread(
     """Raises `BrokenSeal` unless all of a thread is as it was sealed."""
     if not row.seal:
         raise unsealed(count + 1)
-    walk = walk_thread(cipher, read, row, Chain.of(cipher, row), at_lengths)
+    snapshot, length = _snapshot_in_use(cipher, read, row)
+    walk = walk_thread(cipher, read, row, Chain.of(cipher, row), at_lengths, keep=length)
     if count > walk.head.length:
         raise unsealed(count - walk.head.length)
     if row.length != count:
         raise BrokenSeal(f"Its length was changed. It was sealed with {count} entries.")
-    if row.length >= snapshots.SHORTEST:
-        _check_snapshot(cipher, read, row.id)
+    # With no key, anyone can make a snapshot's checksum.
+    if snapshot and not is_of(snapshot, State.after(walk.kept)):
+        raise BrokenSeal("Its snapshot was changed. It isn't what its entries add up to.")
     return walk
 
 
-def _check_snapshot(cipher: Cipher, read: Read, thread_id: str) -> None:
-    """One that a load would use must be the fold. With no key, anyone can make its checksum."""
-    for found in read(snapshots.READ, {"thread": thread_id}):
-        if text := snapshots.opened(cipher, found):
-            journal = [
-                entry_of(each["kind"], each["at"], each["actor"], cipher.open(each["data"]))
-                for each in entries(read, thread_id, 1, found["number"])
-            ]
-            if not is_of(text, State.after(journal)):
-                raise BrokenSeal("Its snapshot was changed. It isn't what its entries add up to.")
+def _snapshot_in_use(cipher: Cipher, read: Read, row: ThreadRow) -> tuple[str, int]:
+    """The snapshot that a load would use, if any, and how many entries it stands for."""
+    if row.length >= snapshots.SHORTEST:
+        for found in read(snapshots.READ, {"thread": row.id}):
+            if found["number"] <= row.length and (text := snapshots.opened(cipher, found)):
+                return text, found["number"]
+    return "", 0
 
 
 def walk_log(read: Read, head: Head, at_lengths: Sequence[int] = ()) -> Walk:

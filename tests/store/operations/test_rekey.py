@@ -202,7 +202,7 @@ def test_a_long_thread_goes_in_small_batches_and_a_second_run_does_only_the_rest
 
 
 # A finished thread has no inbox rows, and this one gave no grant and kept no file or note.
-EMPTY = ("inbox", "standing_grant", "file", "note")
+EMPTY = ("inbox", "standing_grant", "file", "note", "snapshot")
 WITH_ROWS = [it for it in sealed_columns() if it.table.name not in EMPTY]
 
 
