@@ -1,5 +1,6 @@
 """The RQ queue. It carries only thread ids, so a lost or a doubled job does no harm."""
 
+import json
 import zlib
 from collections.abc import Iterable
 
@@ -55,7 +56,7 @@ class ThreadQueue:
         fields = "status", "queued", "origin", QUEUE_NAME, "created_at", at, "enqueued_at", at
         for thread_id in thread_ids:
             key = Job.key_for(job_id := f"{thread_id}_{new_id()}")
-            call = JSONSerializer.dumps((_JOB_NAME, None, [thread_id], {}))
+            call = json.dumps((_JOB_NAME, None, [thread_id], {})).encode()
             commands += [
                 ("HSET", key, "data", zlib.compress(call), *fields),
                 ("EXPIRE", key, _JOB_SECONDS),
@@ -75,7 +76,7 @@ class ThreadQueue:
         if thread_ids := list(thread_ids):
             with self.rq.connection.pipeline() as pipeline:
                 for command in self.adding(thread_ids):
-                    pipeline.execute_command(*command)
+                    pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
                 pipeline.execute()
 
     def sweep_once(self, database: Database) -> None:

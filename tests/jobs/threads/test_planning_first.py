@@ -5,13 +5,14 @@ from contextlib import suppress
 import pytest
 from cryptography.fernet import Fernet
 
-from signoff import Approval
+from signoff import Agent, Approval, Suspend
 from signoff.agents.loop.planner import Planner
 from signoff.store.operations import pauses
 from signoff.store.threads import leases
 from signoff.testing import Call
 from tests.faults.kit import REFUND, Tripwire, connection_lost, die, entries, later, status
 from tests.store.operations.seals import kit as seals
+from tests.support.scripts import plays
 from tests.support.world import ADMIN, MORGAN, RILEY, Crash
 
 
@@ -46,12 +47,12 @@ def test_one_commit_takes_the_lease_and_makes_the_attempt(world, bank):
     assert seen == [(1, world.service.runtime.heartbeat.id)]
 
 
-def test_a_model_call_after_a_rejection_has_the_lease(lite, bank):
-    holders = []
-    bank.deploy(lite, approval=True).ask()
+def test_a_model_call_has_the_lease_though_its_plan_recorded_nothing(lite, bank):
+    agent, holders = Agent("billing", "billing", [bank.tool()], suspend=Suspend(turns=1)), []
+    lite.deploy(agent, script=plays(REFUND)).ask()
     lite.model.script = lambda turn: holders.append(lite.thread.row.holder) or "Sorry."
 
-    lite.reject(MORGAN)
+    lite.click(RILEY, "Resume")
 
     assert holders == [lite.service.runtime.heartbeat.id]
 
