@@ -55,8 +55,9 @@ def test_what_a_writer_records_after_its_commit_is_not_shown(lite, bank):
 
 def test_a_journal_that_its_worker_still_holds_is_loaded_afresh(lite, bank):
     start(lite, bank)
+    lite.settle()
     with journals.editing(lite.database, lite.thread.row.id) as (connection, thread):
-        thread.journal.record(e.Noted(text="Meanwhile"))
+        thread.journal.record(e.Reminded(wait=next(iter(thread.state.waits))))
         thread.save(connection, "running", holder="a worker")
 
     (meter := Meter(lite)).cost_of(lite.send)

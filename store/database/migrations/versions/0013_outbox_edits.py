@@ -8,6 +8,7 @@ down_revision = "0012"
 
 
 def upgrade() -> None:
-    urgent = sa.Column("is_urgent", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("outbox", urgent)
+    op.add_column(
+        "outbox", sa.Column("is_urgent", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.add_column("outbox", sa.Column("steady_at", sa.Integer()))
