@@ -42,12 +42,11 @@ class Notice:
 
     @classmethod
     def of(cls, thread: StoredThread, checkpoint: int) -> Self:
-        state, (*earlier, entry) = thread.state, thread.journal.entries[:checkpoint]
+        state, entry = thread.state, thread.journal.entries[checkpoint - 1]
         mask = state.masker.text
         match entry:
             case e.Replied():
-                handed_to = [each.to for each in earlier if isinstance(each, e.HandedOff)]
-                owner = handed_to[-1] if handed_to else thread.row.agent
+                owner = _owner_at(thread, checkpoint)
                 answer, shared = mask(answer_of(entry)), thread.history.shares_its_root()
                 return cls(entry.kind, detail=answer, name=owner, is_among_others=shared)
             case e.Failed():
@@ -72,6 +71,15 @@ class Notice:
                     "grant_used", uses=list(_uses(state, thread.journal.entries[checkpoint - 1 :]))
                 )
         raise ValueError(f"A {entry.kind} entry has no notice")
+
+
+def _owner_at(thread: StoredThread, checkpoint: int) -> str:
+    """Earlier entries, which may have to be loaded, are read only if it has changed since."""
+    entries = thread.journal.entries
+    if not any(isinstance(each, e.HandedOff) for each in entries[checkpoint:]):
+        return thread.state.root.agent
+    handed_to = [each.to for each in entries[:checkpoint] if isinstance(each, e.HandedOff)]
+    return handed_to[-1] if handed_to else thread.row.agent
 
 
 def _uses(state: State, entries: Sequence[e.Entry]) -> Iterator[GrantUse]:

@@ -104,7 +104,7 @@ def test_the_card_follows_the_rota(world, rota):
     world.wait(61)
 
     assert "@Sam can decide" in world.card.text
-    assert "from @Sam" in world.root.text
+    assert "from @Sam" in world.ask(f"thread {world.thread.row.id}").text
     assert "restart" in world.ask("inbox", SAM).text
     assert "Nothing waits" in world.ask("inbox", MORGAN).text
     world.wait(61)

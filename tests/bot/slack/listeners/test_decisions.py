@@ -56,7 +56,7 @@ def test_without_batching_each_call_has_its_own_card_and_the_root_keeps_up(lite)
     act = gated(ran, {"amount": int}, Approval(batch=False))
     lite.deploy(Agent("clerk", tools=[act]), script=plays(calls)).ask()
     cards = lite.cards()
-    assert "2 more" in lite.root.text
+    assert "2 more" in lite.ask(f"thread {lite.thread.row.id}").text
 
     for count, number in enumerate([3, 0, 4, 1, 2], start=1):
         assert "In progress" in lite.root.text
