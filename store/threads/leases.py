@@ -201,7 +201,8 @@ def acquire(
     admit: Callable[[int], bool] = lambda deaths: True,
 ) -> Lease | None:
     """Lease a thread that has work due, if `admit` accepts how many workers died holding it."""
-    with database.transaction() as connection:
+    # Its one write is conditional, and so relies on no transaction around the read.
+    with database.reading() as connection:
         thread, now = journals.read(database, connection, thread_id), database.clock()
         if not (was_due := _due_since(row := thread.row, now)):
             return None
@@ -213,6 +214,7 @@ def acquire(
                 claim: dict[str, Any] = {"holder": holder, "fence": row.fence + 1}
                 thread.save(connection, "running", unless_held=True, due_at=now + duration, **claim)
                 return Lease(database, thread, duration, was_due, may_be_held=False)
+    with database.transaction() as connection:
         found = connection.execute(_LOCK_AND_LOOK_FOR_HOLDS, {"thread": thread_id}).one()
         row, now = ThreadRow(**found._asdict()), database.clock()
         deaths = row.deaths if row.holder is None else row.deaths + 1
