@@ -36,7 +36,7 @@ from signoff.bot.slack.listeners.home import HomePublisher
 from signoff.bot.slack.outgoing.sender import SlackSender
 from signoff.bot.slack.outgoing.status_line import PASS_SECONDS, StatusLine
 from signoff.bot.slack.reading.reader import SlackReader
-from signoff.jobs.outbox.drain import Outcome
+from signoff.jobs.outbox.outcomes import Outcome
 from signoff.jobs.process.joining import Joiner
 from signoff.jobs.process.runtime import Runtime, Tuning
 from signoff.jobs.telemetry.observer import Observer

@@ -90,7 +90,7 @@ class Batch:
             return thread
         # Consecutive messages share one load. If it goes stale, they are marked to be sent again.
         if not (self._loaded and self._loaded.row.id == thread_id):
-            self._loaded = journals.load(self._database, thread_id)
+            self._loaded = journals.load(self._database, thread_id, live=True)
         return self._loaded
 
     def _note_delivery(self, message: Outgoing, posted: Posted, following: Outgoing | None) -> None:

@@ -9,15 +9,13 @@ from signoff.agents.user_code.alerts import alerts_to
 from signoff.jobs.heartbeat import Heartbeat
 from signoff.jobs.outbox.batch import Batch
 from signoff.jobs.outbox.in_hand import InHand
-from signoff.jobs.outbox.outcomes import Deliver, Outcome, RateLimited, Redirect, TryAgain
+from signoff.jobs.outbox.outcomes import Deliver, Outcome, TryAgain
 from signoff.jobs.telemetry.logs import log_context
 from signoff.store.database.tables import Outgoing
 from signoff.store.operations.alerts import Alerts
 from signoff.store.threads import lanes
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.lanes import Claim
-
-__all__ = ["Deliver", "Drain", "Outcome", "RateLimited", "Redirect", "TryAgain"]
 
 log = logging.getLogger("signoff.jobs")
 

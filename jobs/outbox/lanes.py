@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from signoff.jobs.outbox.drain import Drain
 from signoff.store.database.after_commit import Owed, Pickup
-from signoff.store.database.database import Database, StoreUnavailable
+from signoff.store.database.database import StoreUnavailable
 from signoff.store.threads import lanes
 from signoff.store.threads.lanes import Claim
 
@@ -21,9 +21,9 @@ _LANES_AT_ONCE = 32
 
 
 class Lanes:
-    def __init__(self, database: Database, drain_lane: Callable[[str], None]) -> None:
-        self.drain: Drain = drain_lane.__self__  # type: ignore[attr-defined]
-        self._database = database
+    def __init__(self, drain: Drain) -> None:
+        self.drain = drain
+        self._database = drain.heartbeat.database
         self.threads: Executor = ThreadPoolExecutor(_LANES_AT_ONCE, "lane")
         self._queued: set[str] = set()
         self._interrupted: set[str] = set()  # An outage may have left these claimed.

@@ -10,10 +10,12 @@ from functools import partial
 from redis import Redis, RedisError
 
 from signoff.agents.definitions.catalog import Catalog
+from signoff.agents.loop.execution import warm_up
 from signoff.agents.models.model import Model
 from signoff.jobs.heartbeat import Heartbeat
-from signoff.jobs.outbox.drain import Deliver, Drain
+from signoff.jobs.outbox.drain import Drain
 from signoff.jobs.outbox.lanes import Lanes
+from signoff.jobs.outbox.outcomes import Deliver
 from signoff.jobs.process.periodic import PeriodicTask
 from signoff.jobs.process.watchdog import Watchdog
 from signoff.jobs.telemetry.observer import Observer
@@ -60,12 +62,13 @@ class Runtime:
         database.on_commit = observer.committed
         self._database = database
         self._workers = tuning.workers
+        self._warm_up = partial(warm_up, catalog, model)
         self.queue = ThreadQueue(redis)
         self._jobs = Enqueuer(self.queue)
         self.heartbeat = Heartbeat(database, catalog, tuning.lease, is_worker=tuning.workers > 0)
         self.advancer = Advancer(self.heartbeat, catalog, model, self.wake, observer)
         self.drain = Drain(self.heartbeat, deliver, self.wake, tuning.pace)
-        self.lanes = Lanes(database, self.drain.drain_lane)
+        self.lanes = Lanes(self.drain)
         self.watchdog = Watchdog(database, grace=2 * (tuning.lease + tuning.sweep))
         rota_interval = _SWEEPS_PER_ROTA_CHECK * tuning.sweep
         self.follow_rotas = RotaChecks(database, catalog, rota_interval).check_once
@@ -112,6 +115,8 @@ class Runtime:
         self._database.on_enqueued = self.lanes.notify
         for task in (self._beats, *self._tasks):
             task.start()
+        if self._workers:
+            self._warm_up()
         start_workers(self.queue, self._workers, self.advancer.advance, self.advancer.stopping)
 
     def stop(self) -> None:

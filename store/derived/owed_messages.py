@@ -61,12 +61,9 @@ class OwedMessages:
 
     def _can_be_drawn(self, saved: ThreadRow) -> bool:
         """Whether a sender can use this journal and row, in place of loading its own."""
-        # A worker goes on writing to its journal. One that leaves work undone may have skipped
-        # entries that it can't read.
-        is_left_undone = saved.fence != self._row.fence and saved.status == "running"
         # Until the root is up, and always in a session, senders change where its replies go.
         is_placed = not saved.session and bool(saved.link or not self._row.length)
-        return is_placed and not (saved.holder or is_left_undone)
+        return is_placed and not saved.holder  # A worker goes on writing to its journal.
 
     def _refresh_root(self, saved: ThreadRow) -> None:
         is_transient = saved.status == "running" and not self._shows_a_secret

@@ -13,6 +13,7 @@ from signoff.agents.errors import NeedsNewerVersion, SignoffError
 from signoff.agents.journal import entries as e
 from signoff.agents.loop.execution import as_late
 from signoff.agents.loop.work import AskModel, RunTool, Work
+from signoff.store.database.after_commit import AfterCommit
 from signoff.store.database.database import Database
 from signoff.store.database.tables import Status, Thread, ThreadRow
 from signoff.store.derived import started_calls
@@ -111,6 +112,8 @@ class Lease:
             if self._has_unseen_entries:
                 due_at, status = self._database.clock(), "running"
             self._end(connection, status, due_at)
+            if self._has_unseen_entries:  # Nothing may be drawn from stand-ins.
+                AfterCommit.of(connection).owed.threads.clear()
 
     def unrecorded_result(self) -> e.ReturnedLate | None:
         """The result of this worker's last attempt, if no commit has taken it."""

@@ -7,7 +7,7 @@ from standardwebhooks import Webhook
 
 from signoff.bot.config.settings import Settings
 from signoff.bot.views.api import approval_view
-from signoff.jobs.outbox.drain import Outcome, RateLimited, Redirect, TryAgain
+from signoff.jobs.outbox.outcomes import Outcome, RateLimited, Redirect, TryAgain
 from signoff.store.derived.outbox import CALLBACK
 from signoff.store.threads.deliveries import Posted
 from signoff.store.threads.journals import StoredThread

@@ -51,6 +51,7 @@ def answer(context: ListenerContext, body: Payload) -> None:
     """Approve, and every other button that decides without a form unless it needs a reason."""
     action, _, index = body["actions"][0]["action_id"].partition(":")
     deployment, choice = context.deployment, int(index) if action == Action.CHOOSE else None
+    form = None
     with _button(context, body) as click:
         try:
             covered = decide.decide(
@@ -58,8 +59,10 @@ def answer(context: ListenerContext, body: Payload) -> None:
             )
         except ReasonRequired:
             card = decide.card_to_answer(deployment, click.actor, click.ref, ONE_CLICK[action])
-            context.show(body, answers.words_form(Action(action), card, click.metadata))
-            return
+            form = answers.words_form(Action(action), card, click.metadata)
+    if form:
+        context.show(body, form)
+        return
     if left := _left_open(covered):
         context.tell(body, b.plain_message(left))
     refresh(context, click.actor, click.inbox)
@@ -68,7 +71,8 @@ def answer(context: ListenerContext, body: Payload) -> None:
 def open_form(context: ListenerContext, body: Payload) -> None:
     action = Action(body["actions"][0]["action_id"])
     with _button(context, body) as click:
-        context.show(body, _form_for(context, action, click))
+        form = _form_for(context, action, click)
+    context.show(body, form)
 
 
 def _form_for(context: ListenerContext, action: Action, click: _Click) -> Block:
@@ -152,6 +156,7 @@ def submit_reassignment(context: ListenerContext, body: Payload) -> None:
 
 @contextmanager
 def _button(context: ListenerContext, body: Payload) -> Iterator[_Click]:
+    """Show a form only after this, so that none can decide a copy that was never adopted."""
     actor, ref = context.clicker(body), WaitRef.parse(body["actions"][0]["value"])
     inbox = place_of(body)
     adopting: AbstractContextManager[None] = nullcontext()

@@ -137,7 +137,7 @@ def test_a_function_that_others_kept_waiting_is_asked_again(lite, monkeypatch, c
 
     ran = offer(lite, approval=Approval(check=check, timeout=timedelta(seconds=2)))
     if cause == "the database":
-        monkeypatch.setattr(StoredHistory, "calls", stick)
+        monkeypatch.setattr(StoredHistory, "calls_having", stick)
     else:
         threading.Thread(target=calls.awaited, args=[hog()]).start()
         assert is_stuck.wait(30)
