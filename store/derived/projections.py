@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import cast
 
 from sqlalchemy import Connection, Executable, bindparam, delete, insert, update
 
@@ -10,8 +9,8 @@ from signoff.agents.journal import entries as e
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
 from signoff.store.database import tables
-from signoff.store.database.after_commit import AfterCommit
-from signoff.store.database.database import Database, insert_if_absent
+from signoff.store.database.cipher import Cipher
+from signoff.store.database.database import insert_if_absent
 from signoff.store.database.tables import InboxItem, StartedCall, ThreadRow, WaitFlag
 from signoff.store.derived.summaries import Summary
 
@@ -69,9 +68,9 @@ class Projection:
         changed = [each.wait for each in new if isinstance(each, _CHANGES_A_WAIT)]
         self.changed = changed + self._lapsed
 
-    def write(self) -> None:
+    def write(self, cipher: Cipher) -> None:
         self._write_flags()
-        self._write_inbox()
+        self._write_inbox(cipher)
         self._write_outcomes()
         self._write_references()
 
@@ -97,10 +96,10 @@ class Projection:
             if isinstance(entry, e.Decided) and entry.verdict == "reject":
                 self._execute(_SET_FLAG, wait=entry.wait, rejected_at=entry.at)
 
-    def _write_inbox(self) -> None:
+    def _write_inbox(self, cipher: Cipher) -> None:
         for wait_id in dict.fromkeys(self.changed):
             self._execute(_TAKE_FROM_INBOX, wait=wait_id)
-        items, cipher = [], cast(Database, AfterCommit.of(self._connection).listeners).cipher
+        items = []
         for wait_id in dict.fromkeys(self.opened + self.changed):
             if not (wait := self._state.waits[wait_id]).resolution:
                 item = {"thread_id": self._row.id, "wait_id": wait_id, "opened_at": wait.opened_at}

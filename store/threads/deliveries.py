@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, delete, exists, false, func, select, update
+from sqlalchemy import (
+    Connection,
+    Integer,
+    bindparam,
+    case,
+    delete,
+    exists,
+    false,
+    func,
+    select,
+    update,
+)
 from sqlmodel import and_, col
 
 from signoff.agents.context_vars import temporarily_set
@@ -45,12 +56,15 @@ _UPDATE = update(Outbox).where(_IS_THE_MESSAGE)
 _IS_NEWEST = col(Outbox.version) == bindparam("sent")
 _RECORD_SENT = _UPDATE.values(
     failures=0,
+    posted_in=bindparam("posted_where", type_=AnyText()),
+    steady_at=bindparam("steady_version", type_=Integer()),
     # If it was posted twice, the first copy that was recorded stays.
     posted_id=func.coalesce(col(Outbox.posted_id), bindparam("posted_as", type_=AnyText())),
     due_at=case((_IS_NEWEST, None), else_=col(Outbox.due_at)),
     is_urgent=case((_IS_NEWEST, false()), else_=col(Outbox.is_urgent)),
 )
 _RECORD_SENT_IF_OURS = _RECORD_SENT.where(exists().where(lanes.IS_OURS))
+_RECORD_AND_RELEASE = lanes.releasing_with(_RECORD_SENT_IF_OURS)
 _IS_STARTING = col(Thread.status) == "starting"
 _PLACE_THREAD = (
     update(Thread)
@@ -82,6 +96,10 @@ def sent(
         for message, posted in delivered:
             _follow_delivery(database, connection, message, posted)
         records = [_record_of(*each) | claim.parameters for each in delivered]
+        if and_release and len(records) == 1 and not database.is_sqlite:
+            both = _RECORD_AND_RELEASE, records[0], database.clock()
+            if lanes.release_with(connection, claim, *both):
+                return
         if connection.execute(_RECORD_SENT_IF_OURS, records).rowcount < len(records):
             for message, posted in delivered:
                 _record_late(database, connection, message, posted)
@@ -91,9 +109,9 @@ def sent(
 
 
 def _record_of(message: Outgoing, posted: Posted) -> dict[str, Any]:
-    place = {"posted_in": posted.channel, "posted_as": posted.id}
+    place = {"posted_where": posted.channel, "posted_as": posted.id}
     steady_at = message.version if posted.is_steady_root else None
-    return {**_identity(message), **place, "sent": message.version, "steady_at": steady_at}
+    return {**_identity(message), **place, "sent": message.version, "steady_version": steady_at}
 
 
 def _follow_delivery(

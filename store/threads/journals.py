@@ -121,7 +121,7 @@ class StoredThread:
         if new:
             connection.execute(_APPEND, rows)
             grants.write(database, connection, row, self.state, new)
-            projection.write()
+            projection.write(database.cipher)
             if snapshots.is_due(changes["length"], new, self.wants_snapshot):
                 snapshots.write(database.cipher, connection, self.state, rows[-1])
                 self.wants_snapshot = False

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, exists, func, select, update
+from sqlalchemy import Connection, Executable, Update, bindparam, exists, func, select, update
 from sqlalchemy.orm import aliased
 from sqlmodel import col
 from sqlmodel.sql.sqltypes import UTCDateTime
@@ -19,6 +19,7 @@ from signoff.store.threads.edit_limits import HAS_BACKLOG, MAY_EDIT, NOW, times
 
 _BATCH = 50
 _TARGET, _HOLDER = bindparam("lane", type_=AnyText()), bindparam("claimant", type_=AnyText())
+_PACED_UNTIL = bindparam("paced", type_=UTCDateTime())
 
 
 @dataclass
@@ -156,9 +157,40 @@ def release(
     connection: Connection, claim: Claim, now: datetime, ready_at: datetime | None = None
 ) -> None:
     """Give a lane up. `ready_at` is when it may next be used, if not at once."""
-    # Whoever added a message meanwhile found the lane taken, and left it to us.
     if _free(connection, claim, now, ready_at or now) and ready_at is None:
-        AfterCommit.of(connection).owed.messages.setdefault(claim.target, {})
+        _open_again(connection, claim)
+
+
+def releasing_with(record: Update) -> Update:
+    """One statement for PostgreSQL that records a delivery, and then releases the lane.
+
+    It returns whether more is due there, and no row unless it did both.
+    """
+    recorded = record.returning(*map(col, (Outbox.id, Outbox.target, Outbox.due_at))).cte(
+        "recorded"
+    )
+    # The table is seen as it was before the statement, so that one message is asked about apart.
+    others = _IN_LANE.where(_IS_DUE, col(Outbox.id) != recorded.c.id).correlate(recorded)
+    has_more = (others.scalar_subquery() > 0) | func.coalesce(recorded.c.due_at <= NOW, False)
+    free = {"holder": None, "ready_at": NOW, "paced_until": _PACED_UNTIL}
+    its_lane = update(Lane).where(IS_OURS, col(Lane.target) == recorded.c.target)
+    return its_lane.values(free).returning(has_more)
+
+
+def release_with(
+    connection: Connection, claim: Claim, statement: Update, values: dict[str, Any], now: datetime
+) -> bool:
+    """Runs a statement from `releasing_with`, and returns whether it did both."""
+    has_more = connection.scalar(statement, {**values, "paced": claim.paced_until, "now": now})
+    if has_more:
+        _open_again(connection, claim)
+    claim.is_over = has_more is not None
+    return claim.is_over
+
+
+def _open_again(connection: Connection, claim: Claim) -> None:
+    """Whoever added a message meanwhile found the lane taken, and left it to us."""
+    AfterCommit.of(connection).owed.messages.setdefault(claim.target, {})
 
 
 def _free(connection: Connection, claim: Claim, now: datetime, ready_at: datetime) -> bool:

@@ -1,14 +1,16 @@
 """A commit claims its own messages, which are then drawn from the journal in hand."""
 
+from contextlib import closing
+
 import pytest
 from pydantic import SecretStr
 from sqlalchemy import update
 
 from signoff import Agent, Approval
 from signoff.agents.journal import entries as e
-from signoff.store.database.database import StoreUnavailable
+from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.database.tables import Lane
-from signoff.store.threads import absences, journals
+from signoff.store.threads import absences, actions, journals, lanes
 from signoff.testing import Call
 from tests.bot.slack.offers import gated
 from tests.faults.kit import Tripwire, connection_lost, later, status
@@ -24,21 +26,19 @@ def start(world, bank, *turns, approval=True):
     world.send()
 
 
-def test_a_cycle_is_sent_in_four_transactions_that_read_nothing(world, bank):
-    meter = Meter(bank.deploy(world.send_from_commits(), approval=True))
-    steps = [
-        lambda: world.slack.command(RILEY, "Go"),
-        world.advance,
-        lambda: world.slack.click(MORGAN, world.card, "Approve"),
-        world.advance,
-    ]
-    costs = []
-    for step in steps:
-        step()
-        costs.append(meter.cost_of(world.send))
+@pytest.mark.parametrize("changed", ["the same message", "another"])
+def test_what_is_owed_while_a_lane_is_claimed_goes_out_with_no_poll(world, bank, changed):
+    bank.deploy(world.send_from_commits(), approval=True).ask()
+    card, elsewhere = world.card, Database(world.database_url, world.clock)
+    first = world.thread.row.id
+    world.slack.command(SAM, "Go")  # Its commit has claimed the lane, for its root.
+    second = world.thread.row.id
+    with closing(elsewhere):
+        actions.cancel(elsewhere, first if changed == "another" else second, RILEY)
+    world.send()
 
-    assert costs == [(3, 1), (2, 1), (2, 1), (2, 1)]
-    assert (world.answer, "Done" in world.root.text, world.drain()) == ("Receipt 1", True, [])
+    assert lanes.due_targets(world.database) == []
+    assert (card in world.cards()) == (changed != "another")
 
 
 def test_what_a_writer_records_after_its_commit_is_not_shown(lite, bank):

@@ -14,7 +14,7 @@ from signoff.store.derived import counters
 from signoff.testing import Call
 from tests.bench import clones
 from tests.bench.internals import Store
-from tests.faults.kit import REFUND, Bank, later
+from tests.faults.kit import REFUND, Bank
 from tests.support.endpoint import Endpoint
 from tests.support.scripts import plays
 from tests.support.world import ADMIN, MORGAN, RILEY, SAM
@@ -59,29 +59,29 @@ class Meter:
 
 
 def test_each_stage_of_a_cycle_has_its_count_of_statements_and_transactions(world):
-    runtime, meter = deploy(world).service.runtime, Meter(world)
-    drain = runtime.drain.drain_lane, "C0GENERAL"
+    runtime, meter = deploy(world).send_from_commits().service.runtime, Meter(world)
     costs = {"command": meter.cost_of(world.slack.command, RILEY, "Go")}
-    costs["post the root"] = meter.cost_of(*drain)
+    costs["post the root"] = meter.cost_of(world.send)
     advance = runtime.advancer.advance, world.thread.row.id
     costs["run to the gate"] = meter.cost_of(*advance)
-    costs["post the card"] = meter.cost_of(*drain)
+    costs["post the card"] = meter.cost_of(world.send)
     costs["click"] = meter.cost_of(world.slack.click, MORGAN, world.card, "Approve")
-    costs["update the card"] = meter.cost_of(*drain)
+    costs["update the card"] = meter.cost_of(world.send)
     costs["resume"] = meter.cost_of(*advance)
-    costs["post the answer"] = meter.cost_of(*drain)
+    costs["post the answer"] = meter.cost_of(world.send)
 
     assert world.answer.endswith("Receipt 1")
     assert world.drain() + world.advance() == []
+    release = int(world.database.is_sqlite)  # PostgreSQL does it with the record of a delivery.
     assert costs == {
-        "command": (5, 1),
-        "post the root": (11, 4),
-        "run to the gate": (15, 4),
-        "post the card": (8, 5),
-        "click": (10, 3),
-        "update the card": (7, 4),
-        "resume": (13, 4),
-        "post the answer": (8, 5),
+        "command": (6, 1),
+        "post the root": (2 + release, 1),
+        "run to the gate": (14, 4),
+        "post the card": (1 + release, 1),
+        "click": (7, 2),
+        "update the card": (1 + release, 1),
+        "resume": (12, 4),
+        "post the answer": (2, 1),
     }
 
 
@@ -98,7 +98,7 @@ def test_a_transaction_adds_two_round_trips_to_its_statements(postgres):
 
 def test_a_step_costs_the_same_however_long_the_journal_is(world):
     meter, costs = Meter(world), []
-    for look_ups in (1, 11, 21):
+    for look_ups in (1, 9, 17):  # A longer one also writes a snapshot now and then.
         advance = deploy(world, look_ups).service.runtime.advancer.advance
         world.slack.command(RILEY, "Go")
         world.drain()
@@ -106,10 +106,10 @@ def test_a_step_costs_the_same_however_long_the_journal_is(world):
         assert sum("FROM entry" in statement for statement, _ in meter.statements) == 1
 
     statements, transactions = costs[0]
-    assert costs[1:] == [(statements + 6 * more, transactions + 2 * more) for more in (10, 20)]
+    assert costs[1:] == [(statements + 6 * more, transactions + 2 * more) for more in (8, 16)]
 
 
-def test_a_cycle_is_two_jobs_and_six_calls_to_slack(lite, monkeypatch):
+def test_a_cycle_is_two_jobs_and_five_calls_to_slack(lite, monkeypatch):
     jobs = []
     monkeypatch.setattr(Runtime, "wake", lambda runtime, thread_id: jobs.append(thread_id))
     cycle(deploy(lite))
@@ -117,17 +117,7 @@ def test_a_cycle_is_two_jobs_and_six_calls_to_slack(lite, monkeypatch):
 
     assert jobs == [lite.thread.row.id] * 2
     sent = Counter(method for method, _ in lite.slack.calls if method.startswith("chat."))
-    assert sent == {"chat.postMessage": 3, "chat.update": 3}
-
-
-def test_a_root_says_running_once_that_has_lasted_a_second(lite):
-    deploy(lite).ask()
-    lite.slack.click(MORGAN, lite.card, "Approve")
-    lite.drain()
-    assert "Waiting" in lite.root.text
-    later(lite, 1)
-    lite.drain()
-    assert "Running" in lite.root.text
+    assert sent == {"chat.postMessage": 3, "chat.update": 2}
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
