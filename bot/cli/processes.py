@@ -1,5 +1,6 @@
 """`signoff run`, `web` and `worker`: start, wait for a signal, stop cleanly."""
 
+import gc
 import itertools
 import logging
 import signal
@@ -34,7 +35,7 @@ def serve(*, web: bool, worker: bool) -> None:
         schema.migrate(service.database)
     stop = stop_on_signal()
     configure_logging(settings, logging.INFO, "text" if web and worker else "json")
-    with _answering_probes(settings, service, catalog), service:
+    with _answering_probes(settings, service, catalog), service, _start_up_frozen():
         for caution in cautions(settings, catalog, tokens.any_made(service.database)):
             log.warning("%s", caution)
         if web:
@@ -44,6 +45,17 @@ def serve(*, web: bool, worker: bool) -> None:
             log.info("Advancing up to %d threads at once.", settings.signoff_concurrency)
         stop.wait()
         log.info("Stopping once the steps in hand are done. A second Ctrl-C stops at once.")
+
+
+@contextmanager
+def _start_up_frozen() -> Iterator[None]:
+    """Keeps the collector off what start-up made. Going through that would stall every click."""
+    gc.collect()
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()  # Or a file that a user's module left open might never be flushed.
 
 
 @contextmanager

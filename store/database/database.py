@@ -78,7 +78,10 @@ class Database(Listeners):
         return self._transaction(only_reads=False)
 
     def reading(self) -> AbstractContextManager[Connection]:
-        """For queries that neither write nor lock. Each sees what is committed when it starts."""
+        """For queries that don't lock. Each sees what is committed when it starts.
+
+        A transaction begins only with a write, which so can't rely on what was read before it.
+        """
         return self._transaction(only_reads=True)
 
     @contextmanager
@@ -131,10 +134,10 @@ def upsert(dialect: str, table: type[Table]) -> sqlite.Insert | postgresql.Inser
 
 
 def insert_if_absent(connection: Connection, table: type[Table], **values: Any) -> bool:
-    statement = _insert_or_ignore(connection.dialect.name, table)
+    statement = insert_or_ignore(connection.dialect.name, table)
     return bool(connection.execute(statement, values).rowcount)
 
 
 @cache
-def _insert_or_ignore(dialect: str, table: type[Table]) -> Insert:
+def insert_or_ignore(dialect: str, table: type[Table]) -> Insert:
     return upsert(dialect, table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)

@@ -21,7 +21,7 @@ from signoff.agents.journal.journal import (
     idempotency_key,
 )
 from signoff.store.database.cipher import Cipher
-from signoff.store.database.database import Database, insert_if_absent
+from signoff.store.database.database import Database, insert_or_ignore
 from signoff.store.database.tables import JournalEntry, StartedCall, Thread, ThreadRow
 from signoff.store.derived import argument_index
 
@@ -145,7 +145,8 @@ def record_start(
     database: Database, connection: Connection, call_id: str, call: EarlierCall
 ) -> None:
     sealed = database.cipher.seal(json.dumps(call.arguments))
-    insert_if_absent(connection, StartedCall, **{**vars(call), "id": call_id, "arguments": sealed})
+    row = {**vars(call), "id": call_id, "arguments": sealed}
+    connection.execute(insert_or_ignore(connection.dialect.name, StartedCall), row)
 
 
 def fork_relatives(database: Database, connection: Connection, thread_id: str) -> set[str]:

@@ -211,7 +211,7 @@ class InboxItem(Table, table=True):
     wait_id: str = any_text(primary_key=True)
     owner: str = any_text(primary_key=True)
     opened_at: datetime
-    summary: str = sealed(server_default="")  # What lists filter by. It is added afterwards.
+    summary: str = sealed(server_default="")  # What lists filter by.
 
     @staticmethod
     def is_unsummarized() -> TextClause:
