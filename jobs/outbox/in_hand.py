@@ -2,6 +2,7 @@
 
 import threading
 from copy import copy
+from datetime import datetime
 
 from cachetools import TTLCache
 
@@ -13,12 +14,14 @@ from signoff.store.threads.journals import StoredThread
 _MOST_MESSAGES = 256
 _SECONDS = 5  # Another process may send it instead.
 
+_Key = tuple[str | None, int, int, datetime | None]
+
 
 class InHand:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._lock = threading.Lock()
-        self._kept: TTLCache[tuple[str, int, int], Saved] = TTLCache(_MOST_MESSAGES, _SECONDS)
+        self._kept: TTLCache[_Key, Saved] = TTLCache(_MOST_MESSAGES, _SECONDS)
 
     def keep(self, owed: Owed) -> None:
         messages = (each for lane in owed.messages.values() for each in lane.values())
@@ -44,5 +47,6 @@ class InHand:
             self._kept.expire()
 
 
-def _key(message: Outgoing) -> tuple[str, int, int]:
-    return message.thread_id or "", message.id, message.version
+def _key(message: Outgoing) -> _Key:
+    # SQLite gives a deleted message's id to the next, whose versions start again. Its time differs.
+    return message.thread_id, message.id, message.version, message.due_at

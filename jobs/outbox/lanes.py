@@ -71,8 +71,9 @@ class Lanes:
         send = partial(self._guarded, target, partial(self.drain.drain_reserved, target, claim))
         try:
             self.threads.submit(send)
-        except RuntimeError:  # This process is stopping, and must not take a claim with it.
-            send()
+        except RuntimeError:  # If only a new thread was refused, the work is queued all the same.
+            if self._is_closed:  # This process must not take a claim with it.
+                send()
 
     def close(self) -> None:
         """Finish the lanes that are claimed. Another process will send the rest."""
@@ -102,8 +103,8 @@ class Lanes:
 class _Pickup:
     """Claims a transaction's free lanes inside it, which saves each a transaction of its own."""
 
-    def __init__(self, threads: Lanes, owed: Owed) -> None:
-        self._lanes = threads
+    def __init__(self, owner: Lanes, owed: Owed) -> None:
+        self._lanes = owner
         self._owed = owed
         self._reserved: dict[str, Claim | None] = {}
 

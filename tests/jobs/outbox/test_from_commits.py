@@ -13,7 +13,8 @@ from signoff.store.database.tables import Lane
 from signoff.store.threads import absences, actions, journals, lanes
 from signoff.testing import Call
 from tests.bot.slack.offers import gated
-from tests.faults.kit import Tripwire, connection_lost, later, status
+from tests.faults.kit import Tripwire, connection_lost, direct, later, status
+from tests.jobs.outbox.test_outbox import during_next
 from tests.store.threads.test_costs import Meter
 from tests.support.world import MORGAN, RILEY, SAM
 
@@ -87,6 +88,22 @@ def test_an_answer_that_had_to_wait_masks_a_secret_that_another_process_has_seen
     assert "TELLTALE" not in answer.text
 
 
+def test_a_copy_that_gets_the_id_of_its_card_is_not_drawn_as_that_card_first_stood(lite, bank):
+    bank.deploy(lite.send_from_commits(), approval=Approval([MORGAN]))
+    lite.slack.command(RILEY, "Go", lite.slack.dm(RILEY))
+    lite.send()
+    with lite.database.transaction() as connection:
+        connection.execute(update(Lane).values(ready_at=lite.now.replace(year=9999)))
+    lite.advance()
+    actions.cancel(lite.database, lite.thread.row.id, RILEY)
+    with lite.database.transaction() as connection:
+        connection.execute(update(Lane).values(ready_at=lite.now))
+
+    lite.settle()
+
+    assert [each.buttons for each in direct(lite, MORGAN)] == [[]]
+
+
 def test_a_commit_does_not_overtake_its_threads_earlier_post(world, bank):
     start(world, bank)
     world.slack.fail(POST)
@@ -149,6 +166,22 @@ def test_a_process_that_stops_during_a_commit_sends_what_it_claimed(lite, bank):
     lite.slack.command(RILEY, "Go")
 
     assert status(lite) == "running"
+
+
+def test_a_process_that_is_out_of_threads_posts_once(lite, bank, monkeypatch):
+    threads = bank.deploy(lite.send_from_commits()).service.runtime.lanes.threads
+    queue = threads.submit
+
+    def submit(*work):
+        queue(*work)  # An executor queues the work first, for the threads that it already has.
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threads, "submit", submit)
+    during_next(monkeypatch, lite, "chat_postMessage", lite.send)
+    lite.slack.command(RILEY, "Go")
+    lite.send()
+
+    assert len(lite.slack.messages("C0GENERAL")) == 1
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
