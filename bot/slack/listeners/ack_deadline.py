@@ -22,6 +22,8 @@ TURNS = 4
 _SLICE_SECONDS = 0.025
 _SLICES_IN_A_TURN = 5
 _BUSY_SHARE = 0.1  # Of a core.
+# A request this old gets one slice, so that even a queue of hung ones leaves a policy its time.
+_HURRY_AFTER_SECONDS = 0.5
 
 
 class AckDeadline:
@@ -55,7 +57,7 @@ class AckDeadline:
         with self._with_priority():
             with self._turns.take():
                 work = self._threads.submit(run)
-                _wait_out_turn(work)
+                _wait_out_turn(work, hurry_at=arrived + _HURRY_AFTER_SECONDS)
             if _ends_within(work, left_of(_ACK_SECONDS)):
                 return work.result()
         work.cancel()
@@ -65,11 +67,11 @@ class AckDeadline:
         self._threads.shutdown(wait=False)
 
 
-def _wait_out_turn(work: Future[Any]) -> None:
+def _wait_out_turn(work: Future[Any], hurry_at: float) -> None:
     """A turn ends early if the process is idle, since then its handlers wait on something else."""
     for _ in range(_SLICES_IN_A_TURN):
         before = time.process_time()
-        if _ends_within(work, _SLICE_SECONDS):
+        if _ends_within(work, _SLICE_SECONDS) or time.monotonic() >= hurry_at:
             return
         if time.process_time() - before < _BUSY_SHARE * _SLICE_SECONDS:
             return

@@ -40,12 +40,14 @@ def test_a_few_run_at_once_and_the_rest_in_the_order_that_they_came(deadline, mo
         may_end.release(TURNS)
 
 
-@pytest.mark.parametrize(
-    "limits", [{"_BUSY_SHARE": -1}, {"_SLICES_IN_A_TURN": 10**6}], ids=["busy", "idle"]
-)
-def test_a_request_gets_past_any_number_that_hang(deadline, monkeypatch, limits):
-    for name, value in limits.items():
-        monkeypatch.setattr(ack_deadline, name, value)
+# Each way in which a turn ends, and a value that rules it out.
+NEVER = {"_BUSY_SHARE": -1, "_SLICES_IN_A_TURN": 10**6, "_HURRY_AFTER_SECONDS": 10**6}
+
+
+@pytest.mark.parametrize("limit", NEVER)
+def test_a_request_gets_past_any_number_that_hang(deadline, monkeypatch, limit):
+    for name in NEVER.keys() - {limit}:
+        monkeypatch.setattr(ack_deadline, name, NEVER[name])
     started, over = threading.Semaphore(0), threading.Event()
 
     def hang():
@@ -54,7 +56,7 @@ def test_a_request_gets_past_any_number_that_hang(deadline, monkeypatch, limits)
 
     with ThreadPoolExecutor(3 * TURNS) as requests:
         hung = [requests.submit(deadline.run, hang) for _ in range(3 * TURNS)]
-        assert all(started.acquire(timeout=30) for _ in hung)
+        assert all(started.acquire(timeout=10) for _ in hung)
         assert deadline.run(lambda: "served") == "served"
         over.set()
         assert all(each.result() for each in hung)
