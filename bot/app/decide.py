@@ -19,7 +19,7 @@ from signoff.agents.user_code.calls import in_thread
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.views.calls.answers import AnswerView, GrantOfferView
 from signoff.bot.views.calls.arguments import EditView, unmasked
-from signoff.store.threads import actions, deliveries, journals
+from signoff.store.threads import actions, clicked_cards, journals
 from signoff.store.threads.journals import StoredThread
 from signoff.store.threads.requests import WaitRef
 
@@ -132,7 +132,7 @@ def adopting_card(
 ) -> AbstractContextManager[None]:
     """Around a click: keep its card current from now on. It may be a copy that was posted twice."""
     database = deployment.database
-    return deliveries.adopting_card(database, ref.thread_id, ref.wait_id, channel, posted_id)
+    return clicked_cards.adopting(database, ref.thread_id, ref.wait_id, channel, posted_id)
 
 
 def _open_waits(

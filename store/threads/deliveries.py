@@ -1,7 +1,6 @@
-"""Records what became of each message of a claimed lane, and keeps track of a card's copies."""
+"""Records what became of each message of a claimed lane."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -20,11 +19,9 @@ from sqlalchemy import (
 )
 from sqlmodel import and_, col
 
-from signoff.agents.context_vars import temporarily_set
-from signoff.agents.errors import Refused
 from signoff.agents.journal import entries as e
 from signoff.store.database.database import Database
-from signoff.store.database.tables import AnyText, Outbox, Outgoing, Thread, WaitFlag
+from signoff.store.database.tables import AnyText, Outbox, Outgoing, Thread
 from signoff.store.derived import counters, outbox
 from signoff.store.derived.measures import REDELIVERIES
 from signoff.store.threads import lanes, sessions
@@ -75,9 +72,6 @@ _PLACE_THREAD = (
         due_at=case((_IS_STARTING, NOW), else_=col(Thread.due_at)),
     )
 )
-_FIND_CARD = select(col(Outbox.id)).filter_by(
-    **{name: bindparam(name) for name in ("thread_id", "kind", "subject", "posted_in", "posted_id")}
-)
 
 
 def _identity(message: Outgoing) -> dict[str, Any]:
@@ -124,7 +118,7 @@ def _follow_delivery(
     if posted.is_threads_link:
         connection.execute(update(Thread).filter_by(id=message.thread_id).values(link=posted.link))
     if posted.copy_to:
-        _wait_for_writers(connection, message.thread_id)
+        wait_for_writers(connection, message.thread_id)
         _copy(database, connection, message, posted.copy_to)
 
 
@@ -167,7 +161,7 @@ def redirect(database: Database, message: Outgoing, targets: Sequence[str], note
     """Send a message to other targets instead, or to none. A note goes on the thread's record."""
     if not note or message.thread_id is None:
         with database.transaction() as connection:
-            _wait_for_writers(connection, message.thread_id)
+            wait_for_writers(connection, message.thread_id)
             _replace(database, connection, message, targets)
         return
     with editing(database, message.thread_id) as (connection, thread):
@@ -184,7 +178,7 @@ def post_again(database: Database, message: Outgoing, target: str, reply_to: str
     same = {"thread_id": message.thread_id, "kind": message.kind, "subject": message.subject}
     is_there = (col(Outbox.target) == target) | (col(Outbox.posted_in) == message.posted_in)
     with database.transaction() as connection:
-        _wait_for_writers(connection, message.thread_id)
+        wait_for_writers(connection, message.thread_id)
         if not _replace(database, connection, message, []):
             return
         if not connection.scalar(select(col(Outbox.id)).filter_by(**same).where(is_there)):
@@ -211,43 +205,7 @@ def _copy(
             outbox.add(connection, target, database.clock(), part=message.part, **same)
 
 
-@contextmanager
-def adopting_card(
-    database: Database, thread_id: str, wait_id: str, channel: str, posted_id: str
-) -> Iterator[None]:
-    """`adopt_card` around a decision, whose own transaction does it at no cost.
-
-    So no outage can come between the two, and leave this copy open for good.
-    """
-    clicked = outbox.ClickedCopy(thread_id, wait_id, channel, posted_id)
-    try:
-        with temporarily_set(outbox.clicked_copy, clicked):
-            yield
-    except Refused:
-        adopt_card(database, thread_id, wait_id, channel, posted_id)
-        raise
-    if not clicked.was_checked:
-        adopt_card(database, thread_id, wait_id, channel, posted_id)
-
-
-def adopt_card(
-    database: Database, thread_id: str, wait_id: str, channel: str, posted_id: str
-) -> None:
-    """Start updating a clicked card that the outbox lacks, such as one that was posted twice."""
-    card = {"thread_id": thread_id, "kind": "card", "subject": wait_id}
-    if database.scalars(_FIND_CARD, **card, posted_in=channel, posted_id=posted_id):
-        return
-    # After a restore, Slack may show cards that the thread has no record of.
-    is_a_wait = exists().where(col(WaitFlag.thread_id) == thread_id, col(WaitFlag.id) == wait_id)
-    is_a_batch = select(Outbox).filter_by(**card).exists()
-    with database.transaction() as connection:
-        if connection.scalar(select(is_a_wait | is_a_batch)):
-            _wait_for_writers(connection, thread_id)
-            clicked = outbox.ClickedCopy(thread_id, wait_id, channel, posted_id)
-            clicked.adopt(connection, database.clock())
-
-
-def _wait_for_writers(connection: Connection, thread_id: str | None) -> None:
+def wait_for_writers(connection: Connection, thread_id: str | None) -> None:
     """Lock the thread, since a write in progress would not mark a new copy as outdated."""
     if thread_id:
         read_row(connection, thread_id, lock=True)

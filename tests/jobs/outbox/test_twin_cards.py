@@ -6,7 +6,7 @@ from sqlalchemy import event
 from signoff.agents.approvals.decisions import AlreadyDecided
 from signoff.bot.app import decide
 from signoff.bot.app.actor import Actor
-from signoff.store.threads import deliveries
+from signoff.store.threads import clicked_cards
 from signoff.store.threads.requests import WaitRef
 from tests.faults.kit import connection_lost, raises, twin_card
 from tests.support.world import MORGAN
@@ -36,15 +36,14 @@ def test_a_twin_shows_its_decision_though_an_outage_follows_the_click(
 
 def test_a_card_whose_wait_a_restore_has_lost_is_not_adopted(world, bank):
     bank.deploy(world, approval=True).ask()
-    deliveries.adopt_card(world.database, world.thread.row.id, "lost", "C0GENERAL", "1.2")
+    with clicked_cards.adopting(world.database, world.thread.row.id, "lost", "C0GENERAL", "1.2"):
+        pass
     assert world.drain() == []
 
 
 def decide_on(world, card, user=MORGAN):
     ref, actor = WaitRef.of(world.thread.row.id, *world.thread.state.waits.values()), Actor(user)
-    with deliveries.adopting_card(
-        world.database, ref.thread_id, ref.wait_id, card.channel, card.ts
-    ):
+    with clicked_cards.adopting(world.database, ref.thread_id, ref.wait_id, card.channel, card.ts):
         decide.decide(world.service.deployment, actor, ref, "approve")
 
 
@@ -52,7 +51,7 @@ def decide_on(world, card, user=MORGAN):
 def test_the_deciding_transaction_adopts_a_twin_by_itself(world, bank, is_twin, monkeypatch):
     twin = twin_card(world, bank)
     card = twin if is_twin else world.cards()[1]
-    monkeypatch.delattr(deliveries, "adopt_card")
+    monkeypatch.delattr(clicked_cards, "_adopt_if_unknown")
 
     decide_on(world, card)
     world.settle()
