@@ -187,21 +187,22 @@ def test_a_change_made_while_a_card_is_in_flight_follows_it(world, bank, monkeyp
 
 def test_a_frozen_senders_stale_edit_is_put_right(world, bank, monkeypatch):
     other = world.process(bank.agent())
-    bank.deploy(world)
+    bank.deploy(world, approval=Approval([MORGAN], channel="C0FINANCE"))
 
     def freeze():
         later(world)
+        world.slack.command(RILEY, f"cancel {world.thread.row.id}")
         while world.advance(other) + world.drain(other):
             pass
-        assert "Done" in world.root.text
+        assert "Cancelled" in world.root.text
 
     world.slack.command(RILEY, "Go")
     world.drain()
-    during_next(monkeypatch, world, "chat_update", freeze)
+    during_next(monkeypatch, world, "chat_update", freeze)  # It says who is awaited.
     world.settle()
 
-    assert "Done" in world.root.text
-    assert [reply.text for reply in world.replies] == ["Receipt 1"]
+    assert "Cancelled" in world.root.text
+    assert world.root.edits == 3
 
 
 @pytest.mark.parametrize("first", [0, 1])
