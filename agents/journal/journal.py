@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
@@ -114,17 +114,21 @@ class History:
 
 
 class Journal:
+    """If it was loaded from a snapshot, `resume` makes that snapshot's state again."""
+
     def __init__(
         self,
         thread_id: str,
         state: State,
         entries: Sequence[Entry] = (),
         clock: Clock = system_clock,
+        resume: Callable[[], State] | None = None,
     ) -> None:
         self.thread_id = thread_id
         self.state = state
         self.entries = entries if isinstance(entries, RecentEntries) else list(entries)
         self.clock = clock
+        self._resume = resume
         self.link: str | None = None  # Where people see the thread.
         self.history = History()
 
@@ -144,10 +148,33 @@ class Journal:
     def reset(self, entries: Sequence[Entry]) -> None:
         self.state, self.entries = State.after(entries), list(entries)
 
+    def rewind(self, keep: int, then: Sequence[Entry] = ()) -> None:
+        """Keep that many entries, and follow them with others. If it raises, nothing has changed.
+
+        Only those others can make it read a history that was left out.
+        """
+        state = self._resume() if self._resume else State.after(self.entries[:1])
+        for entry in [*self.entries[state.info.length : keep], *then]:
+            state.apply(entry)
+        self.state = state
+        if isinstance(self.entries, RecentEntries):
+            self.entries.replace_from(keep, then)
+        else:
+            self.entries = [*self.entries[:keep], *then]
+
     def record(self, entry: Entry) -> None:
         entry.at = self.clock()
-        self.state.apply(entry)
+        try:
+            self.state.apply(entry)
+        except Exception:
+            if self._resume:  # The history may have failed to load, with the entry half applied.
+                self.rewind(len(self.entries))
+            raise
         self.entries.append(entry)
+
+    def before(self, index: int | None = None) -> Iterator[Entry]:
+        """The entries before an index, or all, latest first, so that old ones may stay unread."""
+        return map(self.entries.__getitem__, reversed(range(len(self.entries))[:index]))
 
     def since(self, call: Call) -> list[Entry]:
         """The entries from the reply that made a call on. No earlier one has to be read."""

@@ -107,6 +107,13 @@ class RecentEntries(Sequence[Entry]):
         with self._lock:
             self._held[1].append(entry)
 
+    def replace_from(self, index: int, entries: Sequence[Entry]) -> None:
+        """Put these in place of the recent entries from an index on."""
+        with self._lock:
+            start, recent = self._held
+            assert index >= start
+            self._held = start, [*recent[: index - start], *entries]
+
     def _reaching(self, index: int) -> tuple[int, list[Entry]]:
         if index < self._held[0]:
             with self._lock:

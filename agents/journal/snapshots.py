@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import fields
 from datetime import datetime
-from functools import cache
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -21,6 +20,12 @@ from signoff.agents.journal.state import State
 from signoff.agents.journal.stored import Stored
 from signoff.agents.journal.thread_info import ThreadInfo
 from signoff.agents.journal.tree import Call, Frame, Progress, Wait
+from signoff.agents.schemas import masking
+
+# A digest of the code that folds, so that no change to it can meet an older snapshot. It is taken
+# on import, since an upgrade in place changes the files under a process that is still running.
+SOURCES = [*sorted(Path(__file__).parent.rglob("*.py")), Path(masking.__file__)]
+VERSION = sha256(b"\0".join(each.read_bytes() for each in SOURCES)).hexdigest()
 
 RECENT_WAITS = 4  # These stay once they are decided, for a second click and for the card's update.
 # The lists that grow with a thread, and how many items each may have before it is left out.
@@ -70,13 +75,6 @@ class _Snapshot(Stored):
 
 _PLAIN_IN_A_CALL = {it.name for it in fields(Call)} - {"caller", "frame"}
 _PLAIN_IN_A_FRAME = {it.name for it in fields(Frame)} - {"opened_by", "calls", *_OF_A_FRAME}
-
-
-@cache
-def version() -> str:
-    """A digest of the code that folds, so that no change to it can meet an older snapshot."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return sha256(b"\0".join(each.read_bytes() for each in sources)).hexdigest()
 
 
 class _LivePart:
@@ -142,8 +140,8 @@ def dump(state: State, most_waits: int | None = None) -> str | None:
 
 def is_of(snapshot: str, state: State) -> bool:
     """Whether a snapshot is that of a state, however its times and numbers are spelled."""
-    parse = _Snapshot.model_validate_json
-    return parse(snapshot) == parse(dump(state) or "")
+    parse, expected = _Snapshot.model_validate_json, dump(state) or ""
+    return snapshot == expected or parse(snapshot) == parse(expected)
 
 
 def _picked(source: object, names: set[str]) -> dict[str, Any]:

@@ -26,7 +26,6 @@ from signoff.agents.journal.journal import Journal, idempotency_key, span_id
 from signoff.agents.journal.tree import Call, Frame, Wait
 from signoff.agents.loop.work import AskModel, Gather, Work
 from signoff.jobs.telemetry.observer import Observer
-from signoff.store.derived.breakdowns import entries_before
 from signoff.store.derived.projections import ended_by
 
 log = logging.getLogger("signoff.jobs")
@@ -128,7 +127,7 @@ class Tracing(Observer):
                 call, to = calls[entry.call], {"signoff.handoff.to": entry.to}
                 name, attributes = f"handoff {entry.to}", self._of_call(journal, call) | to
                 self._span(journal, call.id, call.caller, name, attributes, entry.at, entry.at)
-        if _ends_thread(entry) and not any(map(_ends_thread, entries_before(journal, index))):
+        if _ends_thread(entry) and not any(map(_ends_thread, journal.before(index))):
             first = Frame(journal.state.info.first_owner, [])
             attributes = self._common(journal, first) | {"gen_ai.operation.name": "invoke_agent"}
             name, start = f"invoke_agent {first.agent}", journal.entries[0].at
@@ -136,7 +135,7 @@ class Tracing(Observer):
             self._span(journal, _ROOT, None, name, attributes, start, entry.at, error)
 
     def _agent_span(self, journal: Journal, call: Call, end: datetime, error: str | None) -> None:
-        earlier = entries_before(journal, len(journal.entries))
+        earlier = journal.before()
         start = next(it.at for it in earlier if isinstance(it, e.Delegated) and it.call == call.id)
         attributes = self._of_call(journal, call) | self._common(journal, call.frame or call.caller)
         attributes["gen_ai.operation.name"] = "invoke_agent"
@@ -145,7 +144,7 @@ class Tracing(Observer):
 
     def _attempt_span(self, journal: Journal, index: int, call: Call, outcome: str) -> None:
         """Makes the span of a tool's attempt, if the entry at `index` ended one."""
-        earlier = entries_before(journal, index)
+        earlier = journal.before(index)
         last = next(filter(lambda each: _call_of(each) == call.id, earlier), None)
         if not isinstance(last, e.Attempted):
             return

@@ -1,7 +1,7 @@
 """Decisions counted by gate and by approver. They name people, so `/metrics` has none of them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -29,11 +29,6 @@ class Gate(NamedTuple):
     tool: str
     policy: str  # "named NAME", "rota QUORUM", or "listed QUORUM ID ID … [+MORE]".
     place: str  # Among the tool's gates, from 1.
-
-
-def entries_before(journal: Journal, index: int) -> Iterator[e.Entry]:
-    """The entries before an index, the latest first, so that old ones are read only if needed."""
-    return (journal.entries[at] for at in reversed(range(index)))
 
 
 def tool_of(state: State, wait: Wait) -> str:
@@ -101,7 +96,7 @@ def _asked_at(journal: Journal, wait: Wait, answer: e.Answered) -> datetime:
         return at
     them, listed = {answer.by, answer.via, answer.on_behalf_of}, set[str]()
     since_it_opened = []
-    for entry in entries_before(journal, len(journal.entries)):
+    for entry in journal.before():
         since_it_opened.append(entry)
         if isinstance(entry, e.Paused) and entry.wait.id == answer.wait:
             break

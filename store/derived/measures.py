@@ -198,7 +198,7 @@ def _subagent_end(state: State, opener: Call) -> dict[Series, int]:
 
 def _completion(journal: Journal) -> dict[Series, int]:
     """Counts a finished thread, timed from its request or from the message that continued it."""
-    backwards = breakdowns.entries_before(journal, len(journal.entries))
+    backwards = journal.before()
     answer, agent = next(filter(e.is_final_answer, backwards)), journal.state.info.first_owner
     entries = [answer, *takewhile(lambda entry: not e.is_final_answer(entry), backwards)][::-1]
     start, end = entries[0].at, answer.at

@@ -2,16 +2,17 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 
-from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy import Connection, NullPool, create_engine, exc
 
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.left_out import RecentEntries
 from signoff.agents.journal.snapshots import restore
 from signoff.agents.journal.state import State
-from signoff.store.database.database import Database, retrying_outages
+from signoff.store.database.database import Database, StoreUnavailable, retrying_outages
 from signoff.store.database.tables import ThreadRow
 from signoff.store.database.unreadable import Damaged
 from signoff.store.threads import snapshots
@@ -57,8 +58,9 @@ def from_snapshot(database: Database, connection: Connection, row: ThreadRow) ->
     def fold() -> State:
         return from_entries(database, row.id, entries[:length]).state
 
+    resume = partial(restore, text, fold)
     try:
-        state = restore(text, fold)
+        state = resume()
     except (LookupError, ValueError):
         return None
     # From one before, since a commit looks at what its first entry follows.
@@ -67,7 +69,7 @@ def from_snapshot(database: Database, connection: Connection, row: ThreadRow) ->
     with _expecting_a_fit(row.id), reading_history_in(connection):
         for entry in recent[1:]:
             state.apply(entry)
-    return None if state.info.erased else Journal(row.id, state, entries, database.clock)
+    return None if state.info.erased else Journal(row.id, state, entries, database.clock, resume)
 
 
 class _History:
@@ -83,11 +85,17 @@ class _History:
         return _with_retries(self._read_apart, start, stop)
 
     def _read_apart(self, start: int, stop: int) -> list[e.Entry]:
-        with self._connect() as connection:
-            return read_span(self._database.cipher, connection, self._thread_id, start, stop)
+        database = self._database
+        apart = _second_connection(database) if database.is_sqlite else database.reading()
+        with apart as connection:
+            return read_span(database.cipher, connection, self._thread_id, start, stop)
 
-    def _connect(self) -> AbstractContextManager[Connection]:
-        if not self._database.is_sqlite:
-            return self._database.reading()
-        # The pool has one connection, which the caller may be holding.
-        return create_engine(self._database.url, poolclass=NullPool).connect()
+
+@contextmanager
+def _second_connection(database: Database) -> Iterator[Connection]:
+    """To SQLite. Its pool has only one, which the caller may be holding."""
+    try:
+        with create_engine(database.url, poolclass=NullPool).connect() as connection:
+            yield connection
+    except exc.OperationalError as error:
+        raise StoreUnavailable(error, in_doubt=False) from error

@@ -72,7 +72,7 @@ def _keys(cipher: Cipher) -> list[bytes]:
 
 def _signature(key: bytes, last: Mapping[Any, Any], text: str) -> str:
     place = [last["thread_id"], last["number"], as_stored(last["at"]), last.get("link")]
-    signed = json.dumps([snapshots.version(), *place]) + text
+    signed = json.dumps([snapshots.VERSION, *place]) + text
     return hmac.digest(key, signed.encode(), "sha256").hex()
 
 

@@ -1,7 +1,10 @@
 """A state that is restored from a snapshot can't be told from the fold."""
 
+import sys
 from dataclasses import fields
+from functools import partial
 from operator import attrgetter
+from pathlib import Path
 from random import Random
 from typing import get_args
 
@@ -13,7 +16,7 @@ from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.left_out import RecentEntries
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Call, Frame
-from tests.agents.journal.random_journals import random_entries
+from tests.agents.journal.random_journals import START, random_entries
 
 SEEDS, LENGTH = range(12), 250
 
@@ -115,3 +118,64 @@ def test_recent_entries_are_like_the_whole_list():
     assert 0 in recent()
     with pytest.raises(IndexError):
         recent()[200]
+
+
+class Outage(Exception):
+    pass
+
+
+def resumed_at(entries, length, can_read):
+    def read(start, stop):
+        if not can_read():
+            raise Outage
+        return entries[start:stop]
+
+    text = snapshots.dump(State.after(entries[:length]))
+    recent = RecentEntries(length - 1, entries[length - 1 : length], read)
+    resume = partial(snapshots.restore, text, lambda: State.after(recent[:length]))
+    return Journal("t", resume(), recent, lambda: entries[len(recent)].at, resume)
+
+
+def test_an_entry_whose_history_cannot_be_read_is_not_half_applied():
+    interrupted = set()
+    for seed in SEEDS[:4]:
+        entries = random_entries(seed, 120)
+        for start in range(20, len(entries), 10):
+            is_up = []
+            journal = resumed_at(entries, start, is_up.copy)
+            for entry in entries[start : start + 10]:
+                try:
+                    journal.record(entry)
+                except Outage:
+                    interrupted.add(entry.kind)
+                    is_up.append(True)
+                    journal.record(entry)
+            is_up.append(True)
+            assert in_full(journal.state) == in_full(State.after(entries[: start + 10]))
+    assert {"paused", "handed_off"} <= interrupted
+
+
+def test_a_journal_is_wound_back_without_its_history():
+    entries = random_entries(0, 100)
+    journal, theirs = resumed_at(entries, 90, lambda: False), e.Noted(text="Theirs", at=START)
+    journal.record(e.Cancelled())
+
+    journal.rewind(90, [theirs])
+
+    assert journal.entries[89:] == [entries[89], theirs]
+    assert snapshots.is_of(snapshots.dump(journal.state), State.after([*entries[:90], theirs]))
+
+
+def test_the_version_covers_all_of_our_code_that_a_fold_runs():
+    journals, files = [random_entries(seed, LENGTH) for seed in SEEDS], set()
+    sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+    try:
+        for entries in journals:
+            snapshots.restore(snapshots.dump(State.after(entries)), None)
+    finally:
+        sys.setprofile(None)
+    top = Path(snapshots.__file__).resolve().parents[1]
+    ours = {it for it in (Path(each).resolve() for each in files) if top in it.parents}
+
+    assert len(ours) > 5
+    assert ours - {it.resolve() for it in snapshots.SOURCES} == set()
