@@ -10,7 +10,14 @@ down_revision = "0013"
 _ON_ERASING = (
     "CREATE TRIGGER erase_snapshot AFTER INSERT ON entry FOR EACH ROW WHEN (NEW.kind = 'erased')"
 )
-_DELETE = "DELETE FROM snapshot WHERE thread_id = NEW.thread_id;"
+# It names the schema, since a restore of data runs with no search path.
+_FUNCTION = """
+CREATE OR REPLACE FUNCTION erase_snapshot() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    EXECUTE 'DELETE FROM ' || quote_ident(TG_TABLE_SCHEMA) || '.snapshot WHERE thread_id = $1'
+    USING NEW.thread_id;
+    RETURN NULL;
+END $$
+"""
 
 
 def upgrade() -> None:
@@ -22,10 +29,7 @@ def upgrade() -> None:
         sa.Column("signature", sa.Text(), nullable=False),
     )
     if op.get_bind().dialect.name == "sqlite":
-        op.execute(f"{_ON_ERASING} BEGIN {_DELETE} END")
+        op.execute(f"{_ON_ERASING} BEGIN DELETE FROM snapshot WHERE thread_id = NEW.thread_id; END")
         return
-    op.execute(
-        "CREATE OR REPLACE FUNCTION erase_snapshot() RETURNS trigger LANGUAGE plpgsql "
-        f"AS $$ BEGIN {_DELETE} RETURN NULL; END $$"
-    )
+    op.execute(_FUNCTION)
     op.execute(f"{_ON_ERASING} EXECUTE FUNCTION erase_snapshot()")
