@@ -36,11 +36,11 @@ def record_material(journal: Journal, reading: Reading) -> None:
 
 def _read(journal: Journal, reader: Reader) -> Reading:
     info = journal.state.info
-    attached = info.ungathered[0]
+    attached, sources = info.ungathered[0], info.sources  # A failure to load these is no reader's.
     failures = sum(each.at >= attached.at for each in info.parked)  # Earlier ones are the model's.
     last_try = failures + 1 >= READING_TRIES
     try:
-        return reader.read(attached.message, info.sources, last_try=last_try)
+        return reader.read(attached.message, sources, last_try=last_try)
     except Exception as error:  # The request itself is safe, and must not fail with its material.
         if isinstance(error, LookupFailed) and not last_try:
             raise

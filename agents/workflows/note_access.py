@@ -34,5 +34,6 @@ def note_access(journal: Journal, catalog: Catalog, call: Call, fallback: Notebo
 def _author(journal: Journal) -> str:
     """Who wrote the request. An API caller only names its requester, as does an operator's fork."""
     info = journal.state.info
-    forker = next((each.by for each in journal.entries if isinstance(each, Forked)), None)
+    entries = journal.entries if info.source is not None else ()  # Only a fork's have to be read.
+    forker = next((each.by for each in entries if isinstance(each, Forked)), None)
     return API if info.via_api else forker or info.requester

@@ -60,7 +60,7 @@ def _can_go_on(row: ThreadRow) -> bool:
 
 def is_a_choice(deployment: Deployment, thread_id: str, words: str) -> bool:
     """Whether the words are one of the choices of an open question."""
-    waits = journals.load(deployment.database, thread_id).state.open_waits
+    waits = journals.load(deployment.database, thread_id, live=True).state.open_waits
     return any(as_choice(words, wait.terms.choices) for wait in waits)
 
 

@@ -90,7 +90,7 @@ def write(
     """Give the agent its requester's words. Returns `Kept` if a wait must end first."""
     if actor.kind != "bot":
         actor.require("person")
-    loaded = journals.load(deployment.database, thread_id)
+    loaded = journals.load(deployment.database, thread_id, live=True)
     loaded.journal.require_agent()
     if actor.id != loaded.row.requester:
         raise Refused(

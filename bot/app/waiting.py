@@ -22,9 +22,9 @@ from signoff.bot.views.calls.batches import card_view
 from signoff.bot.views.inbox import FILTERS, PART, Gap, InboxQuery, WaitingItem, WaitingPage
 from signoff.store.database.tables import ADMINS
 from signoff.store.database.unreadable import Skipped, describe_skipped, skip_if_unreadable
+from signoff.store.derived.summaries import Summary
 from signoff.store.threads import absences, inbox, journals, summaries
 from signoff.store.threads.journals import StoredThread
-from signoff.store.threads.summaries import Summary
 
 PAGE_SIZE = 10
 MOST_WAITS = 10_000

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, Executable, bindparam, delete, insert, update
 
 from signoff.agents.journal import entries as e
+from signoff.agents.journal.left_out import held
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
 from signoff.store.database import tables
@@ -40,7 +41,7 @@ def _may_end(state: State, entry: e.Entry) -> Iterable[Wait]:
             waits = state.calls[call].progress.waits
             return [it for it in waits if it.resolution and it.resolution.verdict == "withdrawn"]
         case e.Failed() | e.Cancelled() | e.Restored() | e.Heard() | e.Changed(signal=str()):
-            return state.waits.values()
+            return held(state.waits).values()  # Any that was open is at hand.
     return ()
 
 

@@ -29,7 +29,8 @@ from signoff.store.seals import links
 from signoff.store.seals.heads import BrokenSeal
 from signoff.store.seals.links import Chain
 from signoff.store.search import index
-from signoff.store.threads.journals import StoredThread, data_of, load, read_row, with_journal
+from signoff.store.threads.entries import data_of
+from signoff.store.threads.journals import StoredThread, load, read_row, with_journal
 
 _REWRITE = update(JournalEntry).filter_by(
     thread_id=bindparam("thread"), number=bindparam("its_number")

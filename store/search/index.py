@@ -149,8 +149,9 @@ def _index(database: Database, rows: list[ThreadRow], skipped: Skipped) -> int:
     with database.reading() as connection:
         if long := [row.id for row in rows if row.length > changes.SHORTEST]:
             for thread_id, indexed, stored in connection.execute(_BOOKMARKS, {"threads": long}):
-                bookmarks[thread_id] = changes.bookmark_at(indexed, stored)
-        loaded = reading.journals_of(database, connection, rows, skipped)
+                if bookmark := changes.bookmark_at(indexed, stored):
+                    bookmarks[thread_id] = bookmark
+        loaded = reading.journals_of(database, connection, rows, bookmarks, skipped)
     written, unwritten = 0, []
     for row in rows:
         change = None

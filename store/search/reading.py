@@ -1,7 +1,7 @@
 """Reads the journals of a batch of threads, those of the short ones by a single statement."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,9 +24,13 @@ _ENTRIES = (
 
 
 def journals_of(
-    database: Database, connection: Connection, rows: Sequence[ThreadRow], skipped: Skipped
+    database: Database,
+    connection: Connection,
+    rows: Sequence[ThreadRow],
+    live: Container[str],
+    skipped: Skipped,
 ) -> dict[str, Journal]:
-    """Each readable journal, as long as its row says."""
+    """Each readable journal, as long as its row says. Those in `live` may use a snapshot."""
     stored, found = defaultdict[str, list[Any]](list), {}
     if short := [row.id for row in rows if row.length < snapshots.SHORTEST]:
         with suppress(TypeError, ValueError):  # Reading them one by one tells which is damaged.
@@ -39,5 +43,6 @@ def journals_of(
                 parsed = entries.parsed(database.cipher, row.id, its_own)
                 found[row.id] = folding.from_entries(database, row.id, parsed)
             else:
-                found[row.id] = journals.with_journal(database, connection, row).journal
+                thread = journals.with_journal(database, connection, row, live=row.id in live)
+                found[row.id] = thread.journal
     return found

@@ -24,7 +24,6 @@ from signoff.store.derived.projections import Projection
 from signoff.store.seals import links
 from signoff.store.threads import entries as stored_entries
 from signoff.store.threads import folding, snapshots
-from signoff.store.threads.entries import data_of as data_of
 from signoff.store.threads.history import StoredHistory
 from signoff.store.threads.requests import NoSuchThread
 
@@ -70,6 +69,7 @@ class StoredThread:
         self._database = database
         self.row = row
         self._last_extended = row
+        self._length_as_read = row.length
         self.journal = journal
         self.wants_snapshot = False  # It is long, and had to be folded from its start.
         journal.link = row.link
@@ -122,7 +122,8 @@ class StoredThread:
             connection.execute(_APPEND, rows)
             grants.write(database, connection, row, self.state, new)
             projection.write(database.cipher)
-            if snapshots.is_due(changes["length"], new, self.wants_snapshot):
+            is_due = snapshots.is_due(changes["length"], new, self.wants_snapshot)
+            if is_due and not self._has_stand_ins():
                 snapshots.write(database.cipher, connection, self.state, rows[-1])
                 self.wants_snapshot = False
             AfterCommit.of(connection).appended.append((self.journal, row.length))
@@ -130,6 +131,10 @@ class StoredThread:
         OwedMessages(connection, row, self.state, new, now, projection).write(self, saved)
         deadlines.begin_write()
         self.row = saved
+
+    def _has_stand_ins(self) -> bool:
+        """Whether a lease has put stand-ins for entries that it can't read. Its state is wrong."""
+        return not all(it.was_recorded for it in self.journal.entries[self._length_as_read :])
 
     def save_edit(self, connection: Connection, *, if_as_read: bool = False) -> None:
         """Save what was recorded from outside a lease, and wake or end the thread if that does."""
@@ -153,7 +158,7 @@ class StoredThread:
             self._last_extended = row
         chain = links.to_extend(cipher, self._last_extended, now)
         for number, entry in enumerate(new, start=row.length + 1):
-            data = data_of(entry)
+            data = stored_entries.data_of(entry)
             columns = {
                 "thread_id": row.id,
                 "number": number,
@@ -243,6 +248,7 @@ def editing(
         row = read_row(connection, thread_id, lock=True)
         if loaded and loaded.row.length == row.length:
             thread = StoredThread(database, row, loaded.journal)
+            thread.wants_snapshot = loaded.wants_snapshot
         else:
             thread = with_journal(database, connection, row, live=True)
         yield connection, thread

@@ -7,7 +7,7 @@ from signoff.store.database.cipher import WrongKey
 from signoff.store.database.database import Database
 from signoff.store.database.tables import InboxItem
 from signoff.store.database.unreadable import Skipped, skip_if_unreadable
-from signoff.store.derived.summaries import Summary as Summary
+from signoff.store.derived.summaries import Summary
 from signoff.store.threads import journals
 
 _THREADS_PER_PASS = 500

@@ -1,16 +1,23 @@
 """A long thread's snapshot: what it spares, and that it is never more than a cache."""
 
+from datetime import timedelta
+
 import pytest
 from sqlalchemy import delete, insert, select, update
 
 from signoff import Approval
+from signoff.agents.definitions.reader import Reader
 from signoff.agents.journal import entries as e
 from signoff.agents.journal import snapshots as live_parts
-from signoff.store.database.tables import JournalEntry, Thread
+from signoff.agents.loop.material import gather
+from signoff.agents.workflows.note_access import note_access
+from signoff.store.database.database import StoreUnavailable
+from signoff.store.database.tables import InboxItem, JournalEntry, Thread
 from signoff.store.database.tables.snapshots import Snapshot
 from signoff.store.database.unreadable import Damaged
 from signoff.store.operations.rekey import rekey
-from signoff.store.threads import entries, journals, snapshots
+from signoff.store.search import index
+from signoff.store.threads import entries, folding, journals, leases, snapshots
 from tests.store.operations.kit import stored
 from tests.store.operations.seals.kit import (
     NEW,
@@ -23,8 +30,9 @@ from tests.store.operations.seals.kit import (
     sql,
     use,
 )
+from tests.store.search.kit import found
 from tests.store.threads.long_threads import PASTS, long_thread
-from tests.support.world import ADMIN, FRANKIE, MORGAN
+from tests.support.world import ADMIN, FRANKIE, MORGAN, RILEY
 
 
 @pytest.fixture
@@ -36,8 +44,8 @@ def read(monkeypatch):
 
 
 def snapshot(world):
-    (found,) = rows(world, select(Snapshot))
-    return found
+    (row,) = rows(world, select(Snapshot))
+    return row
 
 
 def live(world):
@@ -132,7 +140,7 @@ SPOILED = {
     "ahead": changed(length=Snapshot.length + 1),
     "altered": with_another_amount,
     "of another journal": from_another_journal,
-    "of another fold": lambda _, patch: patch.setattr(live_parts, "version", lambda: "other"),
+    "of another fold": lambda _, patch: patch.setattr(live_parts, "VERSION", "other"),
 }
 
 
@@ -212,3 +220,93 @@ def test_it_goes_when_an_older_release_erases_its_thread(world, bank):
     append_unsealed(world, thread_id, "erased", "{}")
 
     assert rows(world, select(Snapshot)) == []
+
+
+def test_its_trigger_works_with_no_search_path_as_in_a_restore_of_data(world, bank):
+    thread_id = long_thread(world, bank, 80)
+    with world.database.transaction() as connection:
+        table = "entry"
+        if not world.database.is_sqlite:
+            table = connection.exec_driver_sql("SELECT current_schema()").scalar() + ".entry"
+            connection.exec_driver_sql("SET LOCAL search_path = ''")
+        connection.exec_driver_sql(
+            f"INSERT INTO {table} (thread_id, number, at, version, kind, data) "
+            f"VALUES ('{thread_id}', 999, '2030-01-01', 1, 'erased', '')"
+        )
+
+    assert rows(world, select(Snapshot)) == []
+
+
+def test_none_is_made_by_a_worker_that_could_not_read_an_entry(lite, bank, monkeypatch):
+    use(lite, OLD)
+    thread_id = long_thread(lite, bank, 80)
+    with journals.editing(lite.database, thread_id) as (connection, thread):
+        thread.save(connection, "running", due_at=lite.now)
+    lease = leases.acquire(lite.database, thread_id, "us", timedelta(seconds=30))
+    use(lite, NEW, OLD)
+    lite.slack.click(MORGAN, lite.card, "Approve")
+    use(lite, OLD)
+    monkeypatch.setattr(snapshots, "EVERY", 1)
+
+    lease.journal.record(e.Parked(until=lite.now, why="The model is down."))
+    lease.release(lite.now)
+
+    use(lite, NEW, OLD)
+    assert live(lite).state.open_waits == []
+
+
+def test_a_follow_up_reads_no_history_and_replaces_a_missing_one(lite, bank, read):
+    long_thread(lite, bank, 200)
+    root, counts = lite.root, []
+    sql(lite, delete(Snapshot))
+    for text in ("@signoff one thing", "@signoff and another"):
+        read.clear()
+        lite.slack.say(RILEY, text, thread=root)
+        counts.append(len(read))
+
+    assert counts[1] < 20
+    assert len(live(lite).state.info.unread) == 2
+
+
+def test_a_commit_that_withdraws_waits_reads_no_history(lite, bank):
+    with journals.editing(lite.database, long_thread(lite, bank)) as (_, thread):
+        thread.journal.record(e.Failed(why="It broke."))
+
+    assert not thread.state.is_whole
+    assert rows(lite, select(InboxItem)) == []
+
+
+def test_indexing_what_is_new_reads_no_history(lite, bank, read):
+    thread_id = long_thread(lite, bank)
+    index.catch_up(lite.database)
+    lite.click(MORGAN, "Approve")
+    read.clear()
+
+    index.catch_up(lite.database)
+
+    assert 0 < len(read) < 20
+    assert found(lite, approval="pending") == []
+    assert found(lite, "250") == [thread_id]
+
+
+def test_a_tool_uses_notes_without_the_history(lite, bank, read):
+    long_thread(lite, bank)
+    journal = live(lite).journal
+    read.clear()
+
+    note_access(journal, lite.service.context.deployment.catalog, journal.state.root.calls[0], None)
+
+    assert read == []
+
+
+def test_an_outage_does_not_lose_what_came_with_a_message(lite, bank, monkeypatch):
+    long_thread(lite, bank, 200, ["follow-ups"])
+    journal = live(lite).journal
+    journal.record(e.Attached(place=1))
+    monkeypatch.setattr(folding, "_with_retries", lambda read, *span: read(*span))
+    monkeypatch.setattr(lite.database, "url", lite.database.url.set(database="/nowhere/x.db"))
+
+    with pytest.raises(StoreUnavailable):
+        gather(journal, Reader())
+
+    assert journal.state.info.ungathered

@@ -16,6 +16,7 @@ from signoff.store.operations.seals import digests, late
 from signoff.store.seals import links
 from signoff.store.seals.log import LOG
 from signoff.store.threads import journals, leases, lookup
+from signoff.store.threads.entries import data_of
 from tests.releases import company, records
 from tests.releases.kit import ENCRYPTED, PLAIN, label, read
 from tests.store.operations.kit import stored
@@ -45,7 +46,7 @@ def test_a_releases_record_is_sealed_late_and_verifies_once_erased(world, file):
     assert set(late_rows(world)) - {LOG} == set(ids)
     for thread_id in ids:
         for entry in journals.load(world.database, thread_id).journal.entries:
-            before, after = (links.facts_of(journals.data_of(it)) for it in (entry, emptied(entry)))
+            before, after = (links.facts_of(data_of(it)) for it in (entry, emptied(entry)))
             assert before == after
     kept = digests.make(world.database)
     kit.erase(world)
@@ -89,7 +90,7 @@ def test_a_thread_that_a_worker_has_is_sealed_once_it_lets_go(lite):
 def erase_as_an_older_release(world, thread_id, leave=emptied):
     entries = journals.load(world.database, thread_id).journal.entries
     for number, entry in enumerate(entries, start=1):
-        data = world.database.cipher.seal(journals.data_of(leave(entry)))
+        data = world.database.cipher.seal(data_of(leave(entry)))
         sql(world, kit.entry(thread_id, number=number).values(data=data))
     kit.append_unsealed(world, thread_id, "erased", "{}")
 
