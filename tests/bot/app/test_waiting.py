@@ -13,7 +13,7 @@ from signoff.bot.app.inbox import read_inbox
 from signoff.bot.views.inbox import InboxQuery
 from signoff.store.database.cipher import Cipher
 from signoff.store.database.tables import InboxItem
-from signoff.store.threads import journals
+from signoff.store.threads import folding
 from tests.bot.app.inboxes import DELEGABLE, InHome, InMessage, deploy, listed, refunds
 from tests.bot.slack import offers
 from tests.releases import kit
@@ -162,8 +162,8 @@ def test_pages_that_the_policy_has_taken_from_me_do_not_hide_the_next(lite):
 def test_a_page_loads_only_its_own_threads(world, monkeypatch):
     mixed(world)
     world.service.runtime.summarize()
-    loaded, load = [], journals.with_journal
-    monkeypatch.setattr(journals, "with_journal", lambda *it: loaded.append(it) or load(*it))
+    loaded, fold = [], folding.from_entries
+    monkeypatch.setattr(folding, "from_entries", lambda *it: loaded.append(it) or fold(*it))
 
     view = world.slack.command(MORGAN, "inbox tool:refund page:2")
 
