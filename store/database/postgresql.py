@@ -1,5 +1,6 @@
 """PostgreSQL's engine, and the connections that are kept open between transactions."""
 
+import os
 from contextlib import suppress
 from typing import Any, cast
 
@@ -13,6 +14,8 @@ from signoff.store.database.kept_connection import KeptConnection
 from signoff.store.database.session import WAIT_SECONDS, Session, SharedSession, StaleStatement
 
 POOL_SIZE = 16
+# In a forked child. To close or collect one would end its session for the parent too.
+_inherited: list[KeptConnection] = []
 
 
 class PoolerSafeDialect(PGDialect_psycopg):
@@ -55,8 +58,10 @@ class PostgresqlConnections:
         )
         self._idle: list[KeptConnection] = []  # The last is used first, so few have to stay warm.
         self._trusted: set[KeptConnection] = set()  # Those opened since one was last lost.
+        self._pid = os.getpid()
 
     def take(self, only_reads: bool) -> Connection:
+        self._disown_if_forked()
         try:
             connection = self._idle.pop()
         except IndexError:
@@ -87,10 +92,17 @@ class PostgresqlConnections:
 
     def close(self) -> None:
         """Those in use are closed when they are given back."""
+        self._disown_if_forked()
         self._trusted = set()
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
+
+    def _disown_if_forked(self) -> None:
+        """A tool may fork, as `multiprocessing` does, and use its context in the child."""
+        if self._pid != os.getpid():
+            _inherited.extend([*self._idle, *self._trusted])
+            self._idle, self._trusted, self._pid = [], set(), os.getpid()
 
 
 def lift_time_limits(connection: Connection) -> None:

@@ -36,7 +36,7 @@ _KEEP_LIMITS_IF_DIRECT = "SELECT {} WHERE pg_backend_pid() = %s".format(
 _SESSION_IS_OLD = (
     "SELECT backend_start < now() - interval '1s' FROM pg_stat_get_activity(pg_backend_pid())"
 )
-_IDLE = int(TransactionStatus.IDLE)
+_IDLE, _FAILED = int(TransactionStatus.IDLE), int(TransactionStatus.INERROR)
 
 
 class StaleSession(errors.ReadOnlySqlTransaction):
@@ -52,8 +52,13 @@ class SharedSession(StaleStatement):
 
 
 def kept_from_committing(error: BaseException | None) -> bool:
-    """Whether the server refused a write that went with a COMMIT, and so skipped that."""
-    return getattr(error, "skipped_the_rest", False)
+    """Whether the server refused a statement before the COMMIT, which so never ran."""
+    return hasattr(error, "kept_from_committing")
+
+
+def _noting_no_commit(error: psycopg.Error) -> psycopg.Error:
+    error.kept_from_committing = True  # type: ignore[attr-defined]
+    return error
 
 
 class Session(psycopg.Connection[Any]):
@@ -86,6 +91,10 @@ class Session(psycopg.Connection[Any]):
     @property
     def is_idle(self) -> bool:
         return self.pgconn.transaction_status == _IDLE
+
+    @property
+    def _has_failed(self) -> bool:
+        return self.pgconn.transaction_status == _FAILED
 
     def begin(self) -> None:
         self._owes_begin, self.has_answered = True, False
@@ -130,13 +139,13 @@ class Session(psycopg.Connection[Any]):
             error = SharedSession(str(error))
         elif error.diag.source_function == "RevalidateCachedQuery":
             error = StaleStatement(str(error))
-        # The transaction is still open, so a COMMIT among the requests didn't run.
-        is_open = self.pgconn.transaction_status == TransactionStatus.INERROR
-        error.skipped_the_rest = is_open  # type: ignore[attr-defined]
-        raise error
+        # While the transaction is still open, a COMMIT among the requests hasn't run.
+        raise _noting_no_commit(error) if self._has_failed else error
 
     def commit(self) -> None:
         self._owes_begin = False
+        if self._has_failed:  # The server would answer COMMIT by rolling back, with no error.
+            raise _noting_no_commit(errors.InFailedSqlTransaction("an earlier statement failed"))
         if self._unsent or not self.is_idle:
             self._unsent.append(Request(b"COMMIT"))
             self.flush()

@@ -1,8 +1,10 @@
 """Statements that run again and again on PostgreSQL: precompiled, prepared and sent together."""
 
 import gc
+import subprocess
+import sys
 import weakref
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta, timezone
 
 import psycopg
@@ -311,3 +313,36 @@ def test_a_session_keeps_only_so_many_statements(database, monkeypatch):
     read(database)
     monkeypatch.undo()
     assert len(prepared(database)) == 1
+
+
+@both_ways
+def test_a_transaction_whose_error_was_swallowed_does_not_pass_for_committed(database, url):
+    def look(connection):
+        with suppress(exc.IntegrityError):  # An earlier write's, which only now comes to light.
+            connection.execute(ADD, {"name": "a"})
+            connection.execute(NAMED, {"named": "a"})
+
+    with pytest.raises(StoreUnavailable) as raised:
+        write(database, "b", then=look)
+    assert not raised.value.in_doubt
+    write(database)
+    assert things(url) == {"a": 8}
+
+
+FORKING = """
+import os, sys
+import sqlalchemy as sa
+from signoff.store.database.database import Database
+
+database, session = Database(sys.argv[1]), sa.select(sa.func.pg_backend_pid())
+ours = database.scalars(session)
+for is_used in (False, True):
+    if not os.fork():
+        sys.exit(is_used and database.scalars(session) == ours)
+    print(os.wait()[1], database.scalars(session) == ours, flush=True)
+"""
+
+
+def test_a_forked_child_neither_ends_nor_uses_its_parents_sessions(url):
+    printed = subprocess.check_output([sys.executable, "-c", FORKING, url], text=True)
+    assert printed.splitlines() == ["0 True", "0 True"]
