@@ -1,6 +1,7 @@
 """One process's background work, wired together."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +22,8 @@ from signoff.jobs.process.watchdog import Watchdog
 from signoff.jobs.telemetry.observer import Observer
 from signoff.jobs.threads.advance import Advancer
 from signoff.jobs.threads.enqueuer import Enqueuer
-from signoff.jobs.threads.queue import ThreadQueue
+from signoff.jobs.threads.queue import POLL_SECONDS, ThreadQueue
+from signoff.jobs.threads.registration import Registration
 from signoff.jobs.threads.rotas import RotaChecks
 from signoff.jobs.threads.workers import start_workers
 from signoff.store.database.database import Database, StoreUnavailable
@@ -66,6 +68,9 @@ class Runtime:
         self.queue = ThreadQueue(redis)
         self._jobs = Enqueuer(self.queue)
         self.heartbeat = Heartbeat(database, catalog, tuning.lease, is_worker=tuning.workers > 0)
+        self._registration = Registration(
+            self.queue, self.heartbeat.id, is_busy=lambda: bool(self.heartbeat.threads.names())
+        )
         self.advancer = Advancer(self.heartbeat, catalog, model, self.wake, observer)
         self.drain = Drain(self.heartbeat, deliver, self.wake, tuning.pace)
         self.lanes = Lanes(self.drain)
@@ -81,6 +86,7 @@ class Runtime:
         self._tasks = [self._enqueuer, PeriodicTask("outbox", poll_seconds, self.lanes.open_due)]
         if tuning.workers:
             self._tasks += [
+                PeriodicTask("registration with RQ", POLL_SECONDS, self._registration.beat),
                 PeriodicTask("sweep", sweep_seconds, lambda: self.queue.sweep_once(database)),
                 PeriodicTask("rotas", sweep_seconds, self.follow_rotas),
                 PeriodicTask("summaries", sweep_seconds, self.summarize),
@@ -128,11 +134,20 @@ class Runtime:
             task.stop(timeout=2)
         self.lanes.close()
         self._beats.stop(timeout=2)
-        deregistering = threading.Thread(target=self._deregister, daemon=True)
-        deregistering.start()
-        deregistering.join(2)
+        deregister = partial(health.deregister, self._database, self.heartbeat.id)
+        _try_side_by_side(deregister, self._jobs.flush, self._registration.end, seconds=2)
 
-    def _deregister(self) -> None:
+
+def _try_side_by_side(*steps: Callable[[], object], seconds: float) -> None:
+    """So that a server that is down or frozen costs only its own steps, and only that long."""
+
+    def attempt(step: Callable[[], object]) -> None:
         with suppress(StoreUnavailable, RedisError):
-            health.deregister(self._database, self.heartbeat.id)
-            self._jobs.flush()
+            step()
+
+    threads = [threading.Thread(target=attempt, args=[step], daemon=True) for step in steps]
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))

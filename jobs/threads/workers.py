@@ -1,7 +1,7 @@
 """Workers as threads of one process, which take the jobs of the RQ queue.
 
-The lease says who has a thread, so a job leaves Redis when it is taken, and neither it nor its
-worker enters RQ's registries. Its function is never imported: `jobs` may be a user's own package.
+The lease says who has a thread, so a job leaves Redis when it is taken, and enters none of RQ's
+registries. Its function is never imported: `jobs` may be a user's own package.
 """
 
 import logging
@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from redis import RedisError
 from rq.job import Job
+from rq.suspension import WORKERS_SUSPENDED, is_suspended
 from rq.utils import as_text
 
 from signoff.jobs.threads.queue import POLL_SECONDS, ThreadQueue
@@ -26,6 +27,7 @@ class _Taker:
         self._line = queue.new_line()
         self._turn = threading.Lock()
         self._tidying: list[tuple[object, ...]] = []  # It goes with the next poll.
+        self._is_suspended = False  # By `rq suspend`.
 
     def take(self) -> str | None:
         """Waits for a thread's id, or returns None once stopping. A job is never dropped."""
@@ -33,7 +35,10 @@ class _Taker:
             while not self._stopping.is_set():
                 self._queue.progress.note()
                 try:
-                    if thread_id := self._poll():
+                    if self._is_suspended:
+                        self._stopping.wait(1)
+                        self._is_suspended = is_suspended(self._queue.rq.connection)
+                    elif thread_id := self._poll():
                         return thread_id
                 except RedisError as error:
                     log.debug("The workers lost Redis, and will reconnect: %s", error)
@@ -49,11 +54,16 @@ class _Taker:
         return None
 
     def _poll(self) -> str | None:
-        *_, popped = self._line.ask([*self._tidying, ("BLPOP", self._queue.rq.key, POLL_SECONDS)])
+        # Redis runs the second once the first has ended, and so answers as of the job's arrival.
+        poll = ("BLPOP", self._queue.rq.key, POLL_SECONDS), ("EXISTS", WORKERS_SUSPENDED)
+        *_, popped, self._is_suspended = self._line.ask([*self._tidying, *poll])
         self._tidying = []
         if not popped:
             return None
         job_id = as_text(popped[1])
+        if self._is_suspended:
+            self._queue.rq.push_job_id(job_id, at_front=True)
+            return None
         self._tidying = [("DEL", Job.key_for(job_id))]
         self._queue.progress.note()
         return self._queue.thread_of(job_id)

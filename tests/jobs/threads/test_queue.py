@@ -6,9 +6,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from redis import RedisError
+from redis import Connection, RedisError
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
+from rq.suspension import resume, suspend
 
 from signoff.jobs.threads.enqueuer import Enqueuer
 from signoff.jobs.threads.queue import ThreadQueue, connect
@@ -43,6 +44,7 @@ def stopping():
 def test_rqs_own_worker_performs_a_job(redis_server, monkeypatch):
     monkeypatch.setattr("signoff.jobs.threads.queue._JOB_NAME", f"{__name__}.advance")
     monkeypatch.setattr(SimpleWorker, "_install_signal_handlers", lambda worker: None)
+    monkeypatch.setattr(SimpleWorker, "subscribe", lambda worker: None)  # It can take 60 s to end.
     queue = ThreadQueue(redis_server.client)
     queue.enqueue(["t-1", "t-2"])
     assert all(redis_server.client.ttl(job.key) > 0 for job in queue.rq.get_jobs())
@@ -127,6 +129,38 @@ def test_idle_workers_share_one_poll_and_all_take_jobs(redis_server, stopping):
 
     eventually(lambda: not redis_server.client.keys("rq:job:*"))
     assert sum(each["cmd"] == "blpop" for each in redis_server.client.client_list()) == 1
+
+
+def test_a_job_that_comes_after_rq_suspend_waits_in_its_place_for_rq_resume(redis_server, stopping):
+    queue, taken, redis = ThreadQueue(connect(redis_server.url)), [], redis_server.client
+    start_workers(queue, 1, taken.append, stopping)
+    eventually(lambda: redis.info("clients")["blocked_clients"])
+
+    suspend(redis)
+    queue.enqueue(["t-1", "t-2"])
+    eventually(lambda: taken or "cmdstat_lpush" in redis.info("commandstats"))
+    assert (taken, queued(queue)) == ([], ["t-1", "t-2"])
+
+    resume(redis)
+    eventually(lambda: taken == ["t-1", "t-2"])
+
+
+def test_a_worker_sends_nothing_between_its_poll_and_the_job(redis_server, stopping, monkeypatch):
+    monkeypatch.setattr("signoff.jobs.threads.workers.POLL_SECONDS", 14)
+    queue, sends, seen = ThreadQueue(connect(redis_server.url)), [], []
+    start_workers(queue, 1, lambda _: seen.append(sends.count(threading.get_ident())), stopping)
+    eventually(lambda: redis_server.client.info("clients")["blocked_clients"])
+    send = Connection.send_packed_command
+
+    def noting_who(*arguments, **options):
+        sends.append(threading.get_ident())
+        send(*arguments, **options)
+
+    monkeypatch.setattr(Connection, "send_packed_command", noting_who)
+    queue.enqueue(["t-1"])
+
+    eventually(lambda: seen)
+    assert seen == [0]
 
 
 def test_without_redis_an_idle_worker_sleeps_until_there_is_a_job(stopping):
