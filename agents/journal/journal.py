@@ -145,9 +145,6 @@ class Journal:
         """The thread as it stood after these entries."""
         return cls(thread_id, State.after(entries), entries, clock)
 
-    def reset(self, entries: Sequence[Entry]) -> None:
-        self.state, self.entries = State.after(entries), list(entries)
-
     def rewind(self, keep: int, then: Sequence[Entry] = ()) -> None:
         """Keep that many entries, and follow them with others. If it raises, nothing has changed.
 

@@ -18,7 +18,7 @@ from signoff.store.database.database import Database
 from signoff.store.database.tables import Status, Thread, ThreadRow
 from signoff.store.derived import started_calls
 from signoff.store.derived.grants import GrantEnded
-from signoff.store.threads import holds, journals
+from signoff.store.threads import folding, holds, journals
 from signoff.store.threads.journals import StoredThread, WriteConflict, read_entries
 
 MAX_DEATHS = 5
@@ -99,7 +99,7 @@ class Lease:
 
     def release(self, due_at: datetime, status: Status = "running") -> None:
         """Commit what was recorded and end the lease, leaving work for later or for another."""
-        with self._database.transaction() as connection:
+        with self._database.transaction() as connection, folding.reading_history_in(connection):
             row = self._lock(connection)
             if missed := row.length - self._confirmed:
                 self._has_unseen_entries = True
@@ -180,7 +180,11 @@ class Lease:
             return
         # Ours are among the stored if a commit went through and its confirmation was lost.
         ours = [entry for entry in entries[self._confirmed : keep] if entry not in stored]
-        self.journal.reset([*entries[: self._confirmed], *stored, *ours])
+        try:
+            self.journal.rewind(self._confirmed, [*stored, *ours])
+        except SignoffError:  # Theirs need a history that can't be read. The plan must still go.
+            self.journal.rewind(keep)
+            raise
         self._confirmed += len(stored)
 
     def _save(self, connection: Connection, status: Status, **changes: Any) -> None:
@@ -224,7 +228,7 @@ def acquire(
         if not ((was_due := _due_since(row, now)) and admit(deaths)):
             return None
         if row != thread.row:
-            thread = journals.with_journal(database, connection, row)
+            thread = journals.with_journal(database, connection, row, live=True)
         fence = row.fence + 1
         if deaths >= MAX_DEATHS:
             why = f"It was stopped, because {deaths} workers in a row died while running it."

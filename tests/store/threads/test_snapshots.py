@@ -10,6 +10,8 @@ from signoff.agents.definitions.reader import Reader
 from signoff.agents.journal import entries as e
 from signoff.agents.journal import snapshots as live_parts
 from signoff.agents.loop.material import gather
+from signoff.agents.loop.planner import Planner
+from signoff.agents.loop.work import RunTool
 from signoff.agents.workflows.note_access import note_access
 from signoff.store.database.database import StoreUnavailable
 from signoff.store.database.tables import InboxItem, JournalEntry, Thread
@@ -18,6 +20,7 @@ from signoff.store.database.unreadable import Damaged
 from signoff.store.operations.rekey import rekey
 from signoff.store.search import index
 from signoff.store.threads import entries, folding, journals, leases, snapshots
+from tests.faults.kit import Tripwire, connection_lost
 from tests.store.operations.kit import stored
 from tests.store.operations.seals.kit import (
     NEW,
@@ -299,14 +302,32 @@ def test_a_tool_uses_notes_without_the_history(lite, bank, read):
     assert read == []
 
 
+def cut_off_the_history(lite, monkeypatch):
+    monkeypatch.setattr(folding, "_with_retries", lambda read, *span: read(*span))
+    monkeypatch.setattr(lite.database, "url", lite.database.url.set(database="/nowhere/x.db"))
+
+
 def test_an_outage_does_not_lose_what_came_with_a_message(lite, bank, monkeypatch):
     long_thread(lite, bank, 200, ["follow-ups"])
     journal = live(lite).journal
     journal.record(e.Attached(place=1))
-    monkeypatch.setattr(folding, "_with_retries", lambda read, *span: read(*span))
-    monkeypatch.setattr(lite.database, "url", lite.database.url.set(database="/nowhere/x.db"))
+    cut_off_the_history(lite, monkeypatch)
 
     with pytest.raises(StoreUnavailable):
         gather(journal, Reader())
 
     assert journal.state.info.ungathered
+
+
+def test_an_attempt_that_an_outage_kept_from_committing_is_made_after_it(lite, bank, monkeypatch):
+    thread_id = long_thread(lite, bank)
+    lite.slack.click(MORGAN, lite.card, "Approve")
+    lease = leases.acquire(lite.database, thread_id, "us", timedelta(seconds=30))
+    plan = Planner(lease.journal, lite.service.context.deployment.catalog).plan
+    Tripwire().watch_commits(lite.database).arm("before commit", 1, connection_lost(lite))
+    with monkeypatch.context() as patch:
+        cut_off_the_history(lite, patch)
+        with pytest.raises(StoreUnavailable):
+            lease.next_work(plan)
+
+    assert isinstance(lease.next_work(plan), RunTool)
