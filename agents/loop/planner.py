@@ -1,7 +1,7 @@
 """Decides what a thread does next. Nothing here reaches outside: it only records entries."""
 
 from collections.abc import Callable, Iterable
-from itertools import groupby
+from itertools import dropwhile, groupby, takewhile
 
 from signoff.agents.approvals.batches import batches
 from signoff.agents.approvals.grants import StandingVotes
@@ -36,7 +36,7 @@ class Planner:
         self._awaited = self._call_planner.awaited
         self._line = Line(self._call_planner, self._choose)
         self._ready: list[Queued] = []  # As the last plan had it.
-        self._passed_over: dict[str | None, int] = {}
+        self._held: set[str | None] = set()  # The ready work that was last passed over.
         self._frames: dict[str | None, Queued] = {}  # Those that wait their turn for the model.
         # These two hold until the plan ends or records something.
         self._fresh: dict[str | None, AskModel] = {}
@@ -45,7 +45,8 @@ class Planner:
     def plan(self) -> list[Work]:
         """Record all that follows from the state, and return the work that could be done now.
 
-        Only the first is checked against current facts, so the rest is `Queued`.
+        Only the first that isn't known to be held is checked against current facts. The rest
+        is `Queued`.
         Raises `ToolsAbsent` if there is none only because a server has yet to join.
         """
         asked = self._journal.state.info.asked
@@ -70,12 +71,12 @@ class Planner:
                 if self._awaited and not ready:
                     raise ToolsAbsent(self._awaited)
                 # Tools first: one that people approved shouldn't queue behind a model call.
-                ready.sort(key=lambda it: (self._passed_over.get(it.id, 0), it.tool is None))
-                self._ready = ready
-                if not ready:
-                    return []
-                if first := self._confirm(ready, standing_votes):
-                    return [first, *ready[1:]]
+                self._ready = ready = sorted(ready, key=lambda it: it.tool is None)
+                free = list(dropwhile(lambda it: it.id in self._held, ready))
+                if not free:
+                    return [*ready]
+                if first := self._confirm(free, standing_votes):
+                    return [*ready[: -len(free)], first, *free[1:]]
         return []
 
     def _moves(self, frame: Frame) -> Iterable[Queued | e.Entry | None]:
@@ -104,10 +105,8 @@ class Planner:
         return None
 
     def _choose(self, chosen: Queued) -> None:
-        """Send the work before this one, which is held, to the back."""
-        back = max(self._passed_over.values(), default=0) + 1
-        for each in self._ready[: self._ready.index(chosen)]:
-            self._passed_over[each.id] = back
+        """Note that all the work before this one is held, and that this one is not."""
+        self._held = {it.id for it in takewhile(lambda it: it is not chosen, self._ready)}
 
     def _forget_frames(self) -> None:
         self._fresh.clear()

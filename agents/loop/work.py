@@ -67,15 +67,16 @@ class Gather:
 
 
 @dataclass(frozen=True)
-class Queued(Gather):
-    """Stands for work behind the first, which has yet to be checked against current facts.
+class Queued:
+    """Stands for work that has yet to be checked against current facts.
 
-    It is taken only if all before it is held, and then it makes that work the next plan's first.
+    It is taken only if all before it is held, and then it has the next plan check that work.
     """
 
+    frame: Frame
     id: str | None  # Of the call, or for a model call of its frame.
     tool: AnyTool | None
     choose: Callable[["Queued"], None]
 
 
-Work = AskModel | RunTool | Gather
+Work = AskModel | RunTool | Gather | Queued

@@ -24,7 +24,7 @@ from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal, idempotency_key, span_id
 from signoff.agents.journal.tree import Call, Frame, Wait
-from signoff.agents.loop.work import AskModel, Gather, Work
+from signoff.agents.loop.work import AskModel, Gather, Queued, Work
 from signoff.jobs.telemetry.observer import Observer
 from signoff.store.derived.projections import ended_by
 
@@ -71,7 +71,7 @@ class Tracing(Observer):
 
     @contextmanager
     def working(self, journal: Journal, work: Work) -> Iterator[None]:
-        if isinstance(work, Gather):
+        if isinstance(work, Gather | Queued):
             yield
             return
         if not isinstance(work, AskModel):

@@ -258,3 +258,38 @@ def test_a_held_tool_is_not_run_from_behind_another(lite):
     lite.ask()
 
     assert (counted.ran, lite.thread.row.status) == (["look", "look"], "held")
+
+
+def test_calls_keep_their_order_when_a_hold_ends_in_mid_turn(lite):
+    counted = Counted(lambda n, ctx: False)
+
+    @tool
+    def look() -> None:
+        pauses.resume(lite.database, holds.scope(tool="act"), "alex")
+
+    agent = Agent("clerk", "", [counted.tools[0], look])
+    lite.deploy(agent, script=plays(acts([0, 1, "look", 2])))
+    pauses.pause(lite.database, holds.scope(tool="act"), "alex")
+
+    lite.ask()
+
+    assert counted.ran == [0, 1, 2]
+
+
+def test_sub_agents_behind_a_held_one_go_on(lite):
+    counted = Counted(lambda n, ctx: False)
+    helpers = [Agent(name, name, counted.tools).as_tool() for name in ("held", "free")]
+    script = by_agent(
+        lead=plays([Call(name, {"prompt": "Go"}) for name in ("held", "free") * 2]),
+        held=plays(acts([1])),
+        free=plays(acts([2])),
+    )
+    lite.deploy(Agent("lead", "lead", helpers), script=script)
+    pauses.pause(lite.database, holds.scope(agent="held"), "alex")
+
+    lite.ask()
+    assert (counted.ran, lite.thread.row.status) == ([2, 2], "held")
+
+    pauses.resume(lite.database, holds.scope(agent="held"), "alex")
+    lite.settle()
+    assert (counted.ran, lite.thread.row.status) == ([2, 2, 1, 1], "done")
