@@ -7,12 +7,12 @@ This module is slow to import, so `Endpoint` imports it when it first connects.
 import json
 from contextlib import suppress
 from ssl import SSLError
+from types import FunctionType, MethodType
 from typing import Any
 
 import httpx2
-from openai import APIConnectionError, APIStatusError, APITimeoutError, DefaultHttpxClient, OpenAI
-
-_VARYING = (b"content-length", b"cookie")
+import openai
+from openai import APIConnectionError, APIStatusError, APITimeoutError, DefaultHttpxClient
 
 
 class _Http(DefaultHttpxClient):
@@ -22,7 +22,9 @@ class _Http(DefaultHttpxClient):
 
     def build_request(self, *arguments: Any, **options: Any) -> httpx2.Request:
         request = super().build_request(*arguments, **options)
-        headers = [each for each in request.headers.raw if each[0].lower() not in _VARYING]
+        given = httpx2.Headers(options.get("headers"))
+        varying = [name.encode() for name in ("content-length", "cookie") if name not in given]
+        headers = [each for each in request.headers.raw if each[0].lower() not in varying]
         self.written = request.url, httpx2.Headers(headers), dict(request.extensions)
         return request
 
@@ -34,12 +36,12 @@ class _Http(DefaultHttpxClient):
 class Connection:
     def __init__(self, **options: Any) -> None:
         self._http = _Http()
-        self.client = OpenAI(http_client=self._http, **options)
+        self.client = openai.OpenAI(http_client=self._http, **options)  # A test may patch it.
 
     def post(self, path: str, content: bytes) -> str:
         """Sends, returns and raises what `client.post` would, if nobody has changed the client."""
         written = self._http.written
-        if self.client.max_retries or not (written and written[0].path.endswith(path)):
+        if not (written and written[0].path.endswith(path)) or self._needs_the_client():
             return self.client.post(path, content=content, cast_to=str)
         url, headers, extensions = written
         cookies = self._http.cookies  # A load balancer may have set one.
@@ -55,6 +57,16 @@ class Connection:
         if not response.is_success:
             raise APIStatusError("It failed.", response=response, body=_error_in(response.text))
         return response.text
+
+    def _needs_the_client(self) -> bool:
+        client = self.client
+        return bool(client.max_retries) or not all(map(_is_stock, (client.post, client.request)))
+
+
+def _is_stock(method: object) -> bool:
+    """Whether no tracer or mock has taken its place. A wrapper copies names, but not globals."""
+    function = method.__func__ if type(method) is MethodType else None
+    return type(function) is FunctionType and function.__globals__.get("__package__") == "openai"
 
 
 def _error_in(text: str) -> object:

@@ -1,8 +1,11 @@
 """After a model's first request the openai client writes no more, and no server can tell."""
 
+import functools
 import threading
+from unittest import mock
 
 import flask
+import httpx2
 import pytest
 from openai import OpenAI
 
@@ -18,13 +21,13 @@ from tests.support.scripts import plays
 @pytest.fixture
 def written(monkeypatch):
     """The paths of the requests that an openai client has written."""
-    paths, post = [], OpenAI.post
+    paths, build = [], httpx2.Client.build_request
 
-    def noting(client, path, **options):
-        paths.append(path)
-        return post(client, path, **options)
+    def noting(client, **options):
+        paths.append(options["url"])
+        return build(client, **options)
 
-    monkeypatch.setattr(OpenAI, "post", noting)
+    monkeypatch.setattr(httpx2.Client, "build_request", noting)
     return paths
 
 
@@ -57,6 +60,45 @@ def test_later_requests_are_the_same_on_the_wire(bench, api, query, written):
     assert seen[:3] == seen[3:]
     assert ("Cookie", "route=longer") in seen[2][1]
     assert len(written) == 2 + 3
+
+
+def test_a_cookie_among_the_models_headers_goes_with_every_request(bench):
+    cookies = []
+    bench.server.script = lambda turn: cookies.append(flask.request.headers.get("Cookie")) or "Hi"
+    model = Model("m", base_url=bench.server.base_url, headers={"cookie": "session=1"})
+
+    ask(model)
+    ask(model)
+
+    assert cookies == ["session=1"] * 2
+
+
+@pytest.mark.parametrize("method", ["post", "request"])
+def test_what_patches_the_clients_class_sees_every_request(bench, monkeypatch, method):
+    bench.server.script = plays()
+    model, seen, stock = Model("m", base_url=bench.server.base_url), [], getattr(OpenAI, method)
+    ask(model)
+
+    @functools.wraps(stock)
+    def traced(*arguments, **options):
+        seen.append(method)
+        return stock(*arguments, **options)
+
+    monkeypatch.setattr(OpenAI, method, traced)
+    ask(model)
+    ask(model)
+
+    assert len(seen) == 2
+
+
+def test_a_mock_in_place_of_the_clients_class_gets_the_requests(bench):
+    bench.server.script = plays()
+    ask(Model("m", base_url=bench.server.base_url))
+
+    with mock.patch("openai.OpenAI") as made:
+        made().post.return_value = "From the mock"
+        with pytest.raises(ModelUnavailable, match="From the mock"):
+            ask(Model("m", base_url=bench.server.base_url))
 
 
 @pytest.mark.parametrize(
