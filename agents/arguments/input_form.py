@@ -61,6 +61,11 @@ class InputForm:
             found[_alias(node) or name] += _paths(node)
         return dict(found)
 
+    def key_of(self, field: str) -> str:
+        """The key that a dump has for a field of the outermost type."""
+        outermost = self._schema.get("schema", self._schema)  # It may come with definitions.
+        return _alias(outermost["fields"][field]) or field
+
     def runs_code(self) -> bool:
         """Whether validating calls any function: a validator, a default factory or a hook."""
         return any(node.get(key) for _, node in self._nodes() for key in _FUNCTION_KEYS)

@@ -21,7 +21,7 @@ from signoff.agents.errors import InvalidArguments
 from signoff.agents.limits import MAX_ARGUMENT_CHARS, MAX_ARGUMENT_DEPTH
 from signoff.agents.schemas.masking import Masker
 from signoff.agents.schemas.secret_places import SecretPlaces
-from signoff.agents.schemas.subschemas import Subschemas
+from signoff.agents.schemas.subschemas import Subschemas, by_name
 from signoff.client import strict_json
 
 JsonObject = dict[str, Any]
@@ -97,6 +97,13 @@ class Parameters(ABC):
             if id(part) not in harmless:
                 cast(JsonObject, part).pop("default", None)
         return schema
+
+    @cached_property
+    def declared(self) -> dict[str, JsonObject]:
+        """Each argument's schema, by its name."""
+        parts = reversed(self.subschemas.applying([self.schema]))
+        named = (each for part in parts for each in by_name(part, "properties").items())
+        return {name: part if isinstance(part, dict) else {} for name, part in named}
 
     def parse(self, text: str) -> Arguments:
         """Validate arguments as they were written."""

@@ -26,7 +26,7 @@ _joining = threading.Lock()  # Two servers that join at once may have a name in 
 
 
 class Catalog:
-    _is_for_one_thread = False
+    _whole: "Catalog | None" = None  # Of a catalog that was made for one thread.
 
     def __init__(
         self,
@@ -63,13 +63,13 @@ class Catalog:
 
     def for_thread(self, state: State) -> "Catalog":
         """A thread's catalog. An API approval has its own agent, toolless if its policy is gone."""
-        if (asked := state.info.asked) is None or self._is_for_one_thread:
+        if (asked := state.info.asked) is None or self._whole:
             return self
         tools, written = [], [call.written for call in state.calls.values() if asked.hook]
         with suppress(DefinitionError):
             tools.append(self.api_tool(asked, json.loads(written[0]) if written else None))
         catalog = copy(self)
-        catalog.agents, catalog._is_for_one_thread = {API: api_agent(tools)}, True
+        catalog.agents, catalog._whole = {API: api_agent(tools)}, self
         return catalog
 
     def api_tool(self, asked: Asked, proposed: JsonObject | None = None) -> AnyTool:
@@ -128,6 +128,11 @@ class Catalog:
 
     def tools(self) -> Iterator[tuple[Agent, AnyTool]]:
         return ((agent, tool) for agent in self.agents.values() for tool in agent.all_tools)
+
+    def tools_named(self, name: str) -> list[AnyTool]:
+        """In any agent. An API approval's policy can read the calls of those too."""
+        own = dict.fromkeys(tool for _, tool in self.tools() if tool.name == name)
+        return [*own, *(self._whole.tools_named(name) if self._whole else ())]
 
     def absent_tools(self) -> list[AbsentTools]:
         return list(dict.fromkeys(it for each in self.agents.values() for it in each.absent_tools))

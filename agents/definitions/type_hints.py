@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, with_config
@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
+from signoff.agents.arguments.argument_type import ArgumentType
 from signoff.agents.arguments.input_form import InputForm
 from signoff.agents.arguments.round_trip import RoundTrip, RoundTripParameters
 from signoff.agents.definitions.context import ToolContext
@@ -51,6 +52,13 @@ class TypeHintParameters(RoundTripParameters):
             form.aliases,
             form.runs_code(),
         )
+        self._fields = fields
+
+    @cached_property
+    def types(self) -> dict[str, ArgumentType]:
+        """Each argument's own, by its name in JSON."""
+        types = (ArgumentType(parameter, hint) for parameter, hint in self._fields.items())
+        return {each.name: each for each in types}
 
 
 class _ToolSchema(GenerateJsonSchema):

@@ -33,10 +33,6 @@ class ArgumentFilter:
     def __init__(self, wanted: Mapping[str, Any]) -> None:
         self.wanted = {name: comparable(value) for name, value in wanted.items()}
 
-    def matches(self, arguments: Mapping[str, Any]) -> bool:
-        wanted = self.wanted.items()
-        return all(name in arguments and comparable(arguments[name]) == it for name, it in wanted)
-
     def may_match(self, recorded: Mapping[str, Any]) -> bool:
         """Whether it matches, or might once the masks that hide no secret are lifted."""
         return all(

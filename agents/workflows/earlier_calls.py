@@ -11,25 +11,24 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from signoff.agents.arguments.input_form import readable_json
 from signoff.agents.arguments.parameters import JsonObject
 from signoff.agents.definitions.catalog import Catalog
 from signoff.agents.definitions.tools import AnyTool
-from signoff.agents.errors import DefinitionError, InvalidArguments
+from signoff.agents.errors import InvalidArguments
 from signoff.agents.journal import entries as e
-from signoff.agents.journal.argument_filter import ArgumentFilter
 from signoff.agents.journal.journal import EarlierCall, Journal
 from signoff.agents.journal.messages import calls_in
 from signoff.agents.schemas.masking import MASK, Masker
+from signoff.agents.workflows.where import Where
 
 
 def earlier_calls(
     journal: Journal, catalog: Catalog, name: str, since: datetime | None, where: Mapping[str, Any]
 ) -> dict[str, EarlierCall]:
     """A tool's started calls by idempotency key, with only their secret arguments masked."""
-    tools = [tool for _, tool in catalog.tools() if tool.name == name]
-    having = _filter_of(where, tools)
-    found = journal.history.calls_having(name, since, having)
+    tools = catalog.tools_named(name)
+    having = Where(where, tools)
+    found = journal.history.calls_having(name, since, having.by_json)
     for key, call in found.items():
         if _has_mask(call.arguments) and not any(_hides_only_secrets(call, it) for it in tools):
             source = journal.history.journal_of(call.thread_id)
@@ -40,18 +39,6 @@ def earlier_calls(
             }
             found[key] = replace(call, arguments=restored)
     return {key: call for key, call in found.items() if having.matches(call.arguments)}
-
-
-def _filter_of(where: Mapping[str, Any], tools: list[AnyTool]) -> ArgumentFilter:
-    """Refuses a filter that no call could match, since a total would then always be zero."""
-    wanted = {name: readable_json(name, value) for name, value in where.items()}
-    takes = {name for tool in tools for name in tool.parameters.schema.get("properties", ())}
-    for name, value in wanted.items():
-        if takes and name not in takes:
-            raise DefinitionError(f"where= names {name}, which {tools[0].name} doesn't take.")
-        if any(tool.parameters.mask({name: value}) != {name: value} for tool in tools):
-            raise DefinitionError(f"where= names {name}, which is a secret or holds one.")
-    return ArgumentFilter(wanted)
 
 
 def _has_mask(value: object) -> bool:

@@ -3,18 +3,14 @@
 import json
 import random
 import threading
-from datetime import date, timedelta
-from enum import Enum
+from datetime import timedelta
 from functools import partial
-from typing import Annotated
-from uuid import UUID
 
 import pytest
 from cryptography.fernet import Fernet
-from pydantic import BaseModel, Field, SecretStr
 from sqlalchemy import insert, select, update
 
-from signoff import Agent, Approval
+from signoff import Approval
 from signoff.agents.journal.argument_filter import ArgumentFilter
 from signoff.agents.schemas.masking import MASK
 from signoff.store.database.cipher import Cipher, WrongKey
@@ -23,10 +19,8 @@ from signoff.store.database.tables.calls import CallArgument, StartedCall
 from signoff.store.derived import argument_index
 from signoff.store.operations import rekey, retention
 from signoff.store.threads import leases
-from signoff.testing import Call
-from tests.bot.slack.offers import deploy, gated
+from tests.bot.slack.offers import deploy
 from tests.faults.kit import together
-from tests.support.scripts import plays
 from tests.support.world import RILEY, SAM
 
 OLD, NEW = (Fernet.generate_key().decode() for _ in range(2))
@@ -209,49 +203,3 @@ def test_erasing_removes_the_digests(refunded, by_an_older_release):
 
     assert execute(world, select(CallArgument)) == []
     assert execute(world, select(StartedCall).where(StartedCall.is_out_of_step())) == []
-
-
-class Region(Enum):
-    EU = "eu"
-
-
-class Address(BaseModel):
-    zip_code: str = Field(alias="zip")
-
-
-@pytest.mark.parametrize(
-    ("hint", "name", "written"),
-    [
-        (UUID, "key", "8D6F3A0E-0000-4000-8000-000000000001"),
-        (date, "key", "2026-03-01"),
-        (Region, "key", "eu"),
-        (float, "key", 17),
-        (set[str], "key", ["b", "a"]),
-        (Address, "key", {"zip": "90210"}),
-        (Annotated[str, Field(alias="orderId")], "orderId", "A17"),
-        (Annotated[str, Field(validation_alias="orderId")], "orderId", "A17"),
-    ],
-)
-def test_the_value_that_a_policy_is_given_finds_the_calls_that_had_it(lite, hint, name, written):
-    again = Approval(when=lambda args, ctx: bool(ctx.earlier_calls(where={name: args.key})))
-    ran = deploy(lite, {name: written}, {"key": hint}, approval=again)
-    lite.ask()
-    argument_index.catch_up(lite.database)
-    lite.ask()
-
-    assert (len(ran), len(lite.cards())) == (1, 1)
-
-
-@pytest.mark.parametrize(
-    ("name", "cause"), [("order", "which act doesn't take"), ("card", "which is a secret")]
-)
-def test_a_filter_that_could_never_match_keeps_the_tool_from_running(lite, name, cause):
-    ran = []
-    policy = Approval(when=lambda args, ctx: bool(ctx.earlier_calls(where={name: args.card})))
-    act = gated(ran, {"order_id": str, "card": SecretStr}, policy)
-    script = plays(Call("act", {"order_id": "A17", "card": "4242424242"}))
-    lite.deploy(Agent("clerk", "", [act]), script=script).ask()
-
-    assert ran == []
-    assert f"where= names {name}, {cause}" in lite.answer
-    assert "4242424242" not in lite.answer
