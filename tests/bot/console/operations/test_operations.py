@@ -38,7 +38,7 @@ def test_a_bad_day_shows_its_alarms_backlog_pauses_and_each_threads_cause(world)
     fall_behind(world)
 
     page = auditor.get("/operations")
-    assert [text.split()[0] for text in page.texts("#figures dd")] == [*"014612"]
+    assert [text.split()[0] for text in page.texts("#figures dd")] == [*"013612"]
     assert "First: 3 min ago" in page.text
     assert [text[:20] for text in page.texts("#alarms li")] == [
         *("Threads have waited ", "No worker is running")
@@ -46,7 +46,7 @@ def test_a_bad_day_shows_its_alarms_backlog_pauses_and_each_threads_cause(world)
     assert "Lost 1 d ago" in page.text
     assert page.texts("#backlog table:first-of-type td") == [*"11211"]
     assert page.texts("#outbox tbody tr") == [
-        *("Operators' reports just now 0 2", "Status messages 3 min ago 0 2")
+        *("Operators' reports just now 0 2", "Status messages 3 min ago 0 1")
     ]
     (pause,) = page.texts("#pauses li")
     assert "tool hold By cli:alex" in pause

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from cryptography.fernet import Fernet
-from sqlalchemy import event, select
+from sqlalchemy import select
 
 from signoff import Approval
 from signoff.bot.app.actor import Actor
@@ -70,9 +70,10 @@ def test_it_opens_while_the_database_is_read_only(world):
     world.wait(hours=5)
     admin = Visitor(world, ADMIN)
 
-    @event.listens_for(world.database.engine, "before_cursor_execute")
-    def only_read(connection, cursor, *rest):
-        cursor.execute("SET TRANSACTION READ ONLY")
+    with world.database.transaction() as connection:
+        name = world.database.url.database
+        connection.exec_driver_sql(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    world.database.close()  # Only new sessions get the setting.
 
     assert "Not counted yet: 1 long wait." in admin.get("/overview").text
 
