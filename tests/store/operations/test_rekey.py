@@ -183,15 +183,16 @@ def test_a_long_thread_goes_in_small_batches_and_a_second_run_does_only_the_rest
     lengthen(world, 10_000)
     before, batches = opened(world, OLD), []
 
-    @event.listens_for(rotating.engine, "before_cursor_execute")
-    def note(connection, cursor, statement, parameters, context, many):
-        if statement.startswith("UPDATE") and "old" in context.compiled_parameters[0]:
-            if len(batches) == 20:
-                raise Crash
-            batches.append([each["old"] for each in context.compiled_parameters])
+    def note(column, changes, replace=rekey._SealedColumn.replace):
+        if len(batches) == 20:
+            raise Crash
+        batches.append([each["old"] for each in changes])
+        return replace(column, changes)
 
-    with pytest.raises(Crash):
-        rekey.rekey(rotating, "cli", {})
+    with monkeypatch.context() as patch:
+        patch.setattr(rekey._SealedColumn, "replace", note)
+        with pytest.raises(Crash):
+            rekey.rekey(rotating, "cli", {})
 
     assert max(map(len, batches)) == rekey.BATCH_ROWS
     assert max(len("".join(each)) for each in batches) <= rekey.BATCH_CHARS
