@@ -14,8 +14,6 @@ from signoff.store.database.kept_connection import KeptConnection
 from signoff.store.database.session import WAIT_SECONDS, Session, SharedSession, StaleStatement
 
 POOL_SIZE = 16
-# In a forked child. To close or collect one would end its session for the parent too.
-_inherited: list[KeptConnection] = []
 
 
 class PoolerSafeDialect(PGDialect_psycopg):
@@ -101,7 +99,6 @@ class PostgresqlConnections:
     def _disown_if_forked(self) -> None:
         """A tool may fork, as `multiprocessing` does, and use its context in the child."""
         if self._pid != os.getpid():
-            _inherited.extend([*self._idle, *self._trusted])
             self._idle, self._trusted, self._pid = [], set(), os.getpid()
 
 

@@ -7,6 +7,7 @@ Round trips are most of a transaction's cost. So its BEGIN goes with its first s
 later write waits until its result is wanted or something else is sent, at the latest the COMMIT.
 """
 
+import os
 import time
 from typing import Any
 
@@ -75,6 +76,11 @@ class Session(psycopg.Connection[Any]):
         self._names: Prepared = {}
         self._answered_at = self._planned_at = time.monotonic()
         self._plan_uses = 0
+        self._opened_by = os.getpid()
+
+    def close(self) -> None:
+        if os.getpid() == self._opened_by:  # A forked child would end its parent's session.
+            super().close()
 
     def wait(self, gen: PQGen[RV], *args: Any, **options: Any) -> RV:
         """Times out on a silent server. TCP doesn't, while a kernel or a proxy acknowledges."""
