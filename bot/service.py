@@ -16,7 +16,8 @@ from signoff.agents.journal.journal import Journal
 from signoff.bot.app.actor import Deployment
 from signoff.bot.config import slash_command
 from signoff.bot.config.loading import cautions
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.bot.console.app import build_console, mount
 from signoff.bot.console.context import Site
 from signoff.bot.http.api.callbacks import call_back

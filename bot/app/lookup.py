@@ -2,14 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from signoff.agents.errors import Refused
 from signoff.bot.app.actor import Actor, Deployment
 from signoff.bot.app.references import checked_filters, find_thread_id, threads_referred_to
 from signoff.bot.config.slash_command import slash
-from signoff.bot.views import export
-from signoff.bot.views.scenario import as_scenario
 from signoff.bot.views.threads import ThreadList, ThreadSummary, ThreadView
 from signoff.bot.views.timeline import ThreadHistory, as_of, people_in, timeline
 from signoff.store.database.database import Database
@@ -68,16 +65,6 @@ def look_up(
     if not (is_admin or actor.id == view.requester):  # An auditor.
         view = replace(view, can_cancel=False)
     return ThreadHistory(view, timeline(thread), at, is_admin, people_in(thread))
-
-
-def export_thread(
-    deployment: Deployment, actor: Actor, reference: str, at: int | None
-) -> dict[str, Any]:
-    return export.export(as_of(find_thread(deployment, actor, reference, to_read=True), at))
-
-
-def export_scenario(deployment: Deployment, actor: Actor, reference: str) -> str:
-    return as_scenario(find_thread(deployment, actor, reference, to_read=True))
 
 
 def list_threads(

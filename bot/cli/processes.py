@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from signoff.agents.definitions.catalog import Catalog
 from signoff.bot.config.loading import build_catalog, cautions
 from signoff.bot.config.logs import configure_logging
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.bot.http.liveness import liveness_route
 from signoff.bot.http.server import Server
 from signoff.bot.service import Service

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 
 def open_store() -> "Database":
-    from signoff.bot.config.settings import SettingError, Settings
+    from signoff.bot.config.store_settings import SettingError, StoreSettings
     from signoff.store.database import schema
 
-    database = Settings.read().open_database()
+    database = StoreSettings.read().open_database()
     if database.is_sqlite and not Path(file := database.url.database or "").exists():
         raise SettingError(f"There is no {file}. Set DATABASE_URL, or run: signoff migrate")
     schema.require_current(database)

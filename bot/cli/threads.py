@@ -118,17 +118,17 @@ def show(reference: Reference, at: At = None) -> None:
 @app.command()
 def export(reference: Reference, at: At = None) -> None:
     """Print a thread's whole timeline and its continuation as JSON, with secrets masked."""
-    from signoff.bot.app import lookup
+    from signoff.bot.app import exports
 
-    typer.echo(json.dumps(lookup.export_thread(*as_operator(), reference, at), indent=2))
+    typer.echo(json.dumps(exports.export_thread(*as_operator(), reference, at), indent=2))
 
 
 @app.command()
 def scenario(reference: Reference) -> None:
     """Print a finished thread as a scenario for signoff eval, with secrets masked."""
-    from signoff.bot.app import lookup
+    from signoff.bot.app import exports
 
-    typer.echo(lookup.export_scenario(*as_operator(), reference), nl=False)
+    typer.echo(exports.export_scenario(*as_operator(), reference), nl=False)
 
 
 @app.command()

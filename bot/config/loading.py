@@ -30,7 +30,8 @@ from signoff.bot.config.agents_file.reading import read, read_hooks
 from signoff.bot.config.agents_file.tables import File
 from signoff.bot.config.ids import CHANNEL_ID, names_people, names_requesters
 from signoff.bot.config.own_packages import add_project
-from signoff.bot.config.settings import MAKE_KEY, SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import MAKE_KEY, SettingError
 
 EXAMPLES = "signoff.agents.examples"
 SERVER_SECONDS = 20  # A host may give a process only a minute to start listening.

@@ -1,8 +1,8 @@
-"""Every environment variable. docs/configuration.md describes them."""
+"""Every environment variable, with those of the store. docs/configuration.md describes them."""
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
     AfterValidator,
@@ -11,30 +11,19 @@ from pydantic import (
     HttpUrl,
     Json,
     SecretStr,
-    ValidationError,
     ValidationInfo,
     field_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import NoDecode
 
 from signoff.agents.definitions.catalog import EVERY_MEMBER
-from signoff.agents.errors import SignoffError
 from signoff.agents.models.model import DEFAULT_MODEL, Model
 from signoff.bot.config import slash_command
 from signoff.bot.config.ids import as_channel_id, clean_id, names_people, names_requesters
+from signoff.bot.config.store_settings import MAKE_KEY, SettingError, StoreSettings, parses
 from signoff.client.endpoint import as_address
 from signoff.client.errors import ClientError
-from signoff.store.database.cipher import Cipher
-from signoff.store.database.database import Database
-from signoff.store.database.database import parse_url as parse_database_url
 from signoff.store.threads.actions import REQUESTS_PER_HOUR
-
-MAKE_KEY = "openssl rand -base64 32"
-DEFAULT_DATABASE_URL = "sqlite:///signoff.db"
-
-
-class SettingError(SignoffError):
-    """A setting is missing or wrong. The message names it, and never shows a secret."""
 
 
 class Price(NamedTuple):
@@ -96,10 +85,6 @@ def _address(typed: str) -> str:
         raise ValueError(str(error).replace("SIGNOFF_URL", "it")) from None
 
 
-def _keys(text: str) -> list[str]:
-    return text.replace(",", " ").split()
-
-
 def _token(prefix: str = "") -> AfterValidator:
     def check(token: SecretStr) -> SecretStr:
         if not token.get_secret_value().startswith(prefix):
@@ -107,21 +92,6 @@ def _token(prefix: str = "") -> AfterValidator:
         if not re.fullmatch(r"[!-~]*", token.get_secret_value()):
             raise ValueError("it holds a space, a line break or a curly quote. Copy it again")
         return token
-
-    return AfterValidator(check)
-
-
-def _parses(parse: Callable[[str], object], remedy: str = "") -> AfterValidator:
-    """A check that a secret parses. `remedy` replaces the parser's error, which may quote it."""
-
-    def check(secret: SecretStr) -> SecretStr:
-        try:
-            parse(secret.get_secret_value())
-        except Exception:  # The libraries have no one error for it.
-            if not remedy:
-                raise
-            raise ValueError(remedy) from None
-        return secret
 
     return AfterValidator(check)
 
@@ -138,15 +108,11 @@ def _read_redis_url(url: str) -> None:
     ConnectionPool.from_url(url).make_connection()  # It doesn't connect.
 
 
-_CIPHER_KEYS = _parses(
-    lambda text: Cipher(_keys(text)),
-    f"a key is 32 random bytes in base64. Make one with: {MAKE_KEY}",
-)
-_WEBHOOK_KEY = _parses(
+_WEBHOOK_KEY = parses(
     _read_webhook_key, f"it is base64, with or without whsec_. Make one with: {MAKE_KEY}"
 )
-_WEB_ADDRESS = _parses(HttpUrl, "it must look like https://example.com/signoff")
-_REDIS_URL = _parses(
+_WEB_ADDRESS = parses(HttpUrl, "it must look like https://example.com/signoff")
+_REDIS_URL = parses(
     _read_redis_url,
     "it must look like redis://:password@host:6379/0 or rediss://..., "
     "with the password percent-encoded and no unknown options",
@@ -157,9 +123,7 @@ People = Annotated[tuple[str, ...], NoDecode, BeforeValidator(lambda value: _peo
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True)
-
+class Settings(StoreSettings):
     slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
     slack_signing_secret: SecretStr | None = None
     slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
@@ -172,7 +136,6 @@ class Settings(BaseSettings):
     signoff_model_options: Annotated[Json[dict[str, Any]], NoDecode] | None = None
     signoff_context_budget: Annotated[int, Field(ge=1)] | None = None
 
-    database_url: Annotated[SecretStr, _parses(parse_database_url)] | None = None
     redis_url: Annotated[SecretStr, _REDIS_URL] | None = None
     signoff_redis_tls_verify: bool = True
     host: str = "127.0.0.1"
@@ -189,7 +152,6 @@ class Settings(BaseSettings):
     signoff_admins: People = ()
     signoff_auditors: People = ()
     signoff_scopes: Scopes = None
-    signoff_encryption_key: Annotated[SecretStr, _CIPHER_KEYS] | None = None
     signoff_api_token: Annotated[SecretStr, _token()] | None = None
     signoff_webhook_secret: WebhookKey | None = None
     signoff_callback_url: Annotated[SecretStr, _WEB_ADDRESS] | None = None
@@ -206,11 +168,6 @@ class Settings(BaseSettings):
     otel_exporter_otlp_traces_endpoint: str | None = None
     signoff_requests_per_hour: Annotated[int, Field(ge=1)] = REQUESTS_PER_HOUR
 
-    @field_validator("*", mode="before")
-    @classmethod
-    def _trim(cls, value: Any) -> Any:
-        return value.strip() if isinstance(value, str) else value
-
     @field_validator("signoff_model_api", "signoff_log_format", mode="before")
     @classmethod
     def _any_case(cls, value: Any) -> Any:
@@ -222,15 +179,6 @@ class Settings(BaseSettings):
         if info.data.get("signoff_callback_url") and not secret:
             raise ValueError(f"SIGNOFF_CALLBACK_URL needs it. Make one with: {MAKE_KEY}")
         return secret
-
-    @classmethod
-    def read(cls) -> Self:
-        try:
-            return cls()
-        except ValidationError as error:
-            problem = error.errors()[0]
-            why = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            raise SettingError(f"{str(problem['loc'][0]).upper()} is wrong: {why}.") from None
 
     def secret(self, name: str, remedy: str) -> str:
         """A setting that this command can't do without."""
@@ -248,14 +196,6 @@ class Settings(BaseSettings):
     def bot_token(self) -> str:
         remedy = "Copy it from the Slack app's OAuth & Permissions page."
         return self.secret("slack_bot_token", remedy)
-
-    @property
-    def database(self) -> str:
-        return self.database_url.get_secret_value() if self.database_url else DEFAULT_DATABASE_URL
-
-    def open_database(self) -> Database:
-        key = self.signoff_encryption_key
-        return Database(self.database, keys=_keys(key.get_secret_value()) if key else ())
 
     @property
     def redis(self) -> str | None:

@@ -11,7 +11,8 @@ from typing import Any
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError, SlackClientError
 
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.bot.slack.render.blocks import Message
 from signoff.bot.slack.web_client import KeptAliveClient
 

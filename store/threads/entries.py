@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -15,7 +16,6 @@ from signoff.store.database.cipher import Cipher
 from signoff.store.database.tables import JournalEntry
 from signoff.store.database.unreadable import Damaged
 
-_ENTRY: TypeAdapter[e.Entry] = TypeAdapter(e.Entry)
 COLUMNS = ("version", "kind", "at", "actor", "data")
 OF_THREAD = (
     select(*(getattr(JournalEntry, name) for name in COLUMNS))
@@ -30,8 +30,14 @@ def data_of(entry: e.Entry) -> str:
     return entry.model_dump_json(exclude={"kind", "at", "by"}, exclude_defaults=True)
 
 
+@cache
+def _parser() -> TypeAdapter[e.Entry]:
+    """It is slow to build, and some commands read no entry."""
+    return TypeAdapter(e.Entry)
+
+
 def entry_of(kind: str, at: datetime, actor: str | None, data: str) -> e.Entry:
-    return _ENTRY.validate_python(json.loads(data) | {"kind": kind, "at": at, "by": actor})
+    return _parser().validate_python(json.loads(data) | {"kind": kind, "at": at, "by": actor})
 
 
 def read_span(

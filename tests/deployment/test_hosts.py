@@ -17,7 +17,8 @@ import redis
 from dotenv import dotenv_values
 
 from signoff.agents.definitions.tools import DEFAULT_TIMEOUT
-from signoff.bot.config.settings import MAKE_KEY, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import MAKE_KEY
 from signoff.testing import Call
 from tests.deployment.host_files import OURS
 from tests.deployment.rig import READY

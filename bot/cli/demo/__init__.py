@@ -21,7 +21,8 @@ from signoff.bot.cli.demo_history import make_history, with_example_price
 from signoff.bot.cli.processes import stop_on_signal
 from signoff.bot.config.loading import build_catalog
 from signoff.bot.config.logs import configure_logging
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.bot.console.app import mount
 from signoff.bot.sandbox.model.script import demo_script
 from signoff.bot.sandbox.model.server import ModelServer

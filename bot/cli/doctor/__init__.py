@@ -16,7 +16,8 @@ from signoff.bot.cli.doctor.models import check_models
 from signoff.bot.cli.doctor.slack import check_slack
 from signoff.bot.cli.terminal import open_store
 from signoff.bot.config.loading import EXAMPLES, build_catalog, cautions
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.bot.views.text import one_line
 from signoff.jobs.threads import queue
 from signoff.store import tokens

@@ -9,7 +9,8 @@ from signoff.agents.errors import ModelError, ModelUnavailable
 from signoff.agents.journal.messages import user_message
 from signoff.agents.journal.tree import Frame
 from signoff.agents.models.model import Model
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 
 
 def check_models(settings: Settings, catalog: Catalog | None) -> Iterator[str]:

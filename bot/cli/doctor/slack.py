@@ -6,7 +6,8 @@ from signoff.agents.definitions.catalog import Catalog
 from signoff.bot.cli.doctor.blocks import check_blocks
 from signoff.bot.cli.doctor.findings import Caution
 from signoff.bot.cli.doctor.samples import samples
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.bot.slack.client import NETWORK_ERRORS, Slack, explain
 from signoff.bot.slack.directory import SlackDirectory
 from signoff.bot.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES

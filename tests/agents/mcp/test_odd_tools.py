@@ -7,7 +7,8 @@ import pytest
 from signoff import Agent, DefinitionError, Step
 from signoff.agents.definitions.catalog import Catalog
 from signoff.bot.config.loading import build_catalog, cautions, load_agents
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.mcp import McpServer
 from signoff.store.operations import pauses
 from signoff.testing import Call

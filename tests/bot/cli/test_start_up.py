@@ -29,7 +29,8 @@ def test_help_loads_no_large_library_and_cuts_no_summary_short():
 
 
 def test_listing_threads_loads_nothing_that_serves_or_migrates(lite):
-    out, modules = run("threads", "list", DATABASE_URL=lite.database_url)
+    out, modules = run("threads", "list", DATABASE_URL=lite.database_url, REDIS_URL="redis://x")
 
     assert out == "No threads match.\n"
     assert not modules & {"alembic", "flask", "openai", "redis", "rich", "rq", "slack_sdk"}
+    assert not modules & {"ruamel.yaml", "signoff.agents.models"}

@@ -12,7 +12,7 @@ import signoff
 from signoff.agents import examples
 from signoff.bot.config import own_packages
 from signoff.bot.config.loading import load_agents
-from signoff.bot.config.settings import SettingError
+from signoff.bot.config.store_settings import SettingError
 from tests.support.installs import CHECKOUT, LIBRARIES, without_the_sdk
 
 NAMES = ("agents", "bot", "jobs", "store")

@@ -9,7 +9,8 @@ import pytest
 import requests
 from sqlalchemy import select
 
-from signoff.bot.config.settings import SettingError, Settings
+from signoff.bot.config.settings import Settings
+from signoff.bot.config.store_settings import SettingError
 from signoff.store import console_keys
 from signoff.store.database.tables import ConsoleKey
 from signoff.store.operations import pauses

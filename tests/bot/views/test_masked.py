@@ -3,7 +3,7 @@
 from pydantic import SecretStr
 
 from signoff import Agent, Approval
-from signoff.bot.app import decide, inbox, lookup, reading
+from signoff.bot.app import decide, exports, inbox, lookup, reading
 from signoff.bot.app.actor import Actor
 from signoff.bot.views.notices import Notice
 from signoff.store.threads.requests import Filters, WaitRef
@@ -35,7 +35,7 @@ def test_no_field_of_any_view_holds_a_secret(lite):
         lookup.look_up(deployment, Actor(ADMIN), thread_id),
         lookup.look_up(deployment, Actor(ADMIN), thread_id, at=1),
         lookup.list_threads(deployment, Actor(ADMIN), Filters()),
-        lookup.export_scenario(deployment, Actor(ADMIN), thread_id),
+        exports.export_scenario(deployment, Actor(ADMIN), thread_id),
         Notice.of(lite.thread, lite.thread.row.length),
     ]
 
