@@ -1,9 +1,9 @@
 """Encryption at rest. A secret can be repeated in any message, so whole entries are sealed."""
 
 from base64 import urlsafe_b64decode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from hashlib import sha256
+from hashlib import blake2b, sha256
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from cryptography.hazmat.primitives.hashes import SHA256
@@ -26,6 +26,12 @@ class WrongKey(NeedsNewerVersion):
         )
 
 
+def index_digest(text: str, key: bytes) -> int:
+    """What an index holds in place of a text. Without the key, it confirms no guess."""
+    hashed = blake2b(text.encode(errors="replace"), key=key, digest_size=8)
+    return int.from_bytes(hashed.digest(), signed=True)
+
+
 class Cipher:
     """Seals JSON with the first key, and opens it with any. With no keys it changes nothing."""
 
@@ -37,13 +43,15 @@ class Cipher:
         self._secrets = [urlsafe_b64decode(key) for key in keys]
         # Fingerprints, which tell keys apart without revealing them.
         self.key_ids = [sha256(secret).hexdigest()[:12] for secret in self._secrets]
+        self._derived: dict[str, Mapping[str, bytes]] = {}
 
-    def derived_keys(self, purpose: str) -> dict[str, bytes]:
+    def derived_keys(self, purpose: str) -> Mapping[str, bytes]:
         """A key for another purpose than encryption from each key, by key id, the first first."""
-        return {
-            key_id: HKDF(SHA256(), 32, salt=None, info=f"signoff {purpose}".encode()).derive(secret)
-            for key_id, secret in zip(self.key_ids, self._secrets, strict=True)
-        }
+        if purpose not in self._derived:
+            info = f"signoff {purpose}".encode()
+            keys = (HKDF(SHA256(), 32, salt=None, info=info).derive(it) for it in self._secrets)
+            self._derived[purpose] = dict(zip(self.key_ids, keys, strict=True))
+        return self._derived[purpose]
 
     def seal(self, json_text: str) -> str:
         if self._fernet is None:

@@ -9,7 +9,6 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
-from hashlib import blake2b
 from itertools import pairwise
 from typing import Any
 
@@ -31,12 +30,11 @@ from sqlalchemy.orm import Mapped, aliased
 from sqlmodel import col
 
 from signoff.agents.journal.argument_filter import ANY_VALUE, ArgumentFilter, as_indexed
-from signoff.store.database.cipher import Cipher, WrongKey
+from signoff.store.database.cipher import Cipher, WrongKey, index_digest
 from signoff.store.database.database import Database
 from signoff.store.database.tables.calls import CallArgument, StartedCall
 
 _BATCH = 200
-_REKEY_TRIES = 5
 _NO_KEY = "none"
 _CALL = col(StartedCall.thread_id), col(StartedCall.id)
 _ITS_CALL = col(CallArgument.thread_id), col(CallArgument.call_id)
@@ -50,8 +48,7 @@ def _keys(cipher: Cipher) -> dict[str, bytes]:
 
 
 def _digest(key: bytes, tool: str, name: str, value: str) -> int:
-    hashed = blake2b(json.dumps([tool, name, value]).encode(), key=key, digest_size=8)
-    return int.from_bytes(hashed.digest(), signed=True)
+    return index_digest(json.dumps([tool, name, value]), key)
 
 
 def candidates(
@@ -83,12 +80,10 @@ def catch_up(database: Database) -> None:
     _index(database, StartedCall.is_out_of_step())
 
 
-def rekey(database: Database) -> None:
-    """Indexes again whatever is not under the first key."""
+def rekey(database: Database) -> set[str]:
+    """Indexes again whatever is not under the first key. Returns the threads that were busy."""
     is_stale = _INDEXED_BY.not_in(["", next(iter(_keys(database.cipher)))])
-    for _ in range(_REKEY_TRIES):
-        if not _index(database, is_stale):
-            return
+    return _index(database, is_stale)
 
 
 def remove(connection: Connection, thread_id: str) -> None:
@@ -98,22 +93,22 @@ def remove(connection: Connection, thread_id: str) -> None:
     connection.execute(delete(CallArgument).filter_by(thread_id=thread_id))
 
 
-def _index(database: Database, which: TextClause | ColumnElement[bool]) -> int:
-    """Works in batches, resting as long as it works. Returns how many calls were locked."""
+def _index(database: Database, which: TextClause | ColumnElement[bool]) -> set[str]:
+    """Works in batches, resting as long as it works. Returns the threads of the locked calls."""
     query = first = select(StartedCall).where(which).order_by(*_CALL).limit(_BATCH)
-    missed = 0
+    missed: set[str] = set()
     while True:
         began = time.monotonic()
-        with database.transaction() as connection:
+        with database.reading() as connection:
             rows = connection.execute(query).all()
-        missed += _write(database, rows)
+        missed |= _write(database, rows)
         if len(rows) < _BATCH:
             return missed
         query = first.where(tuple_(*_CALL) > (rows[-1].thread_id, rows[-1].id))
         time.sleep(time.monotonic() - began)
 
 
-def _write(database: Database, calls: Sequence[Any]) -> int:
+def _write(database: Database, calls: Sequence[Any]) -> set[str]:
     key_id, key = next(iter(_keys(database.cipher).items()))
     digests = {}
     for call in calls:
@@ -123,7 +118,7 @@ def _write(database: Database, calls: Sequence[Any]) -> int:
                 _digest(key, call.tool, name, as_indexed(it)) for name, it in arguments.items()
             }
     if not digests:
-        return 0
+        return set()
     unlocked = select(*_CALL).where(_among(_CALL, digests)).with_for_update(skip_locked=True)
     # By what the row holds now, so that nothing comes back that was erased meanwhile.
     mark = update(StartedCall).values(indexed_by=case((_IS_ERASED, ""), else_=key_id))
@@ -140,7 +135,7 @@ def _write(database: Database, calls: Sequence[Any]) -> int:
         ]
         if new:
             connection.execute(insert(CallArgument), new)
-    return len(digests) - len(marked)
+    return {thread_id for thread_id, _ in digests.keys() - {(it.thread_id, it.id) for it in marked}}
 
 
 def _among(

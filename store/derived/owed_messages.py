@@ -1,14 +1,10 @@
 """The messages that a change to a thread owes, written in the same transaction."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
-from typing import Protocol
-
-from sqlalchemy import Connection
+from collections.abc import Iterator
+from datetime import timedelta
 
 from signoff.agents.journal import entries as e
 from signoff.agents.journal.journal import Journal
-from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Wait
 from signoff.store.database.after_commit import AfterCommit, Saved
 from signoff.store.database.tables import MessageKind, ThreadRow
@@ -23,39 +19,25 @@ DID_NOT_SUCCEED = ("error", "refused", "denied", "out_of_step")
 _TRANSIENT_DELAY = timedelta(seconds=1)
 
 
-class _HasJournal(Protocol):
-    journal: Journal
-
-
 class OwedMessages:
-    """`row` is the thread's row from before the change."""
-
-    def __init__(
-        self,
-        connection: Connection,
-        row: ThreadRow,
-        state: State,
-        new: Sequence[e.Entry],
-        now: datetime,
-        projection: Projection,
-    ) -> None:
-        self._connection = connection
-        self._row = row
-        self._state = state
-        self._new = new
-        self._now = now
-        self._outbox = outbox.Writer(connection, row.id, now)
-        self._shows_a_secret = any(entry.reveals_secrets for entry in new)
+    def __init__(self, projection: Projection) -> None:
+        self._connection = projection.connection
+        self._row = projection.row
+        self._state = projection.state
+        self._new = projection.new
+        self._now = projection.now
+        self._outbox = outbox.Writer(self._connection, self._row.id, self._now)
+        self._shows_a_secret = any(entry.reveals_secrets for entry in self._new)
         self._opened, self._changed = projection.opened, projection.changed
 
-    def write(self, thread: _HasJournal, saved: ThreadRow) -> None:
+    def write(self, journal: Journal, saved: ThreadRow) -> None:
         row, owed = self._row, AfterCommit.of(self._connection).owed
         if row.channel and self._new:
             self._write_messages(row.channel)
         if row.channel and row.length and not row.session:
             self._refresh_root(saved)
         if self._can_be_drawn(saved):
-            owed.threads[row.id] = Saved(saved, thread.journal)
+            owed.threads[row.id] = Saved(saved, journal)
         else:
             owed.threads.pop(row.id, None)
 

@@ -46,6 +46,8 @@ def _may_end(state: State, entry: e.Entry) -> Iterable[Wait]:
 
 
 class Projection:
+    """`row` is the thread's row from before the new entries."""
+
     def __init__(
         self,
         connection: Connection,
@@ -54,11 +56,11 @@ class Projection:
         new: Sequence[e.Entry],
         now: datetime,
     ) -> None:
-        self._connection = connection
-        self._row = row
-        self._state = state
-        self._new = new
-        self._now = now
+        self.connection = connection
+        self.row = row
+        self.state = state
+        self.new = new
+        self.now = now
         self.opened = [each.wait.id for each in new if isinstance(each, e.Paused)]
         # Waits that no person answered: a person's answer has flipped the flag already.
         self._lapsed = [
@@ -76,24 +78,24 @@ class Projection:
         self._write_references()
 
     def _execute(self, statement: Executable, **values: object) -> None:
-        self._connection.execute(statement, {"thread": self._row.id, **values})
+        self.connection.execute(statement, {"thread": self.row.id, **values})
 
     def _write_flags(self) -> None:
         flags = [
             {
-                "thread_id": self._row.id,
+                "thread_id": self.row.id,
                 "id": wait.terms.id,
                 "revision": wait.terms.revision,
                 "processed": wait.resolution is not None,
-                "rota_checked_at": self._now if wait.terms.has_rota else None,
+                "rota_checked_at": self.now if wait.terms.has_rota else None,
             }
-            for wait in (self._state.waits[each] for each in self.opened)
+            for wait in (self.state.waits[each] for each in self.opened)
         ]
         if flags:
-            self._connection.execute(_ADD_FLAG, flags)
+            self.connection.execute(_ADD_FLAG, flags)
         for wait_id in self._lapsed:
             self._execute(_SET_FLAG, wait=wait_id, processed=True)
-        for entry in self._new:
+        for entry in self.new:
             if isinstance(entry, e.Decided) and entry.verdict == "reject":
                 self._execute(_SET_FLAG, wait=entry.wait, rejected_at=entry.at)
 
@@ -102,15 +104,15 @@ class Projection:
             self._execute(_TAKE_FROM_INBOX, wait=wait_id)
         items = []
         for wait_id in dict.fromkeys(self.opened + self.changed):
-            if not (wait := self._state.waits[wait_id]).resolution:
-                item = {"thread_id": self._row.id, "wait_id": wait_id, "opened_at": wait.opened_at}
-                item["summary"] = Summary.of(self._state, wait).sealed(cipher)
+            if not (wait := self.state.waits[wait_id]).resolution:
+                item = {"thread_id": self.row.id, "wait_id": wait_id, "opened_at": wait.opened_at}
+                item["summary"] = Summary.of(self.state, wait).sealed(cipher)
                 items += [{**item, "owner": owner} for owner in self._owners(wait)]
         if items:
-            self._connection.execute(_ADD_TO_INBOX, items)
+            self.connection.execute(_ADD_TO_INBOX, items)
 
     def _owners(self, wait: Wait) -> list[str]:
-        owners = list(self._state.awaited_from(wait))
+        owners = list(self.state.awaited_from(wait))
         if wait.terms.kind == "unknown_outcome":
             owners.append(tables.ADMINS)
         if wait.is_unmeetable:
@@ -118,12 +120,12 @@ class Projection:
         return list(dict.fromkeys(owners))
 
     def _write_outcomes(self) -> None:
-        calls = (self._state.calls[each.call] for each in self._new if isinstance(each, e.Returned))
+        calls = (self.state.calls[each.call] for each in self.new if isinstance(each, e.Returned))
         for call in calls:
             if call.progress.attempts:
                 self._execute(_SET_OUTCOME, call=call.id, outcome=call.outcome)
 
     def _write_references(self) -> None:
-        changes = (it.wish for it in self._new if isinstance(it, e.Returned) and it.wish)
+        changes = (it.wish for it in self.new if isinstance(it, e.Returned) and it.wish)
         for name in (name for each in changes for name in each.references):
-            insert_if_absent(self._connection, tables.Reference, name=name, thread_id=self._row.id)
+            insert_if_absent(self.connection, tables.Reference, name=name, thread_id=self.row.id)

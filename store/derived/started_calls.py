@@ -55,7 +55,7 @@ class StartedCalls(History):
     ) -> dict[str, EarlierCall]:
         cipher = self._database.cipher
         query = _query(cipher, tool, since, having)
-        with self._database.transaction() as connection:
+        with self._database.reading() as connection:
             rows = connection.execute(query).all()
         calls = _that_may_match(cipher, rows, tool, having)
         seen, found = set(map(_key_of, rows)), set(calls)

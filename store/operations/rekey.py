@@ -24,6 +24,7 @@ from signoff.store.search import index
 BATCH_ROWS = 200
 BATCH_CHARS = 1_000_000
 _MAX_PASSES = 3
+_INDEXING_TRIES = 5
 _with_retries = retrying_outages(seconds=30)
 
 Progress = Callable[[int, int, int], None]  # Takes the pass, the rows read, and the total.
@@ -54,8 +55,7 @@ def rekey(
         doubt = doubt or "Something is still writing with another key, or with none."
     if signer.busy:
         doubt = doubt or f"{signer.busy} thread(s) were running, and their seals have no key yet."
-    index.rekey(database, skipped)
-    argument_index.rekey(database)
+    _index_again(database, skipped)
     doubt = doubt or _warning_about_processes(database)
     done = f"rekeyed {rewritten} value(s), and skipped {len(skipped)} thread(s)"
     operator_log.commit(database, by, done, doubt)
@@ -73,6 +73,15 @@ def require_safe(database: Database) -> None:
             "read what is rewritten. Restart every process with the same setting first. One that "
             "was killed counts as running for SIGNOFF_LEASE_SECONDS."
         )
+
+
+def _index_again(database: Database, skipped: Skipped) -> None:
+    for _ in range(_INDEXING_TRIES):
+        if not (busy := index.rekey(database, skipped) | argument_index.rekey(database)):
+            return
+    why = "It was too busy to be indexed under the new key. Run this again."
+    for thread_id in sorted(busy):
+        skipped.setdefault(thread_id, why)
 
 
 def _warning_about_processes(database: Database) -> str:

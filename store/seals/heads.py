@@ -2,7 +2,7 @@
 
 import hmac
 import json
-from functools import lru_cache
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from signoff.store.database.cipher import Cipher
@@ -37,8 +37,7 @@ class Head(NamedTuple):
     vouched_at: int = 0  # When an operator last had either done.
 
 
-@lru_cache(maxsize=8)
-def _keys(cipher: Cipher) -> dict[str, bytes]:
+def _keys(cipher: Cipher) -> Mapping[str, bytes]:
     return cipher.derived_keys("seals")
 
 

@@ -27,7 +27,6 @@ _PER_PASS = 1000
 _THREADS_AT_ONCE, _ENTRIES_AT_ONCE, _TERMS_AT_ONCE = 25, 500, 5000
 _SETTLES_IN = timedelta(minutes=1)
 _RETRY_UNREAD_AFTER = timedelta(hours=1)
-_REKEY_TRIES = 5
 
 _Queries = tuple[Select[Any], Select[Any]]
 _ID = col(Thread.id)
@@ -94,25 +93,19 @@ def remove(connection: Connection, thread_id: str) -> None:
     connection.execute(delete(IndexedThread).filter_by(thread_id=thread_id))
 
 
-def rekey(database: Database, skipped: Skipped) -> None:
-    """Indexes again whatever is not under the first key."""
+def rekey(database: Database, skipped: Skipped) -> set[str]:
+    """Indexes again whatever is not under the first key. Returns the threads that were busy."""
     is_stale = col(IndexedThread.key_id) != database.cipher.key_ids[0]
     stale = select(Thread).join(IndexedThread, _IS_ITS_RECORD).where(is_stale)
     stale = stale.order_by(_ID).limit(_PER_PASS)
-    for _ in range(_REKEY_TRIES):  # A thread that is being written to is passed over.
-        after, missed = "", 0
-        while rows := _rows(database, stale.where(after < _ID)):
-            for batch in _batches(rows):
-                began = time.monotonic()
-                missed += len(batch) - _index(database, batch, skipped)
-                time.sleep(time.monotonic() - began)
-            after = rows[-1].id
-        if not missed:
-            return
-    for row in _rows(database, stale):
-        skipped.setdefault(
-            row.id, "It was too busy to be indexed under the new key. Run this again."
-        )
+    after, missed = "", 0
+    while rows := _rows(database, stale.where(after < _ID)):
+        for batch in _batches(rows):
+            began = time.monotonic()
+            missed += len(batch) - _index(database, batch, skipped)
+            time.sleep(time.monotonic() - began)
+        after = rows[-1].id
+    return {row.id for row in _rows(database, stale)} if missed else set()
 
 
 def _rows(database: Database, query: Any) -> list[ThreadRow]:

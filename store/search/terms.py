@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import lru_cache
-from hashlib import blake2b
 from itertools import pairwise, product
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +10,7 @@ from signoff.agents.journal.journal import Journal
 from signoff.agents.journal.state import State
 from signoff.agents.journal.tree import Call
 from signoff.agents.schemas.masking import MASK, Masker
-from signoff.store.database.cipher import Cipher
+from signoff.store.database.cipher import Cipher, index_digest
 from signoff.store.database.tables import ThreadRow
 from signoff.store.search.words import Phrase, folded, words_in
 from signoff.store.threads.requests import Filters
@@ -33,7 +31,6 @@ _APPROVAL_STATES: dict[e.Verdict, str] = {
 }
 
 
-@lru_cache(maxsize=8)
 def keys_of(cipher: Cipher) -> dict[str, bytes]:
     """The keys that terms may be under, by id. New ones go under the first."""
     return {**cipher.derived_keys("search"), NO_KEY: b""}
@@ -41,9 +38,7 @@ def keys_of(cipher: Cipher) -> dict[str, bytes]:
 
 def digest(term: str, key: bytes) -> int:
     # Agents' names are stored in the clear anyway, and so still find a thread whose key is lost.
-    key = b"" if term.startswith(("agent:", "mark:")) else key
-    hashed = blake2b(term.encode(errors="replace"), key=key, digest_size=8)
-    return int.from_bytes(hashed.digest(), signed=True)
+    return index_digest(term, b"" if term.startswith(("agent:", "mark:")) else key)
 
 
 def _named(kind: str, *names: str | None) -> str:

@@ -128,7 +128,7 @@ class StoredThread:
                 self.wants_snapshot = False
             AfterCommit.of(connection).appended.append((self.journal, row.length))
         saved = row.model_copy(update=changes)
-        OwedMessages(connection, row, self.state, new, now, projection).write(self, saved)
+        OwedMessages(projection).write(self.journal, saved)
         deadlines.begin_write()
         self.row = saved
 

@@ -4,7 +4,7 @@ import hmac
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from pydantic_core import PydanticSerializationError
@@ -64,7 +64,6 @@ def opened(cipher: Cipher, found: Mapping[Any, Any]) -> str | None:
     return None
 
 
-@lru_cache(maxsize=8)
 def _keys(cipher: Cipher) -> list[bytes]:
     """With no key the signature is a mere checksum, as a seal is."""
     return list(cipher.derived_keys("snapshots").values()) or [b""]

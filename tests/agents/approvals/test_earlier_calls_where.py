@@ -2,7 +2,6 @@
 
 import json
 import random
-import threading
 from datetime import timedelta
 from functools import partial
 
@@ -18,18 +17,13 @@ from signoff.store.database.tables import Thread
 from signoff.store.database.tables.calls import CallArgument, StartedCall
 from signoff.store.derived import argument_index
 from signoff.store.operations import rekey, retention
-from signoff.store.threads import leases
+from tests.agents.approvals.test_running_totals import over_100_where
 from tests.bot.slack.offers import deploy
 from tests.faults.kit import together
-from tests.support.world import RILEY, SAM
+from tests.support.world import RILEY
 
 OLD, NEW = (Fernet.generate_key().decode() for _ in range(2))
 REFUND = {"order_id": "A17", "amount": 60}
-
-
-def over_100(args, ctx):
-    calls = ctx.earlier_calls(where={"order_id": args.order_id})
-    return args.amount + sum(call.arguments["amount"] for call in calls) > 100
 
 
 def execute(world, statement, *rows):
@@ -60,7 +54,7 @@ def found(world, since=None, history=None, **where):
 def refunded(world):
     """A world with encryption on, in which one refund has run."""
     world.database.cipher = Cipher([OLD])
-    world.ran = deploy(world, REFUND, approval=Approval(when=over_100))
+    world.ran = deploy(world, REFUND, approval=Approval(when=over_100_where))
     world.ask()
     return world
 
@@ -72,7 +66,7 @@ def test_refunds_of_one_order_add_up_and_those_of_others_do_not(refunded, is_ind
     refunded.ask()
     assert (len(refunded.ran), len(refunded.cards())) == (1, 1)
 
-    ran = deploy(refunded, {**REFUND, "order_id": "A18"}, approval=Approval(when=over_100))
+    ran = deploy(refunded, {**REFUND, "order_id": "A18"}, approval=Approval(when=over_100_where))
     refunded.ask()
     assert len(ran) == 1
 
@@ -135,27 +129,6 @@ def test_a_call_that_starts_after_the_reading_is_noticed_even_as_others_are_inde
     assert not is_current()
 
 
-def test_two_refunds_of_one_order_at_the_same_moment_do_not_both_slip_under(world):
-    both_have_read, waited = threading.Barrier(2, timeout=30), set()
-
-    def in_step(args, ctx):
-        is_over = over_100(args, ctx)
-        if ctx.thread_id not in waited:
-            waited.add(ctx.thread_id)
-            both_have_read.wait()
-        return is_over
-
-    ran = deploy(world, REFUND, approval=Approval(when=in_step))
-    for requester in (RILEY, SAM):
-        world.slack.command(requester, "Go")
-    world.drain()
-    advance = world.service.runtime.advancer.advance
-    together(*[partial(advance, each) for each in leases.due(world.database, 2)])
-    world.settle()
-
-    assert (len(ran), len(world.cards())) == (1, 1)
-
-
 def test_a_call_that_format_1_masked_too_much_of_is_a_candidate_for_any_value(refunded):
     add_calls(refunded, [{"order_id": MASK}, {"order_id": "B2"}])
     argument_index.catch_up(refunded.database)
@@ -186,6 +159,23 @@ def test_rekeying_makes_the_digests_again(refunded):
     after = set(execute(world, select(CallArgument.digest)))
     assert (len(before), len(after), before & after) == (2, 2, set())
     assert found(world, order_id="A17") == [REFUND]
+
+
+def test_rekeying_names_a_thread_whose_call_stays_locked(refunded):
+    world, skipped = refunded, {}
+    if world.database.is_sqlite:
+        pytest.skip("SQLite locks no single rows.")
+    argument_index.catch_up(world.database)
+    world.database.cipher = Cipher([NEW, OLD])
+    sealed = world.database.cipher.seal(json.dumps(REFUND))
+    execute(world, update(StartedCall).values(arguments=sealed))
+
+    with world.database.transaction() as connection:
+        connection.execute(select(StartedCall).with_for_update()).all()
+        together(partial(rekey.rekey, world.database, "test", skipped))
+
+    assert list(skipped) == [world.thread.row.id]
+    assert "too busy" in skipped[world.thread.row.id]
 
 
 @pytest.mark.parametrize("by_an_older_release", [False, True])

@@ -4,6 +4,7 @@ import threading
 from datetime import timedelta
 from functools import partial
 
+import pytest
 from cryptography.fernet import Fernet
 from pydantic import BaseModel, SecretStr
 
@@ -24,6 +25,11 @@ def refunded():
 
 def over_100(args, ctx):
     return args.amount + sum(call.arguments["amount"] for call in ctx.earlier_calls()) > 100
+
+
+def over_100_where(args, ctx):
+    calls = ctx.earlier_calls(where={"order_id": args.order_id})
+    return args.amount + sum(call.arguments["amount"] for call in calls) > 100
 
 
 def test_small_refunds_are_gated_once_they_add_up_whoever_asks(lite):
@@ -79,17 +85,18 @@ def test_calls_in_one_reply_add_up(lite):
     assert (len(ran), len(lite.cards())) == (2, 2)
 
 
-def test_calls_that_read_the_total_at_the_same_moment_do_not_both_slip_under_it(world):
+@pytest.mark.parametrize("policy", [over_100, over_100_where])
+def test_calls_that_read_the_total_at_the_same_moment_do_not_both_slip_under_it(world, policy):
     both_have_read, waited = threading.Barrier(2, timeout=30), set()
 
     def over_100_in_step(args, ctx):
-        is_over = over_100(args, ctx)
+        is_over = policy(args, ctx)
         if ctx.thread_id not in waited:
             waited.add(ctx.thread_id)
             both_have_read.wait()
         return is_over
 
-    ran = deploy(world, {"amount": 60}, approval=Approval(when=over_100_in_step))
+    ran = deploy(world, {"order_id": "A17", "amount": 60}, approval=Approval(when=over_100_in_step))
     for requester in (RILEY, SAM):
         world.slack.command(requester, "Go")
     world.drain()
