@@ -126,7 +126,7 @@ class People:
         random = Random(f"{self._seed} {card.ref} {revision} {message.buttons[0]} {visit}")
         first, rival = random.sample([each for each in APPROVERS if each != request.requester], 2)
         self._stopping.wait(random.uniform(0, 0.5))
-        if request.manner == "stepwise":
+        if card.is_batch and request.manner == "stepwise":
             self._take_a_step(card, message, first, rival, random)
             return
         if card.is_batch:
