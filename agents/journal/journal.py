@@ -26,7 +26,9 @@ def system_clock() -> datetime:
 
 def new_id(length: int = 8) -> str:
     """A random id. It isn't counted, so after a restore a lost card or key names no new call."""
-    return "".join(secrets.choice(ID_ALPHABET) for _ in range(length))
+    base = len(ID_ALPHABET)
+    number = secrets.randbelow(base**length)  # One system call, and not one for each letter.
+    return "".join(ID_ALPHABET[number // base**place % base] for place in range(length))
 
 
 def idempotency_key(thread_id: str, call_id: str) -> str:

@@ -1,5 +1,6 @@
 """Encryption at rest. A secret can be repeated in any message, so whole entries are sealed."""
 
+import hmac
 from base64 import urlsafe_b64decode
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -24,6 +25,11 @@ class WrongKey(NeedsNewerVersion):
             "This thread is encrypted with a key that isn't in SIGNOFF_ENCRYPTION_KEY, or else it "
             "is damaged. Add that key there, after the current one and a comma."
         )
+
+
+def hmac_of(key: bytes, text: str) -> str:
+    """The text's HMAC. `hmac.digest` would give up the GIL, however short the text."""
+    return hmac.new(key, text.encode(), sha256).hexdigest()
 
 
 def index_digest(text: str, key: bytes) -> int:

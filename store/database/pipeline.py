@@ -13,6 +13,7 @@ from psycopg.errors import error_from_result
 from psycopg.generators import fetch_many, send
 from psycopg.pq import ExecStatus, Format
 from psycopg.pq.abc import PGconn, PGresult
+from psycopg.waiting import Wait
 
 Prepared = dict[tuple[bytes, tuple[int, ...]], bytes]  # Names, by SQL and types of parameters.
 _FAILED, _SKIPPED = int(ExecStatus.FATAL_ERROR), int(ExecStatus.PIPELINE_ABORTED)
@@ -55,18 +56,31 @@ def exchange(
     error = None
     try:
         for step in steps:
-            for result in (yield from fetch_many(pgconn)):
-                if (status := result.status) == _FAILED:
-                    error = error or error_from_result(result)
-                elif status == _SKIPPED:
-                    continue
-                elif isinstance(step, Request):
-                    step.result = result
-                elif prepared is not None:
-                    prepared[step] = names[step]
-        if [it.status for it in (yield from fetch_many(pgconn))] != [ExecStatus.PIPELINE_SYNC]:
+            result = yield from _next_result(pgconn)
+            if (status := result.status) == _FAILED:
+                error = error or error_from_result(result)
+                yield from fetch_many(pgconn)  # A lost connection adds errors of its own.
+                continue
+            pgconn.get_result()  # The None that follows. libpq doesn't wait for it.
+            if status == _SKIPPED:
+                continue
+            if isinstance(step, Request):
+                step.result = result
+            elif prepared is not None:
+                prepared[step] = names[step]
+        if (yield from _next_result(pgconn)).status != ExecStatus.PIPELINE_SYNC:
             raise OperationalError("the connection was lost")
         pgconn.exit_pipeline_mode()
     except Error as loss:
         raise OperationalError(str(error or loss)) from None  # The server may have said why.
     return error
+
+
+def _next_result(pgconn: PGconn) -> PQGen[PGresult]:
+    """psycopg's own gives up the GIL four times for each. With threads waiting, that is costly."""
+    while pgconn.is_busy():
+        if (yield Wait.R):
+            pgconn.consume_input()
+    if (result := pgconn.get_result()) is None:
+        raise OperationalError("the connection was lost")
+    return result

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from signoff.store.database.cipher import Cipher
+from signoff.store.database.cipher import Cipher, hmac_of
 
 NO_KEY = "-"
 
@@ -42,7 +42,7 @@ def _keys(cipher: Cipher) -> Mapping[str, bytes]:
 
 
 def _signature(key: bytes, chain: str, salt: str, text: str) -> str:
-    return hmac.digest(key, json.dumps([chain, salt, text]).encode(), "sha256").hex()
+    return hmac_of(key, json.dumps([chain, salt, text]))
 
 
 def sign(cipher: Cipher, chain: str, head: Head, salt: str = "") -> str:

@@ -4,7 +4,6 @@ A link covers an entry's columns, the facts that erasing keeps, and a salted fin
 whole. Erasing replaces the salt, so what is left can't confirm a guess at what was there.
 """
 
-import hmac
 import json
 import secrets
 from collections.abc import Iterable, Mapping
@@ -14,7 +13,7 @@ from hashlib import sha256
 from typing import Any
 
 from signoff.agents.journal.messages import calls_in
-from signoff.store.database.cipher import Cipher, WrongKey
+from signoff.store.database.cipher import Cipher, WrongKey, hmac_of
 from signoff.store.database.columns import as_storable
 from signoff.store.database.tables import ThreadRow
 from signoff.store.seals import heads
@@ -64,7 +63,7 @@ def facts_of(data: str) -> list[Any]:
 
 
 def fingerprint(salt: str, number: int, data: str) -> str:
-    return hmac.digest(salt.encode(), f"{number} {data}".encode(), "sha256").hex()
+    return hmac_of(salt.encode(), f"{number} {data}")
 
 
 def next_link(link: str, entry: Mapping[Any, Any], data: str) -> str:

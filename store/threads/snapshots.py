@@ -14,7 +14,7 @@ from sqlmodel import col
 from signoff.agents.journal import entries as e
 from signoff.agents.journal import snapshots
 from signoff.agents.journal.state import State
-from signoff.store.database.cipher import Cipher, WrongKey
+from signoff.store.database.cipher import Cipher, WrongKey, hmac_of
 from signoff.store.database.database import upsert
 from signoff.store.database.tables import JournalEntry
 from signoff.store.database.tables.snapshots import Snapshot
@@ -72,7 +72,7 @@ def _keys(cipher: Cipher) -> list[bytes]:
 def _signature(key: bytes, last: Mapping[Any, Any], text: str) -> str:
     place = [last["thread_id"], last["number"], as_stored(last["at"]), last.get("link")]
     signed = json.dumps([snapshots.VERSION, *place]) + text
-    return hmac.digest(key, signed.encode(), "sha256").hex()
+    return hmac_of(key, signed)
 
 
 @cache
