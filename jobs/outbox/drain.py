@@ -11,6 +11,7 @@ from signoff.jobs.outbox.batch import Batch
 from signoff.jobs.outbox.in_hand import InHand
 from signoff.jobs.outbox.outcomes import Deliver, Outcome, TryAgain
 from signoff.jobs.telemetry.logs import log_context
+from signoff.store.database.database import StoreUnavailable
 from signoff.store.database.tables import Outgoing
 from signoff.store.operations.alerts import Alerts
 from signoff.store.threads import lanes
@@ -58,6 +59,8 @@ class Drain:
         with log_context(thread.journal if thread else None), alerts_to(self._alerts.send):
             try:
                 return self._deliver(message, thread)
+            except StoreUnavailable as error:  # An outage, which needs no traceback.
+                return TryAgain(str(error))
             except Exception as error:  # One message that can't be drawn must not block its lane.
                 log.exception("A %s could not be sent", message.kind)
                 return TryAgain(type(error).__name__)

@@ -3,7 +3,9 @@
 import pytest
 
 from signoff import Approval
+from signoff.bot.slack.outgoing import sender
 from signoff.jobs.outbox.batch import BURST
+from signoff.store.database.database import StoreUnavailable
 from signoff.store.operations import pauses
 from signoff.store.threads import holds
 from signoff.testing import Call
@@ -290,3 +292,23 @@ def test_a_long_answer_arrives_whole_and_in_order_through_a_fault(world, bank, f
 
     assert len(world.replies) > 2
     assert " ".join(reply.text for reply in world.replies).split() == " ".join(lines).split()
+
+
+def test_an_outage_while_a_card_is_drawn_is_a_warning_and_the_card_follows(
+    lite, bank, monkeypatch, caplog
+):
+    def outage(*_):
+        raise StoreUnavailable(OSError("connection refused"), False)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sender, "delegates", outage)
+        bank.deploy(lite, approval=True).ask()
+    assert lite.cards() == []
+    assert [(it.levelname, it.exc_info) for it in caplog.records if "waits" in it.msg] == [
+        ("WARNING", None)
+    ]
+    assert "ERROR" not in caplog.text
+
+    later(lite, seconds=1)
+    lite.settle()
+    assert len(lite.cards()) == 1
