@@ -99,7 +99,7 @@ class Service:
         self.database.on_commit = self._committed
         per_hour, prices = settings.signoff_requests_per_hour, settings.signoff_prices
         self.deployment = Deployment(self.database, catalog, self.runtime.wake, per_hour)
-        deadline = AckDeadline(self.database, self.runtime.lanes.request_in_progress)
+        deadline = AckDeadline(self.database, self.runtime.rush.request_in_progress)
         self.home = HomePublisher(self.deployment, self._slack, pace)
         self.context = ListenerContext(
             self.deployment, self._slack, prices, deadline, self.home, settings.signoff_url

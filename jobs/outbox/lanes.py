@@ -1,14 +1,15 @@
 """Gives each lane that has messages a thread to drain it on."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import Connection
 
 from signoff.jobs.outbox.drain import Drain
+from signoff.jobs.rush import Rush
 from signoff.store.database.after_commit import Owed, Pickup
 from signoff.store.database.database import StoreUnavailable
 from signoff.store.threads import lanes
@@ -16,39 +17,25 @@ from signoff.store.threads.lanes import Claim
 
 log = logging.getLogger("signoff.jobs")
 
-BUSY_REQUESTS = 8  # With this many requests in progress, sending waits for them.
 _LANES_AT_ONCE = 32
 
 
 class Lanes:
-    def __init__(self, drain: Drain) -> None:
+    def __init__(self, drain: Drain, rush: Rush) -> None:
         self.drain = drain
+        self._rush = rush
         self._database = drain.heartbeat.database
         self.threads: Executor = ThreadPoolExecutor(_LANES_AT_ONCE, "lane")
         self._queued: set[str] = set()
         self._interrupted: set[str] = set()  # An outage may have left these claimed.
-        self._requests: set[object] = set()
         self._is_closed = False
-
-    @contextmanager
-    def request_in_progress(self) -> Iterator[None]:
-        """Marks a request as in progress. It has three seconds, so under load messages wait."""
-        self._requests.add(request := object())
-        try:
-            yield
-        finally:
-            self._requests.discard(request)
-
-    @property
-    def _is_busy(self) -> bool:
-        return len(self._requests) >= BUSY_REQUESTS
 
     def notify(self, owed: Owed) -> Pickup:
         """Takes the messages of a transaction that is about to commit."""
         return _Pickup(self, owed)
 
     def open_unless_busy(self, target: str) -> None:
-        if not self._is_busy:
+        if not self._rush.is_on:
             self._open(target)
 
     def open_due(self) -> None:
@@ -58,14 +45,14 @@ class Lanes:
         while self._interrupted:
             self._open(self._interrupted.pop())
         # Even under load one is opened, since this may be the only process.
-        for target in targets[:1] if self._is_busy else targets:
+        for target in targets[:1] if self._rush.is_on else targets:
             self._open(target)
 
     def reserve(self, target: str) -> bool:
         """Whether a thread can start on this lane at once. If so, `open_reserved` must follow."""
         at_work = self.drain.heartbeat.lanes
         has_room = len(at_work.names()) + len(self._queued) < _LANES_AT_ONCE
-        return has_room and not (self._is_busy or self._is_closed) and at_work.reserve(target)
+        return has_room and not (self._rush.is_on or self._is_closed) and at_work.reserve(target)
 
     def open_reserved(self, target: str, claim: Claim | None) -> None:
         send = partial(self._guarded, target, partial(self.drain.drain_reserved, target, claim))

@@ -19,6 +19,7 @@ from signoff.jobs.outbox.lanes import Lanes
 from signoff.jobs.outbox.outcomes import Deliver
 from signoff.jobs.process.periodic import PeriodicTask
 from signoff.jobs.process.watchdog import Watchdog
+from signoff.jobs.rush import Rush
 from signoff.jobs.telemetry.observer import Observer
 from signoff.jobs.threads.advance import Advancer
 from signoff.jobs.threads.enqueuer import Enqueuer
@@ -73,7 +74,8 @@ class Runtime:
         )
         self.advancer = Advancer(self.heartbeat, catalog, model, self.wake, observer)
         self.drain = Drain(self.heartbeat, deliver, self.wake, tuning.pace)
-        self.lanes = Lanes(self.drain)
+        self.rush = Rush(on_end=self._catch_up)
+        self.lanes = Lanes(self.drain, self.rush)
         self.watchdog = Watchdog(database, grace=2 * (tuning.lease + tuning.sweep))
         rota_interval = _SWEEPS_PER_ROTA_CHECK * tuning.sweep
         self.follow_rotas = RotaChecks(database, catalog, rota_interval).check_once
@@ -83,7 +85,8 @@ class Runtime:
         beat_seconds, poll_seconds = tuning.lease.total_seconds() / 4, min(sweep_seconds, 0.5)
         self._beats = PeriodicTask("heartbeat", beat_seconds, self.heartbeat.beat)
         self._enqueuer = PeriodicTask("enqueuer", sweep_seconds, self._jobs.flush)
-        self._tasks = [self._enqueuer, PeriodicTask("outbox", poll_seconds, self.lanes.open_due)]
+        self._outbox = PeriodicTask("outbox", poll_seconds, self.lanes.open_due)
+        self._tasks = [self._enqueuer, self._outbox]
         if tuning.workers:
             self._tasks += [
                 PeriodicTask("registration with RQ", POLL_SECONDS, self._registration.beat),
@@ -105,8 +108,16 @@ class Runtime:
 
     def wake(self, thread_id: str) -> None:
         """Have a worker advance this thread. It never blocks."""
-        self._jobs.put(thread_id)
+        if self.rush.is_on:  # A worker may share our cores. The next sweep is the longest wait.
+            self._jobs.hold(thread_id)
+        else:
+            self._jobs.put(thread_id)
+        if not self.rush.is_on:
+            self._enqueuer.wake()
+
+    def _catch_up(self) -> None:
         self._enqueuer.wake()
+        self._outbox.wake()
 
     def keep_seals(self) -> None:
         """Seal what older releases wrote, and post the day's digest if that is due."""

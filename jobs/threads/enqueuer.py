@@ -30,6 +30,10 @@ class Enqueuer:
                         return
             finally:
                 self._using_line.release()
+        self.hold(thread_id)
+
+    def hold(self, thread_id: str) -> None:
+        """Leaves the job for the next `flush`."""
         self._unsent.put(thread_id)
 
     def flush(self) -> None:
