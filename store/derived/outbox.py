@@ -64,10 +64,7 @@ class ClickedCopy:
     was_checked: bool = False
 
     def adopt(self, connection: Connection, now: datetime) -> None:
-        """Keep it current from now on. The thread must be locked."""
-        card = {"thread_id": self.thread_id, "kind": "card", "subject": self.card}
-        place = {"posted_in": self.channel, "posted_id": self.posted_id}
-        add(connection, self.channel, now, is_urgent=True, **card, **place)
+        adopt(connection, self.thread_id, self.card, self.channel, self.posted_id, now)
 
 
 clicked_copy: ContextVar[ClickedCopy | None] = ContextVar("clicked_copy", default=None)
@@ -84,6 +81,19 @@ def message_of(values: Sequence[Any]) -> Outgoing:
 
 def add(connection: Connection, target: str, now: datetime, **columns: Any) -> None:
     Writer(connection, columns.pop("thread_id"), now).add(target, **columns)
+
+
+def adopt(
+    connection: Connection,
+    thread_id: str | None,
+    card: str,
+    channel: str,
+    posted_id: str,
+    now: datetime,
+) -> None:
+    """Keep a second copy of a card current from now on. The thread must be locked."""
+    same = {"thread_id": thread_id, "kind": "card", "subject": card}
+    add(connection, channel, now, is_urgent=True, posted_in=channel, posted_id=posted_id, **same)
 
 
 def report(connection: Connection, text: str, now: datetime) -> None:

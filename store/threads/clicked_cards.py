@@ -1,16 +1,17 @@
 """Keeps a clicked card current, even a copy that the outbox lacks because it was posted twice."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import bindparam, select
 from sqlmodel import col
 
+from signoff.agents.approvals.decisions import AlreadyDecided
 from signoff.agents.context_vars import temporarily_set
 from signoff.agents.errors import Refused
-from signoff.store.database.database import Database
+from signoff.store.database.database import Database, StoreUnavailable
 from signoff.store.database.tables import Outbox, WaitFlag
-from signoff.store.derived.outbox import ClickedCopy, clicked_copy
+from signoff.store.derived.outbox import MARK_OUTDATED, ClickedCopy, clicked_copy
 from signoff.store.threads.deliveries import wait_for_writers
 
 _FIND_CARD = select(col(Outbox.id)).filter_by(
@@ -30,11 +31,22 @@ def adopting(
     try:
         with temporarily_set(clicked_copy, clicked):
             yield
-    except Refused:
+    except Refused as refusal:
         _adopt_if_unknown(database, clicked)
+        if isinstance(refusal, AlreadyDecided):
+            _send_again(database, clicked)
         raise
     if not clicked.was_checked:
         _adopt_if_unknown(database, clicked)
+
+
+def _send_again(database: Database, clicked: ClickedCopy) -> None:
+    """It still had buttons, so a stale edit may have landed last, from a sender that then died."""
+    card = {"thread_id": clicked.thread_id, "kind": "card", "subject": clicked.card}
+    copy = MARK_OUTDATED.filter_by(**card, posted_in=clicked.channel, posted_id=clicked.posted_id)
+    # The person must still hear who decided, even from a database that can only be read.
+    with suppress(StoreUnavailable), database.transaction() as connection:
+        connection.execute(copy.filter_by(due_at=None), {"wanted": database.clock()})
 
 
 def _adopt_if_unknown(database: Database, clicked: ClickedCopy) -> None:

@@ -51,23 +51,25 @@ _IS_THE_MESSAGE = and_(
 )
 _UPDATE = update(Outbox).where(_IS_THE_MESSAGE)
 _IS_NEWEST = col(Outbox.version) == bindparam("sent")
+_POSTED_AS = bindparam("posted_as", type_=AnyText())
+# If it was posted twice, the first copy that was recorded stays.
+_FIRST_COPY = func.coalesce(col(Outbox.posted_id), _POSTED_AS)
 _RECORD_SENT = _UPDATE.values(
     failures=0,
     posted_in=bindparam("posted_where", type_=AnyText()),
     steady_at=bindparam("steady_version", type_=Integer()),
-    # If it was posted twice, the first copy that was recorded stays.
-    posted_id=func.coalesce(col(Outbox.posted_id), bindparam("posted_as", type_=AnyText())),
+    posted_id=_FIRST_COPY,
     due_at=case((_IS_NEWEST, None), else_=col(Outbox.due_at)),
     is_urgent=case((_IS_NEWEST, false()), else_=col(Outbox.is_urgent)),
 )
-_RECORD_SENT_IF_OURS = _RECORD_SENT.where(exists().where(lanes.IS_OURS))
+_RECORD_SENT_IF_OURS = _RECORD_SENT.where(_FIRST_COPY == _POSTED_AS, exists().where(lanes.IS_OURS))
 _RECORD_AND_RELEASE = lanes.releasing_with(_RECORD_SENT_IF_OURS)
 _IS_STARTING = col(Thread.status) == "starting"
 _PLACE_THREAD = (
     update(Thread)
     .where(col(Thread.id) == bindparam("thread"), _IS_STARTING | col(Thread.link).is_(None))
     .values(
-        root=func.coalesce(col(Thread.root), bindparam("posted_as", type_=AnyText())),
+        root=func.coalesce(col(Thread.root), _POSTED_AS),
         status=case((_IS_STARTING, "running"), else_=col(Thread.status)),
         due_at=case((_IS_STARTING, NOW), else_=col(Thread.due_at)),
     )
@@ -96,7 +98,7 @@ def sent(
                 return
         if connection.execute(_RECORD_SENT_IF_OURS, records).rowcount < len(records):
             for message, posted in delivered:
-                _record_late(database, connection, message, posted)
+                _record_raced(database, connection, message, posted)
             and_release = True
         if and_release:
             lanes.release(connection, claim, database.clock())
@@ -122,15 +124,20 @@ def _follow_delivery(
         _copy(database, connection, message, posted.copy_to)
 
 
-def _record_late(
+def _record_raced(
     database: Database, connection: Connection, message: Outgoing, posted: Posted
 ) -> None:
-    """We were frozen, and what we sent may have landed on top of something newer."""
+    """Two senders had it at once, so ours may have landed on top of the other's, or beside it."""
+    now, is_new_card = database.clock(), message.kind == "card" and message.posted_id is None
+    if is_new_card:
+        wait_for_writers(connection, message.thread_id)
     edited = outbox.MARK_OUTDATED.where(
         _IS_THE_MESSAGE, col(Outbox.posted_id).is_not(None), col(Outbox.kind).in_(["root", "card"])
     )
-    if not connection.execute(edited, {**_identity(message), "wanted": database.clock()}).rowcount:
+    if not connection.execute(edited, {**_identity(message), "wanted": now}).rowcount:
         connection.execute(_RECORD_SENT, _record_of(message, posted))
+    elif is_new_card:
+        outbox.adopt(connection, message.thread_id, message.subject, posted.channel, posted.id, now)
 
 
 def sent_session_root(
