@@ -71,14 +71,15 @@ def test_late_and_repeated_clicks_change_nothing_and_are_explained(world):
     ran = offer(world)
     card = world.card
     world.click(MORGAN, "Approve")
-    before = world.slack.messages()
+    before = [each.text for each in world.slack.messages()]
 
     for user, label in [(MORGAN, "Approve"), (FRANKIE, "Edit"), (FRANKIE, "Reject")]:
         world.click(user, label, card)
         assert world.told(user).startswith("This was already approved by @Morgan")
         assert world.slack.modal(user) is None
 
-    assert (ran, world.slack.messages()) == (ONCE, before)
+    assert (ran, [each.text for each in world.slack.messages()]) == (ONCE, before)
+    assert world.cards() == []
     assert len(world.slack.private(FRANKIE)) == 2
 
 
