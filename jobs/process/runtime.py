@@ -112,7 +112,7 @@ class Runtime:
             self._jobs.hold(thread_id)
         else:
             self._jobs.put(thread_id)
-        if not self.rush.is_on:
+        if not self.rush.is_on:  # Asked again, since it may have ended before the job was held.
             self._enqueuer.wake()
 
     def _catch_up(self) -> None:
