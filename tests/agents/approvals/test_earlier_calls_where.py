@@ -161,10 +161,9 @@ def test_rekeying_makes_the_digests_again(refunded):
     assert found(world, order_id="A17") == [REFUND]
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)  # SQLite locks no rows.
 def test_rekeying_names_a_thread_whose_call_stays_locked(refunded):
     world, skipped = refunded, {}
-    if world.database.is_sqlite:
-        pytest.skip("SQLite locks no single rows.")
     argument_index.catch_up(world.database)
     world.database.cipher = Cipher([NEW, OLD])
     sealed = world.database.cipher.seal(json.dumps(REFUND))
