@@ -47,6 +47,15 @@ class Click:
     inbox: str  # Only the reply to this click is addressed to it.
 
 
+def has_taken_effect(card, request, effects):
+    """A client's repeat is another call, in another thread, with the same reference."""
+    thread = card.id.partition("/")[0]
+    return any(
+        each["ref"] == card.ref and (request.way == "slack" or each["thread"] == thread)
+        for each in reversed(effects)
+    )
+
+
 class People:
     def __init__(self, cluster, seed, stopping):
         self._cluster, self._slack = cluster, cluster.slack
@@ -181,7 +190,7 @@ class People:
             approvals = 6 * max(card.call.quorum, 1)  # So that most quorums are met.
             weights = [approvals, edits, 0 if request.is_welcome else 2]
             return random.choices(["Approve", "Edit", "Reject"], weights)[0]
-        happened = any(each["ref"] == card.ref for each in reversed(self._cluster.effects()))
+        happened = has_taken_effect(card, request, self._cluster.effects())
         if random.random() < 0.4 or (request.is_welcome and not happened):
             return "Retry"
         return "Mark done" if happened else "Mark failed"

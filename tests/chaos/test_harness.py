@@ -6,6 +6,8 @@ import pytest
 
 from tests.chaos.evidence import Evidence
 from tests.chaos.mix import mix, never_happened
+from tests.chaos.people import has_taken_effect
+from tests.chaos.run import Card
 from tests.chaos.slack import Slack
 from tests.chaos.workload import FEWEST, requests
 
@@ -55,3 +57,12 @@ def test_slack_tells_of_each_change_once_and_keeps_little():
             ("A reply", []),
         ]
         assert (slack.triggers, slack.response_urls) == ({}, {})
+
+
+def test_people_do_not_take_a_first_calls_effect_for_its_repeats():
+    request = next(each for each in dealt(FEWEST) if (each.way, each.manner) == ("mcp", "again"))
+    (call,) = request.calls
+    effects = [{"ref": call.ref, "thread": "t-first"}]
+
+    assert has_taken_effect(Card("t-first/unknown/1", call), request, effects)
+    assert not has_taken_effect(Card("t-repeat/unknown/1", call), request, effects)
